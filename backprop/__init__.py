@@ -1,0 +1,3 @@
+"""Backpropagation in plain NumPy."""
+
+__version__ = "1.0.0"

@@ -1,0 +1,41 @@
+"""The `backprop` command.
+
+Each subcommand is the module of its name, with `configure(parser)` and `run(args)`. Only the one
+that is asked for is imported, so `--help` is instant.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from backprop import __version__
+from backprop.console import report_errors
+
+COMMANDS = {
+    "train": "train a network on an idx folder or a CSV file",
+    "evaluate": "score a saved model, class by class",
+    "predict": "print a saved model's predictions as CSV",
+    "sweep": "compare training settings over several seeds",
+    "starter": "write the coursework's starter kit",
+    "grade": "mark solutions of tasks 1 to 5",
+    "submit": "build and check the hand-in",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="backprop", description="Neural networks in plain NumPy.")
+    parser.add_argument("--version", action="version", version=f"backprop-softmax {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if argv and argv[0] == name:
+            module = importlib.import_module(f"backprop.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    return report_errors(lambda: args.run(args))

@@ -1,0 +1,62 @@
+"""The errors that we raise on purpose. Each is one line: what is wrong, why, and the way out."""
+
+from __future__ import annotations
+
+import difflib
+import importlib
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from types import ModuleType
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class BackpropError(ValueError):
+    """Bad input. Commands print it without a traceback."""
+
+
+class DivergenceError(BackpropError):
+    """Training blew up; the network keeps the weights of its last sound epoch."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> BackpropError:
+    """The error for a name that is not among `choices`, with the nearest one that is."""
+    choices = list(choices)
+    nearest = difflib.get_close_matches(str(name), choices, n=1)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    listed = ", ".join(choices[:20]) + (", ..." if len(choices) > 20 else "")
+    return BackpropError(f"unknown {kind} {name!r}; {hint}choose from: {listed}")
+
+
+def look_up(kind: str, name: object, table: Mapping[str, T]) -> T:
+    """`table[name]`, or an error that lists the valid names."""
+    if not isinstance(name, str) or name not in table:
+        raise unknown(kind, name, table)
+    return table[name]
+
+
+def whole_number(name: str, value: Any, minimum: int = 1) -> int:
+    """`value` as an int, if it is a whole number of at least `minimum`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < minimum:
+        raise BackpropError(f"{name} must be a whole number of at least {minimum}, not {value!r}")
+    return int(value)
+
+
+def real_number(name: str, value: Any, minimum: float = 0.0, below: float = math.inf) -> float:
+    """`value` as a float, if `minimum <= value < below`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not minimum <= float(value) < below:
+        limit = "" if below == math.inf else f" and below {below:g}"
+        raise BackpropError(f"{name} must be a finite number of at least {minimum:g}{limit}, not {value!r}")
+    return float(value)
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise BackpropError(
+            f'this needs {module}; in the backprop-softmax folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""Reading and writing files: idx images, tables, data sets and models."""
