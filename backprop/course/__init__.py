@@ -1,0 +1,1 @@
+"""Running the course: the starter kit, the grader and the hand-in."""

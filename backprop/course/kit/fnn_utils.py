@@ -1,0 +1,88 @@
+"""Data and plots for the coursework. There is nothing to complete in this file."""
+
+from __future__ import annotations
+
+import gzip
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from numpy.typing import NDArray
+
+CLASSES = ["T-shirt", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Boot"]
+
+Array = NDArray[Any]
+
+
+def _read_bytes(file: Path, header_size: int) -> Array:
+    print("Extracting", file)
+    with gzip.open(file) as stream:
+        return np.frombuffer(stream.read(), dtype=np.uint8, offset=header_size).copy()
+
+
+def load_mnist(path: str | Path, kind: str = "train") -> tuple[Array, Array]:
+    """Images (n, 784) with pixels from 0 to 255, and labels (n,). `kind` is "train" or "t10k"."""
+    images = _read_bytes(Path(path, f"{kind}-images-idx3-ubyte.gz"), header_size=16)
+    labels = _read_bytes(Path(path, f"{kind}-labels-idx1-ubyte.gz"), header_size=8)
+    return images.reshape(len(labels), 784), labels
+
+
+def read_data() -> tuple[Array, Array, Array, Array]:
+    """trainX, trainY, testX, testY from ./fashion/: uint8 images (n, 784) and one-hot labels (n, 10)."""
+    folder = Path("fashion")
+    if not folder.is_dir():
+        raise FileNotFoundError(f"there is no fashion/ in {Path.cwd()}; run from the folder that holds it")
+    train_images, train_labels = load_mnist(folder, "train")
+    test_images, test_labels = load_mnist(folder, "t10k")
+    one_hot = np.eye(len(CLASSES))
+    return train_images, one_hot[train_labels], test_images, one_hot[test_labels]
+
+
+def _window(title: str, size: tuple[float, float]) -> Any:
+    """The figure of that title, emptied, so that a long run keeps to one window for each kind of plot."""
+    if not plt.fignum_exists(title):
+        return plt.figure(title, figsize=size, layout="constrained")
+    return plt.figure(title, clear=True)
+
+
+def _refresh(figure: Any) -> None:
+    if figure.canvas.required_interactive_framework:  # without a screen there is nothing to redraw
+        plt.pause(0.001)
+
+
+def plot_stats(
+    a: Sequence[Array], loss: Sequence[float], test_acc_log: Sequence[float], train_acc_log: Sequence[float]
+) -> None:
+    """Accuracy by epoch, the spread of each layer's activations `a[l]`, and the loss by mini-batch."""
+    figure = _window("Training", (12, 4))
+    accuracy, activations, losses = figure.subplots(1, 3)
+    accuracy.plot(train_acc_log, marker=".", label="train")
+    accuracy.plot(test_acc_log, marker=".", label="test")
+    accuracy.set(xlabel="epoch", ylabel="accuracy", ylim=(0, 1))
+    accuracy.legend(loc="lower right")
+    for l, layer in enumerate(a):
+        values = np.ravel(layer)
+        if np.isfinite(values).all() and np.ptp(values) > 0:  # a violin needs some spread
+            activations.violinplot(values, positions=[l], showmeans=True)
+    activations.set(xlabel="layer", ylabel="activation", xticks=range(len(a)))
+    losses.plot(loss, linewidth=0.6)
+    losses.set(xlabel="mini-batch", ylabel="loss")
+    _refresh(figure)
+
+
+def display_predictions(network: Any, show_pct: bool = False) -> None:
+    """Twenty-five random test images, each with its predicted class; the wrong ones are in red."""
+    figure = _window("Predictions", (7, 7.5))
+    chosen = np.random.default_rng().choice(len(network.testX), size=25)
+    for axes, i in zip(figure.subplots(5, 5).flat, chosen):
+        predicted = int(network.predict(network.testX[i]))
+        title = CLASSES[predicted]
+        if show_pct:
+            title += f" {float(network.predict_pct(predicted)):.0%}"
+        correct = predicted == np.argmax(network.testY[i])
+        axes.imshow(np.reshape(network.testX[i], (28, 28)), cmap="gray_r")
+        axes.set_title(title, color="black" if correct else "red", fontsize=10)
+        axes.set_axis_off()
+    _refresh(figure)
