@@ -1,21 +1,24 @@
-"""Data sets: the bundled Fashion-MNIST and any folder of idx files like it."""
+"""Data sets: the bundled Fashion-MNIST, any folder of idx files like it, and CSV tables."""
 
 from __future__ import annotations
 
 import functools
+import math
 import os
-import re
 import zlib
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from backprop.errors import BackpropError
-from backprop.io.idx import read_idx
+from backprop.errors import BackpropError, unknown
+from backprop.io import features, targets
+from backprop.io.idx_folders import read_folder
+from backprop.io.layout import read_layout
+from backprop.io.scaling import Scaling, input_scaling
 
 FASHION_NAMES = (
     "T-shirt/top",
@@ -31,12 +34,6 @@ FASHION_NAMES = (
 )
 # CRC-32 of Fashion-MNIST's training labels and first image. MNIST and KMNIST use the same file names.
 _FASHION_CHECKSUMS = (0x2ED6E46A, 0xF270BEB5)
-
-_IDX_NAME = re.compile(
-    r"(?P<prefix>.*?)(?P<part>train|test|t10k)[-_.](?P<kind>images|labels)"
-    r"([-_.]idx\d*)?([-_.](u?byte|short|int|float|double))?(\.gz)?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +51,13 @@ class Dataset:
     target: str | None = None  # the name of a table's target column
     files: tuple[Path, ...] = ()
 
+    def scaling(self, rows: NDArray[np.intp] | slice = slice(None)) -> Scaling:
+        """The scale and offset, each (features,), that make `x * scale + offset` a good network input.
+
+        They are measured on `train_x[rows]`. Apply them with `backprop.io.scaling.scaled`.
+        """
+        return input_scaling(self.train_x[rows], images=self.image_shape is not None)
+
     def __repr__(self) -> str:
         tests = "" if self.test_x is None else f" + {len(self.test_x)} test"
         task = "regression" if self.labels is None else f"{len(self.labels)} classes"
@@ -69,41 +73,55 @@ def bundled_folder() -> Path:
     return installed if installed.is_dir() else package.parent / "data" / "fashion"
 
 
+def load_dataset(
+    source: str | os.PathLike[str] | None = None,
+    target: str | None = None,
+    task: str | None = None,
+    *,
+    ignore: Sequence[str] = (),
+) -> Dataset:
+    """Load a CSV file or an idx folder; by default, Fashion-MNIST.
+
+    `target` and `ignore` name a table's columns. `task` is "classify" or "regress"; left out, it follows
+    from the target's values.
+    """
+    if task is not None and task not in targets.TASKS:
+        raise unknown("task", task, targets.TASKS)
+    if source is not None and not Path(source).is_dir():
+        return _load_table(Path(source), target, task, [ignore] if isinstance(ignore, str) else ignore)
+    if target is not None or ignore:
+        raise BackpropError("idx files have no named columns; give a CSV file, or drop --target and --ignore")
+    data = load_idx_folder(source)
+    if task != "regress":
+        return data
+    amounts = np.array(data.labels, float)
+    test_y = None if data.test_y is None else amounts[data.test_y]
+    return replace(data, train_y=amounts[data.train_y], test_y=test_y, labels=None, class_names=None)
+
+
 def load_idx_folder(folder: str | os.PathLike[str] | None = None) -> Dataset:
     """Load a folder of idx images and labels; the test pair is optional. The arrays are read-only.
 
     The default, Fashion-MNIST, is read once a process. Any other folder is read afresh on every call.
     """
-    return _bundled() if folder is None else _load(Path(folder))
+    return _bundled() if folder is None else _load_folder(Path(folder))
 
 
 @functools.cache
 def _bundled() -> Dataset:
-    return _load(bundled_folder())
+    return _load_folder(bundled_folder())
 
 
-def _load(folder: Path) -> Dataset:
-    candidates = _find_files(folder)
-    with ThreadPoolExecutor(2) as pool:  # zlib releases the GIL, so the small files come for free
-        arrays = list(pool.map(_read_copies, candidates))
-    files = tuple(copies[0] for copies in candidates)
-    images = arrays[::2]
-    classes = [_class_column(array, path) for array, path in zip(arrays[1::2], files[1::2])]
-    for x, y, x_path, y_path in zip(images, classes, files[::2], files[1::2]):
-        check_images(x, x_path)
-        if len(x) != len(y):
-            raise BackpropError(
-                f"{x_path} has {len(x)} images but {y_path.name} has {len(y)} labels; use files of one data set"
-            )
-        if x.shape[1:] != images[0].shape[1:]:
-            raise BackpropError(
-                f"{x_path} has images of shape {x.shape[1:]} but {files[0].name} has {images[0].shape[1:]};"
-                " use files of one data set"
-            )
-
+def _load_folder(folder: Path) -> Dataset:
+    images, classes, files = read_folder(folder)
     values = np.unique(np.concatenate(classes))
+    if len(values) > targets.MAX_CLASSES:
+        raise BackpropError(
+            f"{files[1]} has {len(values):,} different labels, and the limit is {targets.MAX_CLASSES};"
+            " for regression, use a CSV file"
+        )
     labels = tuple(str(int(value)) for value in values)
-    is_fashion = (zlib.crc32(arrays[1].tobytes()), zlib.crc32(images[0][0].tobytes())) == _FASHION_CHECKSUMS
+    is_fashion = (zlib.crc32(classes[0].tobytes()), zlib.crc32(images[0][0].tobytes())) == _FASHION_CHECKSUMS
     xs = [_read_only(x).reshape(len(x), -1) for x in images]
     ys = [_read_only(np.searchsorted(values, y)) for y in classes]
     return Dataset(
@@ -118,60 +136,33 @@ def _load(folder: Path) -> Dataset:
     )
 
 
-def _find_files(folder: Path) -> list[list[Path]]:
-    """The copies of the training images, training labels and, if there are any, test images and labels."""
-    if not folder.is_dir():
-        problem = "is not a folder" if folder.exists() else "does not exist"
+def _load_table(path: Path, target: str | None, task: str | None, ignore: Sequence[str]) -> Dataset:
+    layout = read_layout(path, [*ignore] if target is None else [*ignore, target])
+    ignored = {layout.column(name) for name in ignore}
+    goal = targets.default_target(layout, ignored) if target is None else layout.column(target)
+    columns = [column for column in range(len(layout.names)) if column != goal and column not in ignored]
+    texts = [column for column in columns if layout.holds_text(column)]
+    table, labels, y = targets.read_with_target(layout, sorted({*columns} - {*texts}), texts, goal, task)
+
+    columns = features.useful_columns(layout, table, columns)
+    if not columns:
         raise BackpropError(
-            f"{folder} {problem}; give a folder with files such as train-images-idx3-ubyte.gz"
+            f"{path} has no column to learn from besides the target {layout.names[goal]!r};"
+            " add some, separated by commas, semicolons or tabs"
         )
-    sets: dict[str, dict[tuple[str, str], list[Path]]] = {}
-    for path in sorted(folder.iterdir()):
-        name = _IDX_NAME.fullmatch(path.name)
-        if name and path.is_file() and not path.name.startswith("."):
-            role = (name["part"].lower().replace("t10k", "test"), name["kind"].lower())
-            sets.setdefault(name["prefix"].lower(), {}).setdefault(role, []).append(path)
-    if len(sets) > 1:
-        examples = ", ".join(next(iter(roles.values()))[0].name for roles in sets.values())
-        raise BackpropError(f"{folder} holds {len(sets)} data sets ({examples}); give each its own folder")
-    found = next(iter(sets.values()), {})
-    parts = ["train", "test"] if any(part == "test" for part, _ in found) else ["train"]
-    roles = [(part, kind) for part in parts for kind in ("images", "labels")]
-    for part, kind in roles:
-        if (part, kind) not in found:
-            example = f"{part}-{kind}-idx{3 if kind == 'images' else 1}-ubyte.gz"
-            raise BackpropError(f"{folder} has no {part} {kind}; it needs a file named like {example}")
-    return [found[role] for role in roles]
-
-
-def _read_copies(paths: list[Path]) -> NDArray[Any]:
-    """Read a file that may lie beside its own unpacked copy, as torchvision leaves it."""
-    array = read_idx(paths[0])
-    for other in paths[1:]:
-        if not np.array_equal(array, read_idx(other)):
-            raise BackpropError(f"{paths[0]} and {other.name} are two different data sets; move one away")
-    return array
-
-
-def check_images(images: NDArray[Any], path: Path) -> None:
-    """Refuse an idx array that is not a stack of finite examples."""
-    if images.ndim < 2 or images.size == 0:
-        raise BackpropError(f"{path} holds no images: its shape is {images.shape}; is it the labels file?")
-    if images.dtype.kind == "f" and not np.isfinite(images).all():
-        first = np.argwhere(~np.isfinite(images))[0, 0]
-        raise BackpropError(f"{path} has NaN or infinity in image {first}; remove or repair that image")
-
-
-def _class_column(labels: NDArray[Any], path: Path) -> NDArray[Any]:
-    """One class an example, from plain labels, one-hot rows, or rows with the class first (QMNIST)."""
-    if labels.ndim > 2 or labels.size == 0:
-        raise BackpropError(f"{path} holds no labels: its shape is {labels.shape}; is it the images file?")
-    if labels.ndim == 2:
-        one_hot = labels.shape[1] > 1 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all()
-        labels = labels.argmax(axis=1) if one_hot else labels[:, 0]
-    if labels.dtype.kind == "f" and not (np.isfinite(labels).all() and (labels == np.round(labels)).all()):
-        raise BackpropError(f"{path} has labels that are not whole numbers; for regression, use a CSV file")
-    return labels
+    categories = features.find_categories(layout, table, columns)
+    x = features.input_matrix(layout, table, columns, categories)
+    pixels = None if categories else features.as_pixels(x)
+    return Dataset(
+        train_x=np.ascontiguousarray(x if pixels is None else pixels),
+        train_y=y,
+        labels=labels,
+        class_names=labels,
+        image_shape=None if pixels is None else (math.isqrt(x.shape[1]),) * 2,
+        columns=features.input_names(layout, columns, categories),
+        target=layout.names[goal],
+        files=(path,),
+    )
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

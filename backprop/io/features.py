@@ -1,0 +1,121 @@
+"""A table's input columns: choosing them for training, and finding them again for a trained model.
+
+A column of categories becomes one 0-or-1 input for each, named like `colour = red`.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from backprop.errors import BackpropError
+from backprop.io import cells
+from backprop.io.layout import Layout, unnamed
+from backprop.io.tables import Table
+from backprop.io.targets import known_labels, read_labels
+
+MAX_CATEGORIES = 100
+MAX_VALUES = 500_000_000
+
+_EQUALS = " = "
+_ID_NAME = re.compile(r"(?i:id|index|#|unnamed: 0|.*[ _.-]id)|.*[a-z]I[dD]")
+
+Categories = Mapping[int, Sequence[str]]  # for each text column
+
+
+def useful_columns(layout: Layout, table: Table, columns: Sequence[int]) -> list[int]:
+    """`columns`, less constant text and row ids. In a file sorted by class, ids give the answer away."""
+    kept = []
+    for column in columns:
+        name = layout.names[column]
+        is_index = layout.has_header and column == 0 and name == unnamed(0)  # as pandas and R write it
+        if (is_index or _ID_NAME.fullmatch(name)) and _all_different_whole_numbers(table.values[:, column]):
+            warnings.warn(f"{layout.path}: leaving out {name!r}, which only names the rows", stacklevel=2)
+        elif column in table.texts and len(table.texts[column]) == 1:
+            warnings.warn(
+                f"{layout.path}: leaving out {name!r}, which is the same on every row", stacklevel=2
+            )
+        else:
+            kept.append(column)
+    return kept
+
+
+def _all_different_whole_numbers(values: NDArray[np.float64]) -> bool:
+    return bool((values == np.round(values)).all() and np.diff(np.sort(values)).all())
+
+
+def find_categories(layout: Layout, table: Table, columns: Sequence[int]) -> Categories:
+    """The categories of each text column. Text that seldom repeats is refused."""
+    categories = {}
+    for column in filter(table.texts.__contains__, columns):
+        spellings = table.texts[column]
+        if len(spellings) > min(MAX_CATEGORIES, max(len(table.values) // 2, 2)):
+            raise layout.error_at_row(
+                0,
+                column,
+                f"{cells.shown(spellings[0])} is not a number, and {len(spellings):,} different values are"
+                f" too many to be categories; write plain numbers, or leave it out with --ignore {column + 1}",
+            )
+        categories[column] = read_labels(layout, table, column)[0]
+    return categories
+
+
+def input_names(layout: Layout, columns: Sequence[int], categories: Categories) -> tuple[str, ...]:
+    """A name for each of the network's inputs."""
+    names = [layout.names[column] for column in columns]
+    layout.find(names)  # refuses a name that two columns share
+    return tuple(
+        name + suffix
+        for column, name in zip(columns, names)
+        for suffix in ([_EQUALS + value for value in categories[column]] if column in categories else [""])
+    )
+
+
+def source_columns(inputs: Sequence[str]) -> dict[str, list[str]]:
+    """The reverse of `input_names`: each column's name, with its categories if it has any."""
+    sources: dict[str, list[str]] = {}
+    for name in inputs:
+        source, equals, category = name.partition(_EQUALS)
+        sources.setdefault(source, []).extend([category] if equals else [])
+    return sources
+
+
+def input_matrix(
+    layout: Layout, table: Table, columns: Sequence[int], categories: Categories
+) -> NDArray[Any]:
+    """The inputs, (rows, inputs), in the order of `columns`. It may be a view of the table."""
+    if not categories:
+        first = columns[0]
+        adjacent = list(columns) == list(range(first, first + len(columns)))
+        return (
+            table.values[:, first : first + len(columns)] if adjacent else table.values.take(columns, axis=1)
+        )
+    rows = len(table.values)
+    widths = [len(categories[column]) if column in categories else 1 for column in columns]
+    if rows * sum(widths) > MAX_VALUES:
+        raise BackpropError(
+            f"{layout.path}: {rows:,} rows of {sum(widths):,} inputs, one a category, pass the limit of"
+            f" {MAX_VALUES:,} values; use fewer rows or columns"
+        )
+    x = np.zeros((rows, sum(widths)))
+    for column, start in zip(columns, np.cumsum([0, *widths])):
+        if column in categories:
+            x[np.arange(rows), start + known_labels(layout, table, column, categories[column])] = 1
+        else:
+            x[:, start] = table.values[:, column]
+    return x
+
+
+def as_pixels(x: NDArray[np.float64]) -> NDArray[np.uint8] | None:
+    """`x` as uint8, if its rows are square images, at least 16 x 16, of whole numbers from 0 to 255."""
+    side = math.isqrt(x.shape[1])
+    if side < 16 or side * side != x.shape[1] or x.min() < 0 or not 127 < x.max() <= 255:
+        return None
+    pixels = x.astype(np.uint8)
+    return pixels if (pixels == x).all() else None
