@@ -54,13 +54,13 @@ def find_categories(layout: Layout, table: Table, columns: Sequence[int]) -> Cat
     """The categories of each text column. Text that seldom repeats is refused."""
     categories = {}
     for column in filter(table.texts.__contains__, columns):
-        spellings = table.texts[column]
+        spellings = list(dict.fromkeys(map(str.strip, table.texts[column])))
         if len(spellings) > min(MAX_CATEGORIES, max(len(table.values) // 2, 2)):
             raise layout.error_at_row(
                 0,
                 column,
                 f"{cells.shown(spellings[0])} is not a number, and {len(spellings):,} different values are"
-                f" too many to be categories; write plain numbers, or leave it out with --ignore {column + 1}",
+                f" too many to be categories; write plain numbers, or drop it with --ignore {column + 1}",
             )
         categories[column] = read_labels(layout, table, column)[0]
     return categories

@@ -96,6 +96,7 @@ def _read_array(chunks: Iterator[bytes], capacity: int) -> NDArray[Any]:
     promise = f"its header promises {' x '.join(map(str, shape))} values ({size:,} bytes)"
     if math.prod(filter(None, shape)) * dtype.itemsize > MAX_BYTES:
         raise BackpropError(f"is damaged or too large: {promise}, and the limit is {MAX_BYTES >> 30} GiB")
+    capacity -= 4 + 4 * len(shape)
     if size > capacity:
         raise BackpropError(
             f"is cut short: {promise} but it holds at most {capacity:,} bytes; download it again"

@@ -2,43 +2,22 @@
 
 from __future__ import annotations
 
-import csv
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TextIO
 
 from backprop.errors import BackpropError, unknown
 from backprop.io import cells
+from backprop.io.headers import find_header
+from backprop.io.rows import Row, read_rows, usual_width
 
 MAX_BYTES = 1 << 30
 MAX_COLUMNS = 100_000
-MAX_LINE_LENGTH = 1 << 22
 TARGET_NAMES = ("label", "target", "class")
 
-_SAMPLE_ROWS, _SAMPLE_CHARACTERS, _FEWEST_SAMPLE_ROWS = 500, 1 << 16, 20
-
-
-class Row(NamedTuple):
-    """A row that is not empty."""
-
-    line: int  # where it starts, counting from 1 as an editor does
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, map(str.strip, self.cells)))
-
-    @property
-    def width(self) -> int:
-        """The number of cells, less any blank ones at the end."""
-        return next(n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip())
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS, _FEWEST_SAMPLE_ROWS = 200, 1 << 16, 20
 
 
 @dataclass(frozen=True)
@@ -107,36 +86,6 @@ def unnamed(column: int) -> str:
     return f"column {column + 1}"
 
 
-def open_text(path: Path) -> TextIO:
-    return open(path, encoding="utf-8-sig")
-
-
-def read_rows(path: Path, separator: str, first_line: int = 1) -> Iterator[Row]:
-    """The rows from `first_line` on, less the empty ones."""
-    line = first_line
-    with open_text(path) as file:
-        lines = itertools.islice(_lines(file), first_line - 1, None)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            for row in reader:
-                if any(map(str.strip, row)):
-                    yield Row(line, row)
-                line = first_line + reader.line_num
-        except csv.Error as error:
-            raise BackpropError(
-                f"{path}, line {line}: {error}; is it a table, with every quote closed?"
-            ) from None
-        except UnicodeDecodeError:
-            raise BackpropError(f'{path} is not UTF-8 text; save the table as "CSV UTF-8"') from None
-
-
-def _lines(file: TextIO) -> Iterator[str]:
-    while line := file.readline(MAX_LINE_LENGTH + 1):
-        if len(line) > MAX_LINE_LENGTH:
-            raise csv.Error(f"line longer than the limit of {MAX_LINE_LENGTH:,} characters")
-        yield line
-
-
 def read_layout(path: Path, expected_names: Sequence[str] = ()) -> Layout:
     """Work out the layout from the first rows. Names that the caller expects help to recognise the header."""
     if not path.is_file():
@@ -146,15 +95,15 @@ def read_layout(path: Path, expected_names: Sequence[str] = ()) -> Layout:
         raise BackpropError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB; use some of its rows")
     expected = set(map(cells.name_key, expected_names))
     separator, rows = _find_separator(path, expected)
-    if _usual_width(rows) > MAX_COLUMNS:
+    if usual_width(rows) > MAX_COLUMNS:
         raise BackpropError(
             f"{path} has more than the limit of {MAX_COLUMNS:,} columns; put one example a line"
         )
-    header, data = _find_header(path, rows, expected | set(TARGET_NAMES))
+    header, data = find_header(path, rows, expected | set(TARGET_NAMES))
     if not data:
         raise BackpropError(f"{path} has no rows of data; put one example a line below the header")
     if header is None:
-        names = [unnamed(column) for column in range(_usual_width(data))]
+        names = [unnamed(column) for column in range(usual_width(data))]
     else:
         if any(map(cells.is_garbled, header.cells)):
             raise BackpropError(
@@ -179,11 +128,6 @@ def _sample(path: Path, separator: str) -> list[Row]:
     return rows
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
-    widths = Counter(row.width for row in rows)
-    return max(widths, key=lambda width: (widths[width], width))
-
-
 def _find_separator(path: Path, expected: set[str]) -> tuple[str, list[Row]]:
     """The separator that splits the rows into the largest share of numbers, and the first rows."""
     samples, failures = {}, []
@@ -193,70 +137,18 @@ def _find_separator(path: Path, expected: set[str]) -> tuple[str, list[Row]]:
         except BackpropError as error:  # to the wrong separator, a wide row is one overlong cell
             failures.append(error)
     samples = {separator: rows for separator, rows in samples.items() if rows}
-    if len(failures) and not any(_usual_width(rows) > 1 for rows in samples.values()):
+    if failures and not any(usual_width(rows) > 1 for rows in samples.values()):
         raise failures[0]
     if not samples:
         raise BackpropError(f"{path} is empty; export the table again")
     whole = samples.get(";", [])
-    if whole and cells.name_key(";".join(whole[0].cells)) in expected and _usual_width(whole) == 1:
+    if whole and cells.name_key(";".join(whole[0].cells)) in expected and usual_width(whole) == 1:
         return ";", whole  # one column, so any commas are decimal
 
     def share_of_numbers(separator: str) -> float:
         tail = [cell for row in samples[separator][-10:] for cell in row.cells[: min(row.width, 50)]]
         return -1.0 if separator == " " else sum(map(cells.is_number, tail)) / len(tail)
 
-    splitting = [separator for separator, rows in samples.items() if _usual_width(rows) > 1]
+    splitting = [separator for separator, rows in samples.items() if usual_width(rows) > 1]
     best = max(splitting, key=share_of_numbers, default=next(iter(samples)))
     return best, samples[best]
-
-
-def _find_header(path: Path, rows: list[Row], expected: set[str]) -> tuple[Row | None, list[Row]]:
-    """Split the first rows into the header, if there is one, and the data. Titles are dropped."""
-    width = _usual_width(rows)
-    tail = rows[len(rows) // 2 :][-9:]
-    numeric = [c for c in range(width) if 2 * sum(cells.is_number(row.cell(c)) for row in tail) >= len(tail)]
-
-    def could_be_data(row: Row) -> bool:
-        if not numeric:
-            return row.width >= width and 2 * row.filled >= width
-        return 2 * row.filled > width and any(cells.is_number(row.cell(column)) for column in numeric)
-
-    start = next((index for index, row in enumerate(rows) if could_be_data(row)), 0)
-    first, below = rows[start], rows[start + 1 :]
-    # The header is the fullest row above the data, so a row of units under it is an error, not the names.
-    above = [row for row in rows[:start] if row.filled > 1 or row.width == width]
-    above = [row for row in above if any(cells.is_word(row.cell(column)) for column in numeric)]
-    fullest = max(above, key=lambda row: (row.width <= len(first.cells), row.filled), default=None)
-    if (fullest is None or fullest.filled < first.filled) and _is_header(first, below, numeric, expected):
-        return first, below
-    if fullest is not None:
-        return fullest, [row for row in rows if row.line > fullest.line]
-    for column in numeric:
-        if cells.is_word(first.cell(column)):
-            raise BackpropError(
-                f"{path}, line {first.line}, column {column + 1}: {cells.shown(first.cell(column))} is not a"
-                " number; correct it or, if this line is the header, put a letter in every name"
-            )
-    titles = itertools.takewhile(lambda row: row.filled == 1 and cells.is_word(row.cells[0]), rows[:start])
-    return None, rows[len(list(titles)) :]
-
-
-def _is_header(row: Row, below: list[Row], numeric: list[int], expected: set[str]) -> bool:
-    """Whether a row that could be data holds names after all."""
-    words = [column for column, cell in enumerate(row.cells) if cells.is_word(cell)]
-    unique = [column for column in words if all(other.cell(column) != row.cells[column] for other in below)]
-    if any(cells.name_key(row.cells[column]) in expected for column in unique):
-        return True
-    if not numeric:
-        return len(unique) == len(words) > 0
-    # pandas calls unnamed columns 0, 1, 2, ...
-    numbers = [cell.strip() for cell in row.cells if cells.is_number(cell)]
-    if len(numbers) < 2 or numbers != [str(n) for n in range(len(numbers))]:
-        return False
-    has_fractions = all(cells.whole_value(other.cell(c)) is None for other in below for c in numeric[:2])
-    return (
-        len(numbers) >= 8
-        or not row.cells[0]
-        or any(c in numeric for c in words)
-        or (has_fractions and len(below) > 4)
-    )

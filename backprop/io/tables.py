@@ -1,18 +1,20 @@
 """Reading the columns of a CSV file.
 
-`_read_carefully` says what a table means and where it is wrong. `_read_quickly` hands clean files to
-NumPy's parser, which is several times faster, and gives up on anything unusual.
+`_read_carefully` says what a table means and where it is wrong. `_read_quickly` hands the text to
+NumPy's parser, which is ten times faster, and gives up on anything unusual.
 """
 
 from __future__ import annotations
 
+import io
 import itertools
 import math
 import operator
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +22,12 @@ from numpy.typing import NDArray
 
 from backprop.errors import BackpropError
 from backprop.io import cells
-from backprop.io.layout import Layout, Row, open_text
+from backprop.io.layout import Layout
+from backprop.io.rows import ENCODING, Row
 
 _PLAIN = {mark: re.compile(rf"[-+0-9eE{mark} ;]*") for mark in ".,"}
+_SWAP_MARKS = str.maketrans(".,", ",.")
+_UNPACKED_BY_NUMPY = (".gz", ".bz2", ".xz", ".lzma")
 
 
 class Table(NamedTuple):
@@ -37,7 +42,24 @@ class Table(NamedTuple):
 
 def read_table(layout: Layout, numbers: Sequence[int], texts: Sequence[int] = ()) -> Table:
     """Read some columns as finite numbers and some as text. A missing value in either is an error."""
-    return _read_quickly(layout, numbers, texts) or _read_carefully(layout, numbers, texts)
+    if layout.path.suffix not in _UNPACKED_BY_NUMPY and (
+        table := _read_quickly(layout, numbers, texts, layout.path.absolute())
+    ):
+        return table
+    mark = _decimal_mark(layout, numbers)
+    swap = _SWAP_MARKS if mark == "," and layout.separator != "," else {}
+    if table := _read_quickly(layout, numbers, texts, itertools.chain.from_iterable(_cleaned(layout, swap))):
+        restored = {column: [cell.translate(swap) for cell in table.texts[column]] for column in texts}
+        return Table(table.values, restored)
+    return _read_carefully(layout, numbers, texts, mark)
+
+
+def _cleaned(layout: Layout, swap: dict[int, int]) -> Iterator[Iterable[str]]:
+    """The file's lines in blocks, with empty rows made bare and the characters of `swap` exchanged."""
+    empty_row = re.compile(rf"\n[ \t{layout.separator}]+(?=\n|\Z)")
+    with open(layout.path, encoding=ENCODING) as file:
+        while block := file.read(1 << 16) + file.readline():
+            yield io.StringIO(empty_row.sub("\n", "\n" + block)[1:].translate(swap))
 
 
 def _coders(columns: Sequence[int]) -> dict[int, dict[str, int]]:
@@ -45,7 +67,9 @@ def _coders(columns: Sequence[int]) -> dict[int, dict[str, int]]:
     return {column: defaultdict(itertools.count().__next__) for column in columns}
 
 
-def _read_quickly(layout: Layout, numbers: Sequence[int], texts: Sequence[int]) -> Table | None:
+def _read_quickly(
+    layout: Layout, numbers: Sequence[int], texts: Sequence[int], source: Path | Iterable[str]
+) -> Table | None:
     width = len(layout.names)
     coders = _coders(texts)
     unused = set(range(width)).difference(numbers, texts)
@@ -56,17 +80,16 @@ def _read_quickly(layout: Layout, numbers: Sequence[int], texts: Sequence[int]) 
         **{column: coder.__getitem__ for column, coder in coders.items()},
     }
     try:
-        with open_text(layout.path) as file:
-            values = np.loadtxt(
-                file,
-                delimiter=layout.separator,
-                skiprows=layout.sample[0].line - 1,
-                converters=converters or None,
-                comments=None,
-                quotechar='"',
-                ndmin=2,
-                encoding=None,
-            )
+        values = np.loadtxt(
+            source,
+            delimiter=layout.separator,
+            skiprows=layout.sample[0].line - 1,
+            converters=converters or None,
+            comments=None,
+            quotechar='"',
+            ndmin=2,
+            encoding=ENCODING,
+        )
     except ValueError:
         return None
     if values.shape[1] != width + len(spare) or values[:, [*unused, *spare]].any():
@@ -79,9 +102,8 @@ def _read_quickly(layout: Layout, numbers: Sequence[int], texts: Sequence[int]) 
     return Table(values[:, :width], {column: list(coder) for column, coder in coders.items()})
 
 
-def _read_carefully(layout: Layout, numbers: Sequence[int], texts: Sequence[int]) -> Table:
+def _read_carefully(layout: Layout, numbers: Sequence[int], texts: Sequence[int], mark: str) -> Table:
     width = len(layout.names)
-    mark = _decimal_mark(layout, numbers)
     coders = _coders(texts)
     flat = array("d")
     for row in layout.rows():

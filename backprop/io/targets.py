@@ -61,7 +61,7 @@ def _may_hold_classes(layout: Layout, column: int) -> bool:
 
 def _holds_classes(layout: Layout, table: Table, column: int) -> bool:
     """Whether a column, read as text, holds classes: words, or a few whole numbers that repeat."""
-    spellings, rows = table.texts[column], len(table.values)
+    spellings, rows = [cell.strip() for cell in table.texts[column]], len(table.values)
     words = [code for code, cell in enumerate(spellings) if not cells.is_number(cell)]
     if words:
         codes = table.codes(column)
@@ -125,7 +125,7 @@ def known_labels(layout: Layout, table: Table, column: int, labels: Sequence[str
     indices = match_labels(table.texts[column], labels)[table.codes(column)]
     if indices.min() < 0:
         row = int(indices.argmin())
-        cell = cells.shown(table.texts[column][int(table.values[row, column])])
+        cell = cells.shown(table.texts[column][int(table.values[row, column])].strip())
         known = ", ".join(labels[:10]) + (", ..." if len(labels) > 10 else "")
         raise layout.error_at_row(
             row, column, f"{cell} is none of the model's values ({known}); correct it, or train on such rows"

@@ -1,0 +1,288 @@
+import csv
+import io
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from backprop.errors import BackpropError
+from backprop.io import features, layout, rows, tables
+from backprop.io.datasets import load_dataset
+
+HEADER = "length,width,count,species\n"
+BODY = """\
+5.1,3.5,1200,setosa
+4.9,3,135,setosa
+7,3.25,2100,I. versicolor
+6.4,3.2,24,I. versicolor
+6.3,-3.3,12000,virginica
+5.8,2.7,13,virginica
+"""
+CLEAN = HEADER + BODY
+X = [[5.1, 3.5, 1200], [4.9, 3, 135], [7, 3.25, 2100], [6.4, 3.2, 24], [6.3, -3.3, 12000], [5.8, 2.7, 13]]
+SPECIES = ["setosa"] * 2 + ["I. versicolor"] * 2 + ["virginica"] * 2
+
+
+@pytest.fixture(scope="module")
+def load(tmp_path_factory):
+    def load(text, name="data.csv", **options):
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_dataset(folder / name, **options)
+
+    folder = tmp_path_factory.mktemp("tables")
+    return load
+
+
+def labels_of(data):
+    return [data.labels[index] for index in data.train_y]
+
+
+def rewritten(text, change=str, **dialect):
+    stream = io.StringIO()
+    csv.writer(stream, **dialect).writerows(map(change, line.split(",")) for line in text.splitlines())
+    return stream.getvalue()
+
+
+def with_comma(cell):
+    return cell if "I." in cell else cell.replace(".", ",")
+
+
+FORMS = {
+    "clean": str,
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "no last line end": str.rstrip,
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "bars": lambda text: text.replace(",", "|"),
+    "spaces": lambda text: rewritten(text, delimiter=" "),
+    "spaces round cells": lambda text: text.replace(",", " , "),
+    "all quoted": lambda text: rewritten(text, quoting=csv.QUOTE_ALL),
+    "spaces before quotes": lambda text: rewritten(text, quoting=csv.QUOTE_ALL).replace(",", ", "),
+    "decimal commas": lambda text: rewritten(text, with_comma, delimiter=";"),
+    "decimal commas and tabs": lambda text: rewritten(text, with_comma, delimiter="\t"),
+    "quoted decimal commas": lambda text: rewritten(text, with_comma),
+    "thousands points": lambda text: rewritten(text, with_comma, delimiter=";").replace("1200;", "1.200;"),
+    "thousands spaces": lambda text: text.replace("12000", "12\xa0000"),
+    "thousands commas": lambda text: text.replace("12000", '"12,000"'),
+    "typographic minus": lambda text: text.replace("-", "−"),
+    "empty rows": lambda text: "\n,,,\n" + text.replace("setosa\n", "setosa\n\n  \n,,,\n") + ",,,",
+    "trailing separators": lambda text: text.replace("\n", ",\n"),
+    "title": lambda text: "Irises of 1936\n\n" + text,
+    "padded title": lambda text: "Irises,,,\n,,,\n" + text,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("header", [HEADER, ""], ids=["header", "no header"])
+def test_every_form_gives_the_clean_table(load, form, header):
+    data = load(FORMS[form](header + BODY))
+    assert data.train_x.tolist() == X
+    assert labels_of(data) == SPECIES
+    names = ("length", "width", "count", "species") if header else tuple(f"column {n}" for n in (1, 2, 3, 4))
+    assert (*data.columns, data.target) == names
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Irises, Gaspé, 1936\n",
+        "Rows,6\nExported,2020-11-02\n",
+        "a,b,c,d,e,f\n",
+        "Size,,Other,\n",
+        "sep=,\n",
+        "# ",
+    ],
+)
+def test_anything_above_the_header_is_a_title(load, title):
+    data = load(title + CLEAN)
+    assert (data.columns, data.train_x.tolist()) == (("length", "width", "count"), X)
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("0,1,2\n3,4,5\n6,7,8.5\n", 3),
+        ("0,0,0\n0,1,1\n1,0,1\n1,1,0\n", 4),
+        ("red,yes\nblue,no\nred,yes\nblue,no\n", 4),
+        ("colour,sold\nred,yes\nblue,no\nred,yes\nblue,no\n", 4),
+        ("Na,Mg\n1,2.5\n3,4.5\n", 2),
+        ("label,400,410\n1,0.5,0.6\n0,0.7,0.8\n", 2),
+        ("0,1,price\n1,2,3.5\n4,5,6.5\n", 2),
+        ("0,1,2\n" + "0.5,1.5,1\n" * 6, 6),
+    ],
+)
+def test_a_header_is_told_from_a_first_row(load, text, count):
+    assert len(load(text).train_x) == count
+
+
+@pytest.mark.parametrize("target", ["Petal Width", " petal_width ", "PETALWIDTH", "2"])
+def test_the_target_is_found_by_name_or_number(load, target):
+    data = load(CLEAN.replace("width", " petal  width "), target=target, ignore=["Species"])
+    assert (data.target, data.columns, data.labels) == ("petal width", ("length", "count"), None)
+    assert data.train_y.tolist() == [row[1] for row in X]
+
+
+def test_a_misspelt_target_or_task_gets_the_nearest(load):
+    with pytest.raises(BackpropError, match="did you mean 'species'"):
+        load(CLEAN, target="specis")
+    with pytest.raises(BackpropError, match="did you mean 'regress'"):
+        load(CLEAN, task="regression")
+
+
+@pytest.mark.parametrize("cell", ["", " ", "?", "nan", "NaN", "NA", "#DIV/0!"])
+@pytest.mark.parametrize(("old", "column"), [("3.25", "2 .'width'."), ("I. versicolor", "4 .'species'.")])
+def test_a_missing_value_is_located(load, cell, old, column):
+    with pytest.raises(BackpropError, match=f"data.csv, line 6, column {column}: .*missing value"):
+        load("Title\n\n" + CLEAN.replace(old, cell, 1))
+
+
+REFUSED = {
+    "line 2, column 1 .*'inf' is not a finite": CLEAN.replace("5.1", "inf"),
+    "line 2, column 1 .*'1e999' is not a finite": CLEAN.replace("5.1", "1e999"),
+    "line 2, column 1 .*'5_1' is not a finite": CLEAN.replace("5.1", "5_1"),
+    "line 2, column 1 .*'cm' is not a finite": HEADER + "cm,cm,n,name\n" + BODY,
+    "line 1, column 1: 'about 5' is unlike": BODY.replace("5.1", "about 5"),
+    "line 1, column 4: 'species' is unlike": "400,410,420,species\n" + BODY * 3,
+    "line 1, column 1: '.' is a missing": BODY.replace("5.1,3.5,1200", "?,?,?"),
+    "line 1: 1 cell, but most lines have 4": "5.1\n" + BODY,
+    "line 2: 2 cells, but the header has 4": HEADER + "5.1,3.5\n" + BODY,
+    "line 8: 5 cells, but the header has 4": CLEAN + "1,2,3,setosa,4\n",
+    "line 2: 4 cells, but the header has 2": "a,b\n1,5,2,5\n3,5,4,5\n",
+    "line 2: 2 cells, but the header has 3": "a,b,c\n1,5\n3,5\n",
+    "line 3, column 4 .*a quote opens": CLEAN.replace("135,", '135,"'),
+    "line 2, column 1 .*could be 1500 or 1.5": "a\tb\n1,500\t0\n2,250\t1\n",
+    "line 3, column 1 .*does not use ',' for decimals": "a;b\n1,5;0\n2.5;1\n",
+    "line 4, column 2 .*'oops' is not a number": "a,b\n1,0.5\n2,1.5\n3,oops\n",
+    "line 2, column 2 .*neither a plain number": "a,price\n1,$5\n2,$7\n3,$9\n",
+    "too many to be categories.*--ignore 1": "day,b\n2020-01-01,0\n2020-01-02,1\n2020-01-03,0\n",
+    "columns 1 and 2 are both called 'a'": "a,a,b\n1,2,0\n3,4,1\n",
+    "control characters": CLEAN.replace("setosa", "\x1b[32msetosa", 1),
+    "not UTF-8": CLEAN.encode("utf-16"),
+    "not UTF-8 text": (CLEAN + BODY * 2000 + "1,2,3,sétosa\n").encode("cp1252"),
+    "is empty": "\n \n",
+    "no rows of data": HEADER,
+    "no column to learn from": "a\n1\n2\n",
+    "limit is 1000 classes": "a,b\n" + "".join(f"{n},c{n // 3}\n" for n in range(3003)),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_bad_table_is_refused_with_the_cause(load, cause):
+    with pytest.raises(BackpropError, match=f"data.csv.*{cause}"):
+        load(REFUSED[cause])
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value"),
+    [
+        (layout, "MAX_BYTES", 50),
+        (layout, "MAX_COLUMNS", 3),
+        (rows, "MAX_LINE_LENGTH", 20),
+        (features, "MAX_VALUES", 9),
+    ],
+)
+def test_limits_are_enforced(load, monkeypatch, module, limit, value):
+    monkeypatch.setattr(module, limit, value)
+    with pytest.raises(BackpropError, match="limit of"):
+        load(CLEAN, target="length")
+
+
+def test_a_decimal_comma_far_down_the_file(load):
+    assert load("a;b\n" + "1;2\n" * 1000 + "1,5;2,5\n").train_y[-2:].tolist() == [2, 2.5]
+
+
+def test_a_table_named_like_an_archive(load):
+    assert load(CLEAN, name="data.csv.gz").train_x.tolist() == X
+
+
+def test_an_ignored_column_may_hold_anything(load):
+    data = load('a,note,b\n1,"two\nlines",0.5\n2,,1.5\n3,5" wide,2.5\n', ignore=["note"])
+    assert (data.train_x.tolist(), data.train_y.tolist()) == ([[1], [2], [3]], [0.5, 1.5, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        ([10, 2, -1] * 2, ("-1", "2", "10")),
+        (["01", "02", "01", "1.0"], ("01", "02")),
+        (["a", "A", "None", "="] * 2, ("=", "A", "a", "None")),
+        (["e\u0301te\u0301", "été", "hiver", " hiver"], ("hiver", "été")),
+        ([*range(1, 27)] * 2, tuple(map(str, range(1, 27)))),
+        ([*range(10, 70)] * 2, None),
+        ([2, 4, 6, 8, 10], None),
+        ([0.5, 1.5] * 5, None),
+        ([0] * 500 + [0.5], None),
+    ],
+)
+def test_the_task_and_the_labels_follow_from_the_target(load, values, labels):
+    data = load("x,y\n" + "".join(f"0.5,{value}\n" for value in values))
+    assert data.labels == labels
+    assert labels or data.train_y.tolist() == values
+
+
+def test_the_task_can_be_given(load):
+    assert load("x,y\n1,0\n2,1\n", task="regress").labels is None
+    assert load("x,y\n1,0.5\n2,1.5\n", task="classify").labels == ("0.5", "1.5")
+
+
+def test_a_label_in_another_case_joins_its_class(load):
+    with pytest.warns(UserWarning, match="reading 'Setosa.' as 'setosa'"):
+        data = load(CLEAN.replace("setosa", "Setosa.", 1) + BODY)
+    assert labels_of(data) == SPECIES * 2
+
+
+def test_categories_become_one_input_each(load):
+    data = load("colour,n,y\nred,1,0.5\nblue,2,0.5\nred,3,0.5\nblue,4,0.5\n")
+    assert data.columns == ("colour = blue", "colour = red", "n")
+    assert data.train_x.tolist() == [[0, 1, 1], [1, 0, 2], [0, 1, 3], [1, 0, 4]]
+
+
+@pytest.mark.parametrize("name", ["", "Id", "PassengerId", "row_id"])
+def test_row_numbers_cannot_leak_the_class(load, name):
+    text = f"{name},{HEADER}" + "".join(f"{n},{line}\n" for n, line in enumerate(BODY.splitlines()))
+    with pytest.warns(UserWarning, match="only names the rows"):
+        assert load(text).train_x.tolist() == X
+
+
+@pytest.mark.parametrize("form", ["Kaggle", "label first", "label last"])
+def test_a_table_of_pixels_is_the_same_as_the_idx_files(load, form):
+    fashion = load_dataset()
+    x, y = fashion.train_x[:40], fashion.train_y[:40]
+    header = "label," + ",".join(f"pixel{n}" for n in range(1, 785)) + "\n" if form == "Kaggle" else ""
+    table = np.column_stack([x, y] if form == "label last" else [y, x]).tolist()
+    data = load(header + "".join(",".join(map(str, row)) + "\n" for row in table))
+    assert (data.train_x.dtype, data.image_shape) == (np.uint8, (28, 28))
+    assert np.array_equal(data.train_x, x)
+    assert labels_of(data) == list(map(str, y))
+    assert np.array_equal(data.scaling(), fashion.scaling())
+
+
+def outcome(load, text):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        try:
+            data = load(text)
+        except BackpropError as error:
+            assert "\n" not in str(error)
+            return str(error)
+    assert np.isfinite(data.train_x).all()
+    return data.columns, data.labels, data.train_x.tolist(), data.train_y.tolist()
+
+
+EDITS = st.tuples(st.integers(0, 200), st.text(',;\t\n\r" .-e1x?#\0\xa0', max_size=3), st.integers(0, 4))
+
+
+@settings(max_examples=200)
+@given(st.sampled_from(sorted(FORMS)), st.lists(EDITS, min_size=1, max_size=2))
+def test_numpys_parser_and_ours_agree_on_damaged_tables(load, form, edits):
+    text = FORMS[form](CLEAN)
+    for at, junk, removed in edits:
+        text = text[:at] + junk + text[at + removed :]
+    quick = outcome(load, text)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tables, "_read_quickly", lambda *_: None)
+        assert outcome(load, text) == quick
