@@ -1,0 +1,39 @@
+"""Neural Computation coursework 1: backpropagation with softmax, on Fashion-MNIST.
+
+    python3 backprop-softmax.py --help     the options
+    python3 -i backprop-softmax.py         train, then stay at the prompt with `bp`
+
+The class is in backprop/coursework/network.py, and the maths that it runs is in backprop/engine/.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent))  # so that it runs uninstalled, from any folder
+
+from backprop.console import report_errors
+from backprop.coursework import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
+
+__all__ = ["BackPropagation", "main", "relu", "relu_d", "sigmoid", "sigmoid_d"]
+
+bp: BackPropagation
+
+
+def main(argv: Sequence[str] = ()) -> int:
+    """Train `bp` with these command-line options, report on it, and return an exit status."""
+    from backprop.cli import script
+
+    def run() -> None:
+        global bp
+        options = script.parse(argv)
+        bp = script.make(options)
+        script.train(bp, options)
+
+    return report_errors(run)
+
+
+if __name__ == "__main__" and (status := main(sys.argv[1:])):
+    sys.exit(status)

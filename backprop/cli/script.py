@@ -1,0 +1,90 @@
+"""What `python3 backprop-softmax.py` does."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from backprop.coursework import BackPropagation
+from backprop.engine.activations import ELEMENTWISE
+from backprop.errors import BackpropError
+from backprop.io.archives import check_destination
+from backprop.io.datasets import load_idx_folder
+from backprop.settings import Settings, parse_sizes
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    default = Settings()
+    parser = argparse.ArgumentParser(
+        prog="backprop-softmax.py", description="Train the coursework's network."
+    )
+    add = parser.add_argument
+    add("--epochs", type=int, default=default.epochs, help="passes over the data (%(default)s)")
+    add("--batch-size", type=int, default=default.batch_size, help="examples in each step (%(default)s)")
+    add(
+        "--epsilon",
+        "--learning-rate",
+        type=float,
+        default=default.learning_rate,
+        help="the step size (%(default)s)",
+    )
+    add("--shape", help="every layer's size (784,20,20,20,10, with the two ends following the data)")
+    add("--activation", default=default.activation, help=f"{', '.join(ELEMENTWISE)} (%(default)s)")
+    add("--seed", type=int, metavar="N", help="fixes the weights and the shuffles")
+    add("--data", type=Path, metavar="DIR", help="a folder of idx files (Fashion-MNIST)")
+    add("--out", type=Path, default=Path("out"), metavar="DIR", help="where the figures go (%(default)s)")
+    add("--save", type=Path, metavar="MODEL", help="write the trained model to a .npz or .h5 file")
+    add("--show", action="store_true", help="follow the training in two windows")
+    return parser.parse_args(argv)
+
+
+def make(options: argparse.Namespace) -> BackPropagation:
+    """The untrained network, once everything that could fail later has been checked."""
+    data = load_idx_folder(options.data)
+    if data.test_x is None:
+        raise BackpropError(f"{options.data} has no test set; add its t10k files, or use backprop train")
+    inputs, classes = data.train_x.shape[1], len(data.labels or ())
+    shape = (
+        (inputs, *Settings().hidden, classes)
+        if options.shape is None
+        else parse_sizes("--shape", options.shape)
+    )
+    if shape[:1] + shape[-1:] != (inputs, classes):
+        raise BackpropError(f"--shape must start with {inputs} and end with {classes} for this data")
+    if options.save:
+        check_destination(options.save)
+    options.out.mkdir(parents=True, exist_ok=True)
+    return BackPropagation(shape, activation=options.activation, seed=options.seed, data=data)
+
+
+def train(bp: BackPropagation, options: argparse.Namespace) -> None:
+    """Train, then save and score the result. Ctrl-C skips ahead with the weights so far."""
+    from backprop import plots
+
+    windows = []
+    if options.show:
+        from backprop.plots.live import LiveWindows
+
+        windows.append(LiveWindows())
+    try:
+        bp.sgd(
+            options.batch_size, options.epsilon, options.epochs, verbose=2, track_test=True, callbacks=windows
+        )
+    except KeyboardInterrupt:
+        print("\ninterrupted; going on with the weights so far", file=sys.stderr)
+    if options.save:
+        bp.save(options.save)
+        print(f"model: {options.save}")
+
+    truth, predicted = bp.testY.argmax(axis=1), bp.predict_all(bp.testX)
+    plots.save(plots.training_panel(bp.history, bp.batch_a), options.out / "training.png")
+    plots.save(plots.predictions(bp), options.out / "predictions.png")
+    plots.save(
+        plots.confusion_matrix(truth, predicted, bp.data_info.class_names), options.out / "confusion.png"
+    )
+    print(f"figures: training.png, predictions.png and confusion.png in {options.out}")
+    print(f"test accuracy: {(truth == predicted).mean():.4f}", flush=True)
+    for window in windows:
+        window.wait()

@@ -1,0 +1,61 @@
+"""The four arrays of the coursework: images in [0, 1] and one-hot labels."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, Union
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backprop.engine.arrays import Array, as_numbers
+from backprop.engine.losses import one_hot
+from backprop.errors import BackpropError
+from backprop.io.datasets import Dataset, load_idx_folder
+from backprop.io.model_files import DataInfo
+from backprop.io.scaling import input_scaling
+
+Source = Union[None, str, "os.PathLike[str]", Dataset, Sequence[ArrayLike]]
+
+
+class CourseData:
+    """Data that is never changed, and so can be shared between instances."""
+
+    def __init__(self, dataset: Dataset, info: DataInfo) -> None:
+        self.dataset = dataset
+        self.files = dataset.files
+        self.info = info
+
+    def __deepcopy__(self, memo: Any) -> CourseData:
+        return self
+
+    def copy_of(self, name: str) -> Array:
+        """A new array for "trainX", "trainY", "testX" or "testY"."""
+        data = self.dataset
+        source = {"trainX": data.train_x, "trainY": data.train_y, "testX": data.test_x, "testY": data.test_y}[
+            name
+        ]
+        if source is None:
+            raise BackpropError(
+                "the data has no test set; add t10k-images and t10k-labels files to its folder"
+            )
+        if self.info.labels is None:  # the user's own arrays
+            return source.copy()
+        if name.endswith("X"):
+            return self.info.from_pixels(source)
+        return one_hot(source, len(self.info.labels)).astype(np.float64)
+
+
+def open_data(source: Source) -> CourseData:
+    if isinstance(source, (tuple, list)):
+        if len(source) != 4:
+            raise BackpropError("data must be a folder or four arrays: (trainX, trainY, testX, testY)")
+        return CourseData(Dataset(*(as_numbers("data", array).copy() for array in source)), DataInfo())
+    data = source if isinstance(source, Dataset) else load_idx_folder(source)  # type: ignore[arg-type]
+    scale, offset = (float(values[0]) for values in input_scaling(data.train_x, images=True))
+    low = round((-0.5 - offset) / scale, 9) if scale else 0.0
+    pixel_range = (low, low + (round(1 / scale, 9) if scale else 1.0))
+    return CourseData(
+        data, DataInfo(None, None, data.labels, data.class_names, data.image_shape, pixel_range)
+    )

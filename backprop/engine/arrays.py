@@ -1,0 +1,95 @@
+"""Array types, buffers, and the checks that users' arrays pass on their way in."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from backprop.errors import BackpropError, whole_number
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+CACHE_LINE = 64  # bytes
+
+
+def buffer(shape: Shape, dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line, which BLAS and NumPy's vector loops read fastest."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.__array_interface__["data"][0] % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+@functools.lru_cache(maxsize=32)
+def _ones(length: int, dtype: np.dtype[Any]) -> Array:
+    return np.ones((length, 1), dtype)
+
+
+def row_sums(a: Array) -> Array:
+    """(..., n) -> (..., 1). On short rows a product with ones is several times faster than `sum`."""
+    ones = _ones(a.shape[-1], a.dtype)
+    sums: Array = a.dot(ones) if a.ndim == 2 else a @ ones
+    return sums
+
+
+def column_sums(a: Array) -> Array:
+    """(..., n, m) -> (..., m), also as a product with ones."""
+    sums: Array = _ones(a.shape[-2], a.dtype)[:, 0] @ a
+    return sums
+
+
+def float_type(x: Array) -> np.dtype[Any]:
+    """What to compute in: float32 for float32 and small integers such as pixels, otherwise float64."""
+    return np.dtype(np.float32 if np.can_cast(x.dtype, np.float32) else np.float64)
+
+
+def as_numbers(name: str, values: ArrayLike) -> Array:
+    """`values` as a contiguous array of real numbers, copied only if it has to be."""
+    try:
+        array = np.asarray(values, order="C")
+        if array.dtype == object:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise BackpropError(f"{name} must be numbers in rows of equal length ({error})") from error
+    if array.dtype.kind not in "buif":
+        raise BackpropError(f"{name} must be real numbers, not {array.dtype.name}; number the classes from 0")
+    return array
+
+
+def require_finite(name: str, array: Array, first_row: int = 0) -> None:
+    """Refuse NaN and infinity, saying where the first one is."""
+    # The sum of squares is one fast pass, and is finite for all ordinary data.
+    if array.dtype.kind != "f" or math.isfinite(np.vdot(array, array)):
+        return
+    finite = np.atleast_1d(np.isfinite(array))
+    if not finite.all():
+        first = int(finite.argmin())
+        row, *rest = (int(i) for i in np.unravel_index(first, finite.shape))
+        place = [first_row + row, *rest]
+        raise BackpropError(f"{name}{place} is {array.flat[first]}; remove or fill in such values")
+
+
+def as_rows(name: str, values: ArrayLike, shape: Shape) -> Array:
+    """`values` as (n, *shape). A vector counts as a column, and images may be flat or not."""
+    array = as_numbers(name, values)
+    given = array.shape[1:]
+    if array.ndim and given == shape:
+        return array
+    flat = (math.prod(shape),)
+    one_is_flat = flat in (given, shape) and (math.prod(given),) == flat
+    if array.ndim and (one_is_flat or (*given, 1) == shape):
+        return array.reshape(len(array), *shape)
+    expected = ", ".join(str(size) for size in shape)
+    raise BackpropError(f"{name} has shape {array.shape}, but the network needs (rows, {expected})")
+
+
+def generator(seed: int | None) -> np.random.Generator:
+    """A generator from `seed`, or else from NumPy's global state, so that `np.random.seed` governs."""
+    if seed is None:
+        return np.random.default_rng(np.random.randint(2**31 - 1, size=4))
+    return np.random.default_rng(whole_number("seed", seed, minimum=0))

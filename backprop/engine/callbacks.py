@@ -1,0 +1,102 @@
+"""Code that runs between epochs: the history, early stopping, and your own."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from backprop.engine.objective import Logs
+from backprop.errors import look_up, real_number, unknown, whole_number
+
+
+class Callback:
+    """Override any hook. `self.model` is what is being trained; set its `stop_training` to stop."""
+
+    model: Any = None
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        pass
+
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
+        """`epoch` counts from 0."""
+
+    def on_progress(self, fraction: float) -> None:
+        """Called every few thousand rows, with the share of this epoch that is done."""
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        """`logs` has the epoch's loss, metrics and learning rate."""
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        """Called however training ends, errors and Ctrl-C included."""
+
+
+class History(Callback):
+    """Each epoch's figures: `history["loss"]`, or as Keras has it, `history.history["loss"]`."""
+
+    def __init__(self) -> None:
+        self.history: dict[str, list[Any]] = {}
+        self.epoch: list[int] = []
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        self.epoch.append(epoch)
+        for name, value in logs.items():
+            self.history.setdefault(name, []).append(value)
+
+    def __getitem__(self, name: str) -> list[Any]:
+        return self.history[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.history
+
+    def __repr__(self) -> str:
+        last = (f", {name}={v[-1]:.4g}" for name, v in self.history.items() if isinstance(v[-1], float))
+        return f"History(epochs={len(self.epoch)}{''.join(last)})"
+
+
+class EarlyStopping(Callback):
+    """Stops after `patience` epochs in which `monitor` has not improved by more than `min_delta`.
+
+    The best weights are restored however training ends.
+    """
+
+    def __init__(
+        self,
+        monitor: str = "val_loss",
+        min_delta: float = 0.0,
+        patience: int = 0,
+        *,
+        mode: str = "auto",
+        restore_best_weights: bool = True,
+    ) -> None:
+        self.monitor = monitor
+        self.min_delta = real_number("min_delta", min_delta)
+        self.patience = whole_number("patience", patience, minimum=0)
+        self.restore_best_weights = restore_best_weights
+        higher_is_better = "acc" in monitor or "r2" in monitor
+        self._sign = look_up("mode", mode, {"auto": -1 if higher_is_better else 1, "min": 1, "max": -1})
+        self.on_train_begin()
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        self.best = self._sign * math.inf
+        self.best_epoch = -1
+        self.stopped_epoch = 0
+        self._best_weights = None
+        self._last_gain = math.inf, -1  # the score and epoch that patience counts from
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        if self.monitor not in logs:
+            raise unknown("figure to monitor (those named val_ need validation data)", self.monitor, logs)
+        score = self._sign * logs[self.monitor]
+        if score < self._sign * self.best:
+            self.best, self.best_epoch = logs[self.monitor], epoch
+            if self.restore_best_weights:
+                self._best_weights = self.model.get_weights()
+        if score < self._last_gain[0] - self.min_delta:
+            self._last_gain = score, epoch
+        elif epoch - self._last_gain[1] >= self.patience:
+            self.stopped_epoch = epoch
+            self.model.stop_training = True
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        if self._best_weights is not None:
+            self.model.set_weights(self._best_weights)

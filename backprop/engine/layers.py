@@ -1,0 +1,172 @@
+"""The dense layer, and the layers that only rescale or reshape."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backprop.engine.activations import get_activation
+from backprop.engine.arrays import Array, Shape, as_numbers, require_finite
+from backprop.engine.initializers import Initializer, get_initializer
+from backprop.engine.protocol import Layer, Workspace, as_shape
+from backprop.errors import BackpropError, whole_number
+
+
+class Affine(Layer):
+    """What dense and convolutional layers share: a kernel, a bias and an activation to follow."""
+
+    def __init__(
+        self,
+        activation: str | Layer | None,
+        kernel_initializer: Initializer,
+        bias_initializer: Initializer,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        self.activation = activation
+        self.kernel_initializer = kernel_initializer
+        self.bias_initializer = bias_initializer
+        # A misspelt name is refused here, on the line that has it.
+        get_activation(activation)
+        get_initializer(kernel_initializer)
+        get_initializer(bias_initializer)
+
+    def parts(self) -> list[Layer]:
+        return [self, *get_activation(self.activation).parts()]
+
+    def initialize(self, work: Workspace, rng: np.random.Generator) -> None:
+        kernel, bias = self.weights(work)
+        *window, inputs, outputs = kernel.shape
+        fans = math.prod(window) * inputs, math.prod(window) * outputs
+        kernel[...] = get_initializer(self.kernel_initializer)(rng, kernel.shape, *fans)
+        bias[...] = get_initializer(self.bias_initializer)(rng, bias.shape, *fans)
+
+
+class Dense(Affine):
+    """z = x Wᵀ + b, with x (batch, inputs), W (units, inputs) and b (1, units).
+
+    By the chain rule, summed over the batch: dW = dzᵀ x,  db = Σ dz,  dx = dz W.
+    """
+
+    stackable = True
+
+    def __init__(
+        self,
+        units: int,
+        activation: str | Layer | None = None,
+        *,
+        input_dim: int | None = None,
+        kernel_initializer: Initializer = "glorot_uniform",
+        bias_initializer: Initializer = "zeros",
+        **common: Any,
+    ) -> None:
+        super().__init__(activation, kernel_initializer, bias_initializer, **common)
+        self.units = whole_number("units", units)
+        if input_dim is not None:
+            self.input_shape = (whole_number("input_dim", input_dim),)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        if len(input_shape) != 1:
+            raise BackpropError(f"Dense needs flat rows, not shape {input_shape}; put Flatten() before it")
+        return (self.units,)
+
+    def parameter_shapes(self, input_shape: Shape) -> list[Shape]:
+        return [(self.units, input_shape[0]), (1, self.units)]
+
+    def weights(self, work: Workspace) -> list[Array]:
+        w, b = work.params
+        return [w.swapaxes(-1, -2), b[..., 0, :]]
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        w, b = work.params
+        z = work.matmul(x, w.swapaxes(-1, -2), work.y)
+        z += b
+        return z
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        dw, db = work.grads
+        matmul = work.matmul
+        matmul(dy.swapaxes(-1, -2), x, dw)
+        matmul(work.ones, dy, db)
+        return matmul(dy, work.params[0], work.dx) if work.needs_dx else work.dx
+
+
+class Rescaling(Layer):
+    """y = x * scale + offset, each a number or one number for each feature. Nothing is trained."""
+
+    stackable = True
+
+    def __init__(self, scale: ArrayLike, offset: ArrayLike = 0.0, **common: Any) -> None:
+        super().__init__(**common)
+        self.scale = _constants("scale", scale)
+        self.offset = _constants("offset", offset)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        for values in (self.scale, self.offset):
+            if np.shape(values) not in ((), input_shape[-1:]):
+                raise BackpropError(f"Rescaling has {len(values)} values for {input_shape[-1]} features")
+        return input_shape
+
+    def _cast(self, x: Array, work: Workspace) -> Any:
+        if work.scratch is None:  # float64 constants would promote float32 data
+            work.scratch = np.array(self.scale, x.dtype), np.array(self.offset, x.dtype)
+        return work.scratch
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        scale, offset = self._cast(x, work)
+        scaled = x if self.scale == 1 else np.multiply(x, scale, work.y)
+        return np.add(scaled, offset, work.y)
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        return np.multiply(dy, self._cast(x, work)[0], work.dx)
+
+
+def _constants(name: str, values: ArrayLike) -> Any:
+    array = as_numbers(name, values).astype(np.float64)
+    require_finite(name, array)
+    return array.tolist()
+
+
+class Reshape(Layer):
+    """The same numbers in another shape. One size may be -1, for whatever is left."""
+
+    def __init__(self, target_shape: Sequence[int], **common: Any) -> None:
+        super().__init__(**common)
+        as_shape("target_shape", [1 if size == -1 else size for size in np.atleast_1d(target_shape)])
+        self.target_shape = tuple(np.atleast_1d(target_shape).tolist())
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        size = math.prod(input_shape)
+        rest = size // abs(math.prod(self.target_shape))
+        shape = tuple(rest if length == -1 else length for length in self.target_shape)
+        if math.prod(shape) != size or self.target_shape.count(-1) > 1:
+            raise BackpropError(f"cannot reshape {input_shape} to {self.target_shape}")
+        return shape
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        return x.reshape(len(x), *self.target_shape)
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        return dy.reshape(x.shape)
+
+
+class Flatten(Reshape):
+    """(batch, ...) -> (batch, features)."""
+
+    def __init__(self, **common: Any) -> None:
+        super().__init__((-1,), **common)
+
+
+class Input(Layer):
+    """States the shape of one example, and computes nothing."""
+
+    def __init__(self, shape: Sequence[int], *, name: str | None = None) -> None:
+        super().__init__(input_shape=shape, name=name)
+        self.shape = self.input_shape
+
+    def parts(self) -> list[Layer]:
+        return []

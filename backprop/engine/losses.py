@@ -1,0 +1,175 @@
+"""Losses, each beside its gradient.
+
+`outputs` and `targets` are (..., batch, width). Cross-entropies are computed from the logits z, the
+input of the final softmax or sigmoid, so that nothing overflows and the gradient is simply p - y.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backprop.engine.activations import Sigmoid, Softmax, Softplus, safe_logits, sigmoid, softmax
+from backprop.engine.arrays import Array, as_numbers, as_rows, require_finite, row_sums
+from backprop.engine.protocol import Configurable, Layer, Workspace
+from backprop.errors import BackpropError, look_up, real_number
+
+
+def _row_means(a: Array) -> Array:
+    return a[..., 0] if a.shape[-1] == 1 else row_sums(a)[..., 0] / a.shape[-1]
+
+
+class Loss(Configurable):
+    """Write `value` and `gradient`; the rest have defaults."""
+
+    includes: type[Layer] | None = None  # the final activation, if the loss applies it itself
+
+    def value(self, outputs: Array, targets: Array) -> Array:
+        """Each row's loss: (..., batch)."""
+        raise NotImplementedError(f"{type(self).__name__} needs a value(outputs, targets) method")
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        """The derivative of each row's loss by that row's outputs, as a new array."""
+        raise NotImplementedError(f"{type(self).__name__} needs a gradient(outputs, targets) method")
+
+    def check(self, y: ArrayLike, width: int, name: str = "y") -> Array:
+        """The user's targets as an array, or an error if they do not suit `width` outputs."""
+        targets = as_rows(name, y, (width,))
+        require_finite(name, targets)
+        return targets
+
+    def encode(self, y: Array, width: int) -> Array:
+        """Some rows of the checked targets, as `value` and `gradient` take them."""
+        return y
+
+
+class MeanSquaredError(Loss):
+    """L = mean (a - y)²;  dL/da = 2 (a - y) / width."""
+
+    def value(self, outputs: Array, targets: Array) -> Array:
+        return _row_means((outputs - targets) ** 2)
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        return (outputs - targets) * (2 / outputs.shape[-1])
+
+
+class MeanAbsoluteError(Loss):
+    """L = mean |a - y|;  dL/da = sign(a - y) / width."""
+
+    def value(self, outputs: Array, targets: Array) -> Array:
+        return _row_means(np.abs(outputs - targets))
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        return np.sign(outputs - targets) / outputs.shape[-1]
+
+
+class Crossentropy(Loss):
+    """With `from_logits` the network ends without its softmax or sigmoid.
+
+    `label_smoothing` spreads that share of each target evenly over the classes.
+    """
+
+    activation: type[Layer]
+
+    def __init__(self, from_logits: bool = False, label_smoothing: float = 0.0) -> None:
+        self.from_logits = from_logits
+        self.label_smoothing = real_number("label_smoothing", label_smoothing, below=1)
+        self.includes = None if from_logits else self.activation
+
+    def _smooth(self, y: Array, classes: int) -> Array:
+        return y * (1 - self.label_smoothing) + self.label_smoothing / classes if self.label_smoothing else y
+
+
+class BinaryCrossentropy(Crossentropy):
+    """L = mean -(y log p + (1 - y) log(1 - p)) = mean (softplus(z) - y z);  dL/dz = (p - y) / width."""
+
+    activation = Sigmoid
+
+    def value(self, outputs: Array, targets: Array) -> Array:
+        return _row_means(Softplus().forward(outputs, Workspace()) - targets * outputs)
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        return (sigmoid(outputs) - targets) / outputs.shape[-1]
+
+    def check(self, y: ArrayLike, width: int, name: str = "y") -> Array:
+        targets = super().check(y, width, name)
+        if ((targets < 0) | (targets > 1)).any():
+            raise BackpropError(
+                f"{name} runs from {targets.min()} to {targets.max()}; binary_crossentropy needs 0 to 1"
+            )
+        return targets
+
+    def encode(self, y: Array, width: int) -> Array:
+        return self._smooth(y, 2)
+
+
+class CategoricalCrossentropy(Crossentropy):
+    """L = -Σ y log p = log Σ e^z - Σ y z, for one-hot y;  dL/dz = p - y."""
+
+    activation = Softmax
+
+    def value(self, outputs: Array, targets: Array) -> Array:
+        z = safe_logits(outputs)
+        return (np.log(row_sums(np.exp(z))) - row_sums(targets * z))[..., 0]
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        delta = softmax(outputs)
+        delta -= targets
+        return delta
+
+    def check(self, y: ArrayLike, width: int, name: str = "y") -> Array:
+        y = as_numbers(name, y)
+        if y.shape[1:] in ((), (1,)):
+            raise BackpropError(
+                f"{name} has shape {y.shape}, not one-hot rows of {width}; "
+                "for class numbers use sparse_categorical_crossentropy"
+            )
+        targets = super().check(y, width, name)
+        wrong = np.abs(np.einsum("ij->i", targets, dtype=np.result_type(targets, np.float32)) - 1) > 1e-3
+        if wrong.any() or targets.min(initial=0) < 0:
+            row = int((wrong | (targets < 0).any(axis=1)).argmax())
+            raise BackpropError(f"{name}[{row}] must be one-hot, or probabilities that sum to 1")
+        return targets
+
+    def encode(self, y: Array, width: int) -> Array:
+        return self._smooth(y, width)
+
+
+class SparseCategoricalCrossentropy(CategoricalCrossentropy):
+    """The same loss, with each target given as a class number from 0."""
+
+    def check(self, y: ArrayLike, width: int, name: str = "y") -> Array:
+        y = as_numbers(name, y)
+        if y.shape[1:] == (width,):
+            raise BackpropError(f"{name} has rows of {width}; for one-hot rows use categorical_crossentropy")
+        labels = Loss.check(self, y, 1, name)[:, 0]
+        wrong = (labels < 0) | (labels.astype(np.float64) >= width) | (labels % 1 != 0)
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise BackpropError(f"{name}[{row}] is {labels[row]}, but the classes are 0 to {width - 1}")
+        return labels.astype(np.intp)
+
+    def encode(self, y: Array, width: int) -> Array:
+        return self._smooth(one_hot(y, width), width)
+
+
+def one_hot(labels: Array, classes: int) -> Array:
+    """(n,) class numbers -> (n, classes), with a 1 in each row."""
+    rows = np.zeros((len(labels), classes), np.uint8)
+    rows[np.arange(len(labels)), labels] = 1
+    return rows
+
+
+LOSSES: dict[str, type[Loss]] = {
+    "mean_squared_error": MeanSquaredError,
+    "mse": MeanSquaredError,
+    "mean_absolute_error": MeanAbsoluteError,
+    "mae": MeanAbsoluteError,
+    "binary_crossentropy": BinaryCrossentropy,
+    "categorical_crossentropy": CategoricalCrossentropy,
+    "sparse_categorical_crossentropy": SparseCategoricalCrossentropy,
+}
+
+
+def get_loss(loss: str | Loss) -> Loss:
+    return loss if isinstance(loss, Loss) else look_up("loss", loss, LOSSES)()

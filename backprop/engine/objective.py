@@ -1,0 +1,119 @@
+"""A network joined to its loss and metrics: what training makes smaller, and how it is scored."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backprop.engine.activations import Sigmoid, Softmax
+from backprop.engine.arrays import Array, as_rows, require_finite
+from backprop.engine.losses import Crossentropy, Loss
+from backprop.engine.metrics import Metric, accuracy, get_metrics
+from backprop.engine.network import Architecture, Network
+from backprop.engine.protocol import Workspace
+from backprop.errors import BackpropError
+
+Logs = dict[str, Any]  # a number for each name, or a list of K numbers for a stack
+
+
+class Examples(NamedTuple):
+    """Checked inputs, targets and each row's weight in the loss."""
+
+    x: Array
+    y: Array
+    weight: Array | None = None
+
+    def take(self, rows: Array) -> Examples:
+        return Examples(self.x[rows], self.y[rows], None if self.weight is None else self.weight[rows])
+
+
+class Objective:
+    """`depth` steps of the network come before the loss, which may apply the last step itself."""
+
+    def __init__(self, architecture: Architecture, loss: Loss, metrics: Sequence[Metric] = ()) -> None:
+        self.loss = loss
+        self.metrics = metrics
+        self.input_shape = architecture.shapes[0]
+        if len(architecture.shapes[-1]) != 1:
+            raise BackpropError(
+                f"a loss needs flat outputs, not {architecture.shapes[-1]}; end with Flatten()"
+            )
+        (self.width,) = architecture.shapes[-1]
+        last = architecture.steps[-1] if architecture.steps else None
+        if loss.includes is not None and not isinstance(last, loss.includes):
+            raise BackpropError(
+                f"{type(loss).__name__} needs the last activation to be {loss.includes.__name__.lower()}; "
+                "change it, or give the loss from_logits=True"
+            )
+        if isinstance(loss, Crossentropy):
+            if loss.from_logits and isinstance(last, (Softmax, Sigmoid)):
+                raise BackpropError(
+                    f"from_logits=True, but the network ends in {type(last).__name__.lower()}"
+                )
+            loss.activation().output_shape((self.width,))
+        self.depth = len(architecture.steps) - (loss.includes is not None)
+
+    def examples(
+        self, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None = None, names: Sequence[str] = ("x", "y")
+    ) -> Examples:
+        """Check data against the network and the loss. `names` are what errors call x and y."""
+        x = as_rows(names[0], x, self.input_shape)
+        if not len(x):
+            raise BackpropError(f"{names[0]} has no rows")
+        y = self.loss.check(y, self.width, names[1])
+        if len(x) != len(y):
+            raise BackpropError(f"{names[0]} has {len(x)} rows but {names[1]} has {len(y)}")
+        require_finite(names[0], x)
+        if weight is not None:
+            weight = as_rows("sample_weight", weight, (1,))[:, 0]
+            require_finite("sample_weight", weight)
+            if len(weight) != len(x) or (weight < 0).any():
+                raise BackpropError(
+                    f"sample_weight needs a number of at least 0 for each of the {len(x)} rows"
+                )
+        return Examples(x, y, weight)
+
+    def targets(self, data: Examples, rows: Array | slice, dtype: np.dtype[Any]) -> Array:
+        y = data.y[rows] if isinstance(rows, slice) else data.y.take(rows, axis=0)
+        return self.loss.encode(y, self.width).astype(dtype, copy=False)
+
+    def evaluate(self, network: Network, data: Examples, batch_size: int | None = None) -> Logs:
+        """The loss and the metrics over all of `data`."""
+        tally = Tally(self, data)
+        with np.errstate(all="ignore"):
+            for rows, outputs in network.infer(data.x, self.depth, batch_size):
+                tally.add(rows, outputs, self.targets(data, rows, network.dtype))
+        return tally.means()
+
+
+class Tally:
+    """Running sums of the loss and the metrics, in which every row counts once."""
+
+    def __init__(self, objective: Objective, data: Examples) -> None:
+        self.loss = objective.loss
+        self.scores = get_metrics(objective.metrics, objective.loss, data.y)
+        self.weight = data.weight
+        self.sums: dict[str, Any] = dict.fromkeys(["loss", *self.scores], 0.0)
+        self.rows = 0
+
+    def add(self, rows: Array | slice, outputs: Array, targets: Array) -> None:
+        """`outputs` (..., n, width) are what the loss takes, for these rows of the data."""
+        self.rows += len(targets)
+        losses = self.loss.value(outputs, targets)
+        self._count("loss", losses if self.weight is None else losses * self.weight[rows], outputs)
+        for name, score in self.scores.items():
+            predictions = outputs
+            if isinstance(self.loss, Crossentropy) and score is not accuracy:  # softmax keeps the order
+                predictions = self.loss.activation().forward(outputs, Workspace())
+            self._count(name, score(targets, predictions), outputs)
+
+    def _count(self, name: str, values: Array, outputs: Array) -> None:
+        if np.shape(values) != outputs.shape[:-1]:
+            raise BackpropError(f"{name} must give one number for each row, not shape {np.shape(values)}")
+        self.sums[name] += np.add.reduce(values, axis=-1, dtype=np.float64)
+
+    def means(self) -> Logs:
+        return {name: (total / self.rows).tolist() for name, total in self.sums.items()}

@@ -1,0 +1,206 @@
+"""Rules that turn a gradient g into a change of the parameters θ.
+
+Like a layer, an optimiser holds only settings. `update` works in place, number by number, on any
+piece of the flat parameter vector, and may use the gradient as scratch space.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from backprop.engine.arrays import Array
+from backprop.engine.protocol import Configurable
+from backprop.engine.schedules import Schedule
+from backprop.errors import BackpropError, look_up, real_number
+
+
+class Optimizer(Configurable):
+    """Write `update`, and set `slots` to the number of running values it keeps for each parameter.
+
+    `clipnorm` caps the norm of each tensor's gradient, `global_clipnorm` that of the whole gradient.
+    `lr` is another name for `learning_rate`.
+    """
+
+    slots = 0
+    default_rate = 0.001
+    # True where rate r with gradient g does the same as rate 1 with gradient r g. The loop then
+    # scales the small output delta instead of the large gradient, and passes rate None.
+    folds_rate = False
+
+    def __init__(
+        self,
+        learning_rate: float | Schedule | None = None,
+        *,
+        lr: float | Schedule | None = None,
+        clipnorm: float | None = None,
+        global_clipnorm: float | None = None,
+    ) -> None:
+        if lr is not None and learning_rate is not None:
+            raise BackpropError("give learning_rate or lr, not both")
+        if clipnorm is not None and global_clipnorm is not None:
+            raise BackpropError("give clipnorm or global_clipnorm, not both")
+        rate = next(given for given in (learning_rate, lr, self.default_rate) if given is not None)
+        self.learning_rate = rate if callable(rate) else real_number("learning_rate", rate)
+        self.clipnorm = None if clipnorm is None else real_number("clipnorm", clipnorm, 1e-30)
+        self.global_clipnorm = (
+            None if global_clipnorm is None else real_number("global_clipnorm", global_clipnorm, 1e-30)
+        )
+
+    @property
+    def lr(self) -> float | Schedule:
+        return self.learning_rate
+
+    @lr.setter
+    def lr(self, rate: float | Schedule) -> None:
+        self.learning_rate = rate
+
+    def get_config(self) -> dict[str, Any]:
+        config = {**super().get_config(), "clipnorm": self.clipnorm, "global_clipnorm": self.global_clipnorm}
+        config.pop("lr", None)
+        return config
+
+    def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
+        """Change `theta` and `slots` in place. Slots start as zeros, and `step` counts from 1."""
+        raise NotImplementedError(f"{type(self).__name__} needs an update method")
+
+
+class SGD(Optimizer):
+    """θ ← θ - rate g.
+
+    With momentum μ: v ← μ v - rate g, then θ ← θ + v, or with `nesterov` θ ← θ + μ v - rate g.
+    """
+
+    default_rate = 0.01
+
+    def __init__(
+        self,
+        learning_rate: float | Schedule | None = None,
+        momentum: float = 0.0,
+        nesterov: bool = False,
+        **common: Any,
+    ) -> None:
+        super().__init__(learning_rate, **common)
+        self.momentum = real_number("momentum", momentum, below=1)
+        self.nesterov = nesterov
+        self.slots = 1 if momentum else 0
+        self.folds_rate = type(self).update is SGD.update  # a subclass's own rule may need the rate
+
+    def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
+        if rate is not None:
+            gradient *= rate
+        if not slots:
+            theta -= gradient
+            return
+        (velocity,) = slots
+        velocity *= self.momentum
+        velocity -= gradient
+        if self.nesterov:
+            theta -= gradient
+            theta += np.multiply(velocity, self.momentum, gradient)
+        else:
+            theta += velocity
+
+
+class RMSprop(Optimizer):
+    """v ← ρ v + (1 - ρ) g²;  θ ← θ - rate g / √(v + ε)."""
+
+    slots = 1
+
+    def __init__(
+        self,
+        learning_rate: float | Schedule | None = None,
+        rho: float = 0.9,
+        *,
+        epsilon: float = 1e-7,
+        **common: Any,
+    ) -> None:
+        super().__init__(learning_rate, **common)
+        self.rho = real_number("rho", rho, below=1)
+        self.epsilon = real_number("epsilon", epsilon, 1e-30)
+
+    def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
+        (v,) = slots
+        scratch = np.square(gradient)
+        scratch *= 1 - self.rho
+        v *= self.rho
+        v += scratch
+        gradient /= np.sqrt(np.add(v, self.epsilon, scratch), scratch)
+        gradient *= rate
+        theta -= gradient
+
+
+class Adam(Optimizer):
+    """Algorithm 1 of Kingma and Ba (2015):
+
+        m ← β₁ m + (1 - β₁) g      m̂ = m / (1 - β₁ᵗ)
+        v ← β₂ v + (1 - β₂) g²     v̂ = v / (1 - β₂ᵗ)      θ ← θ - rate m̂ / (√v̂ + ε)
+
+    The slots hold m / (1 - β₁) and v / (1 - β₂), which saves two passes over the parameters.
+    """
+
+    slots = 2
+
+    def __init__(
+        self,
+        learning_rate: float | Schedule | None = None,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-7,
+        **common: Any,
+    ) -> None:
+        super().__init__(learning_rate, **common)
+        self.beta_1 = real_number("beta_1", beta_1, below=1)
+        self.beta_2 = real_number("beta_2", beta_2, below=1)
+        self.epsilon = real_number("epsilon", epsilon, 1e-30)
+
+    def bias_corrections(self, step: int) -> tuple[float, float]:
+        """What m and v are divided by, since they start at zero."""
+        return 1 - self.beta_1**step, 1 - self.beta_2**step
+
+    def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
+        m, v = slots
+        m *= self.beta_1
+        m += gradient
+        v *= self.beta_2
+        v += np.square(gradient, gradient)
+
+        first, second = self.bias_corrections(step)
+        to_m_hat = (1 - self.beta_1) / first
+        to_root_v_hat = math.sqrt((1 - self.beta_2) / second)
+        change = np.sqrt(v, gradient)
+        change += self.epsilon / to_root_v_hat
+        np.divide(m, change, change)
+        change *= rate * (to_m_hat / to_root_v_hat)
+        theta -= change
+
+
+class AdamW(Adam):
+    """θ ← θ (1 - rate · weight_decay), then Adam's step (Loshchilov and Hutter, 2019)."""
+
+    def __init__(
+        self,
+        learning_rate: float | Schedule | None = None,
+        weight_decay: float = 0.004,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-7,
+        **common: Any,
+    ) -> None:
+        super().__init__(learning_rate, beta_1, beta_2, epsilon, **common)
+        self.weight_decay = real_number("weight_decay", weight_decay)
+
+    def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
+        theta *= 1 - rate * self.weight_decay
+        super().update(theta, gradient, slots, rate, step)
+
+
+OPTIMIZERS: dict[str, type[Optimizer]] = {"sgd": SGD, "rmsprop": RMSprop, "adam": Adam, "adamw": AdamW}
+
+
+def get_optimizer(optimizer: str | Optimizer) -> Optimizer:
+    if isinstance(optimizer, Optimizer):
+        return optimizer
+    return look_up("optimizer", str(optimizer).lower(), OPTIMIZERS)()

@@ -1,0 +1,98 @@
+"""Named arrays in a `.npz` or `.h5` file, whose shapes can be seen before they are read."""
+
+from __future__ import annotations
+
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from backprop.engine.arrays import Array, Shape
+from backprop.errors import BackpropError, require
+from backprop.io.writing import atomically
+
+# What zipfile, h5py, json and NumPy raise on a damaged file, and our own code on a manifest of the wrong form.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError, tokenize.TokenError),
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
+)
+
+
+def is_hdf5(path: Path) -> bool:
+    """Which of the two formats a file name asks for."""
+    if path.suffix.lower() not in (".npz", ".h5", ".hdf5"):
+        raise BackpropError(f"{path}: a model file's name must end in .npz or .h5")
+    return path.suffix.lower() != ".npz"
+
+
+def check_destination(path: Path) -> None:
+    """Refuse a name that cannot be saved to now, rather than after training."""
+    if is_hdf5(path):
+        require("h5py", "h5")
+    if path.is_dir():
+        raise BackpropError(f"{path} is a folder; give the name of a file")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def write_archive(path: Path, arrays: dict[str, Any]) -> None:
+    check_destination(path)
+    with atomically(path) as temporary:
+        if is_hdf5(path):
+            with require("h5py", "h5").File(temporary, "w") as file:
+                for name, array in arrays.items():
+                    file.create_dataset(name, data=array, fletcher32=True)
+        else:
+            with open(temporary, "wb") as stream:
+                np.savez(stream, **arrays)
+
+
+class Archive:
+    def __init__(self, file: Any) -> None:
+        self.file = file
+
+    def header(self, name: str) -> tuple[Shape, np.dtype[Any]]:
+        """An array's shape and type."""
+        zipped = isinstance(self.file, zipfile.ZipFile)
+        if not (f"{name}.npy" in self.file.namelist() if zipped else name in self.file):
+            raise BackpropError(f"it has no {name}, so it is not a whole backprop model")
+        if not zipped:
+            stored = self.file[name]
+            if stored.file != self.file or stored.external or stored.is_virtual:
+                raise BackpropError(f"its {name} is kept in another file")
+            return stored.shape, stored.dtype
+        with self.file.open(f"{name}.npy") as stream:
+            np.lib.format.read_magic(stream)
+            shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+        return shape, dtype
+
+    def read(self, name: str) -> Array:
+        if not isinstance(self.file, zipfile.ZipFile):
+            return np.asarray(self.file[name])
+        with self.file.open(f"{name}.npy") as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[Archive]:
+    """Open either kind of file. Anything wrong with it, inside the block too, becomes one clear error."""
+    try:
+        with open(path, "rb") as stream:
+            start = stream.read(4)
+    except OSError as error:
+        raise BackpropError(f"cannot load {path}: {error.strerror}") from error
+    try:
+        if start not in (b"PK\x03\x04", b"\x89HDF"):
+            kind = "a pickle, which we never open" if start[:1] == b"\x80" else "not a .npz or .h5 model file"
+            raise BackpropError(f"it is {kind}; save models with model.save")
+        with zipfile.ZipFile(path) if start[:2] == b"PK" else require("h5py", "h5").File(path, "r") as file:
+            yield Archive(file)
+    except BackpropError as error:
+        raise BackpropError(f"cannot load {path}: {error}") from error
+    except _DAMAGE as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        raise BackpropError(f"cannot load {path}: it is cut short or damaged ({cause})") from error

@@ -1,0 +1,91 @@
+"""Layers, losses and optimisers as JSON and back. Only names that we know, or are given, are ever built."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from backprop.engine import (
+    activations,
+    augmentation,
+    convolution,
+    initializers,
+    layers,
+    losses,
+    optimizers,
+    pooling,
+    regularizers,
+    schedules,
+)
+from backprop.engine.protocol import Configurable, Layer
+from backprop.errors import BackpropError
+
+_MODULES = (
+    activations,
+    augmentation,
+    convolution,
+    initializers,
+    layers,
+    losses,
+    optimizers,
+    pooling,
+    regularizers,
+    schedules,
+)
+_BUILT_IN = {
+    name: value
+    for module in _MODULES
+    for name, value in vars(module).items()
+    if isinstance(value, type) and issubclass(value, Configurable) and value.__module__ == module.__name__
+}
+# Settings that only matter before or during training. A model opens without the user's code for them.
+_DISPENSABLE = {"kernel_initializer", "bias_initializer", "learning_rate"}
+
+
+def encode(value: Any) -> Any:
+    """`value` as something that `json` can write."""
+    if isinstance(value, Configurable):
+        config = {
+            name: setting
+            for name, setting in value.get_config().items()
+            if name not in _DISPENSABLE or not callable(setting) or type(setting) in _BUILT_IN.values()
+        }
+        named = {"name": value.name} if isinstance(value, Layer) and value.name else {}
+        return {"class": type(value).__name__, "config": encode(config), **named}
+    if isinstance(value, dict):
+        return {name: encode(item) for name, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [encode(item) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray):
+        return {"array": value.tolist()}
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if callable(value) and getattr(value, "__name__", "").isidentifier():
+        return {"function": value.__name__}
+    raise BackpropError(f"cannot save {value!r}; settings must be numbers, text or functions made with def")
+
+
+def decode(value: Any, custom_objects: Mapping[str, Any]) -> Any:
+    """The reverse of `encode`."""
+    if isinstance(value, list):
+        return [decode(item, custom_objects) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return np.array(value["array"])
+    if "class" not in value and "function" not in value:
+        return {name: decode(item, custom_objects) for name, item in value.items()}
+    name = value.get("class", value.get("function"))
+    found = custom_objects.get(name, _BUILT_IN.get(name) if "class" in value else None)
+    if found is None:
+        raise BackpropError(f"it uses your own {name!r}; load it with custom_objects={{{name!r}: ...}}")
+    if "function" in value:
+        return found
+    made = found(**{key: decode(item, custom_objects) for key, item in value["config"].items()})
+    if "name" in value:
+        made.name = str(value["name"])
+    return made

@@ -1,0 +1,128 @@
+"""Model files: a JSON manifest and one array for each tensor. Nothing is ever pickled."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from backprop.engine.arrays import Array, require_finite
+from backprop.engine.losses import Loss
+from backprop.engine.metrics import Metric, get_metrics
+from backprop.engine.network import Architecture, Network
+from backprop.engine.optimizers import Optimizer
+from backprop.engine.protocol import Layer, as_shape
+from backprop.errors import BackpropError, look_up
+from backprop.io.archives import open_archive, write_archive
+from backprop.io.configs import decode, encode
+
+FORMAT_VERSION = 1
+MAX_MANIFEST_BYTES = 32 * 2**20
+
+
+@dataclass(frozen=True)
+class DataInfo:
+    """What a model knows of the data that it was trained on.
+
+    Scaling is not here but in the model's own `Rescaling` layers, first (features) and last (regression
+    targets), so that `predict` takes a table's raw values and answers in the target's units.
+    The exception is images, which every model takes in [0, 1].
+    """
+
+    columns: tuple[str, ...] | None = None  # a table's feature names
+    target: str | None = None
+    labels: tuple[str, ...] | None = None  # each class as the file spells it
+    class_names: tuple[str, ...] | None = None  # each class for display
+    image_shape: tuple[int, ...] | None = None
+    pixel_range: tuple[float, ...] | None = None  # the (low, high) of a file's pixels that map to 0 and 1
+
+    def from_pixels(self, pixels: Array) -> Array:
+        """A file's pixels as float32 in [0, 1]; bytes, unless `pixel_range` says otherwise."""
+        low, high = self.pixel_range or (0, 255)
+        scaled: Array = np.divide(pixels if low == 0 else pixels - float(low), high - low, dtype=np.float32)
+        return scaled
+
+
+class SavedModel(NamedTuple):
+    network: Network
+    data_info: DataInfo
+    loss: Loss | None = None
+    optimizer: Optimizer | None = None
+    metrics: Sequence[Metric] = ()
+    name: str | None = None
+
+
+def write_model(path: str | os.PathLike[str], model: SavedModel) -> None:
+    """Write `.npz` or `.h5`, whole or not at all."""
+    architecture = model.network.architecture
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "name": model.name,
+        "dtype": model.network.dtype.name,
+        "input_shape": architecture.shapes[0],
+        "layers": encode(architecture.layers),
+        "loss": encode(model.loss),
+        "optimizer": encode(model.optimizer),
+        "metrics": encode(model.metrics),
+        "data": encode(asdict(model.data_info)),
+    }
+    arrays = {f"weight_{i}": np.ascontiguousarray(t) for i, t in enumerate(model.network.weights())}
+    for name, array in arrays.items():
+        require_finite(name, array)  # such a file could not be loaded, and would replace one that can
+    write_archive(Path(path), {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays})
+
+
+def read_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None) -> SavedModel:
+    """Read a model file. Every array's size is checked against the architecture before it is read."""
+    with open_archive(Path(path)) as archive:
+        shape, dtype = archive.header("manifest")
+        if dtype != np.uint8 or len(shape) != 1 or shape[0] > MAX_MANIFEST_BYTES:
+            raise BackpropError(f"its manifest is not text of at most {MAX_MANIFEST_BYTES >> 20} MB")
+        manifest = json.loads(archive.read("manifest").tobytes())
+        if manifest["format_version"] != FORMAT_VERSION:
+            raise BackpropError(
+                f"it has format {manifest['format_version']!r} and this release reads format {FORMAT_VERSION}; "
+                "install a newer backprop-softmax"
+            )
+        known = custom_objects or {}
+        layers = decode(manifest["layers"], known)
+        if not all(isinstance(layer, Layer) for layer in layers):
+            raise BackpropError("its architecture holds something that is not a layer")
+        architecture = Architecture(layers, as_shape("input_shape", manifest["input_shape"]))
+        # Untouched zeros take no memory, so a file that only claims to be huge costs nothing.
+        network = Network(
+            architecture, look_up("dtype", manifest["dtype"], {"float32": "f4", "float64": "f8"})
+        )
+        for index, tensor in enumerate(network.weights()):
+            name = f"weight_{index}"
+            shape, dtype = archive.header(name)
+            if shape != tensor.shape or dtype.kind != "f":
+                raise BackpropError(
+                    f"{name} is {dtype} {shape}, but the architecture needs floats {tensor.shape}"
+                )
+            tensor[...] = archive.read(name)
+            require_finite(name, tensor)
+        loss, optimizer, metrics = (decode(manifest[key], known) for key in ("loss", "optimizer", "metrics"))
+        if not (isinstance(loss, (Loss, type(None))) and isinstance(optimizer, (Optimizer, type(None)))):
+            raise BackpropError("its loss or optimiser is something else")
+        get_metrics(metrics, loss)
+        return SavedModel(
+            network, _data_info(manifest["data"], architecture), loss, optimizer, metrics, manifest["name"]
+        )
+
+
+def _data_info(fields: dict[str, Any], architecture: Architecture) -> DataInfo:
+    info = DataInfo(**{name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()})
+    inputs, outputs = int(np.prod(architecture.shapes[0])), architecture.shapes[-1][-1]
+    classes = max(outputs, 2)
+    for names, count in ((info.columns, inputs), (info.labels, classes), (info.class_names, classes)):
+        if names is not None and (len(names) != count or not all(isinstance(name, str) for name in names)):
+            raise BackpropError("its column or class names do not fit its architecture")
+    if info.pixel_range is not None and not (len(info.pixel_range) == 2 and np.diff(info.pixel_range)[0] > 0):
+        raise BackpropError("its pixel range is not (low, high)")
+    return info

@@ -1,0 +1,47 @@
+"""Windows that follow training. Only `--show` opens them."""
+
+from __future__ import annotations
+
+import time
+
+from matplotlib import pyplot
+
+from backprop.engine.callbacks import Callback
+from backprop.engine.objective import Logs
+from backprop.errors import BackpropError
+from backprop.plots.classification import predictions, training_panel
+
+
+class LiveWindows(Callback):
+    """Redraws a `BackPropagation`'s training panel and predictions, for at most half of the time."""
+
+    def __init__(self) -> None:
+        self.panel = pyplot.figure("Training", (11, 3.3), layout="constrained")
+        self.pictures = pyplot.figure("Predictions", (7.5, 8.2), layout="constrained")
+        if self.panel.canvas.required_interactive_framework is None:
+            pyplot.close(self.panel)
+            pyplot.close(self.pictures)
+            raise BackpropError(
+                "--show needs a display and a GUI toolkit such as tkinter; the PNGs need neither"
+            )
+        pyplot.show(block=False)
+        self._next_drawing = 0.0
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        started = time.perf_counter()
+        if started >= self._next_drawing:
+            self._draw()
+            self._next_drawing = 2 * time.perf_counter() - started
+
+    def _draw(self) -> None:
+        training_panel(self.model.history, self.model.batch_a, self.panel)
+        predictions(self.model, self.pictures)
+        for figure in (self.panel, self.pictures):
+            if pyplot.fignum_exists(figure.number):
+                figure.canvas.draw()
+                figure.canvas.flush_events()
+
+    def wait(self) -> None:
+        """Show the final state until the windows are closed."""
+        self._draw()
+        pyplot.show()

@@ -1,0 +1,77 @@
+"""What training prints."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import Any
+
+from backprop.engine.callbacks import Callback
+from backprop.engine.objective import Logs
+
+FEW_LINES = 20
+
+
+def describe(logs: Logs) -> str:
+    """`loss: 0.4321 - accuracy: 0.8500`"""
+    return " - ".join(
+        f"{name}: {value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e6 else f"{name}: {value:.4g}"
+        for name, value in logs.items()
+        if name != "learning_rate"
+    )
+
+
+class EpochLines(Callback):
+    """Prints a line for the first and last epoch and about twenty between, or for `every_epoch`."""
+
+    def __init__(self, epochs: int, every_epoch: bool = False) -> None:
+        self.epochs = epochs
+        self.every = 1 if every_epoch else max(1, math.ceil(epochs / FEW_LINES))
+        self.started = time.perf_counter()
+        self._unshown = ""
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        seconds = time.perf_counter() - self.started
+        self._unshown = (
+            f"Epoch {epoch + 1:{len(str(self.epochs))}}/{self.epochs} - {describe(logs)} - {seconds:.1f} s"
+        )
+        if epoch == 0 or (epoch + 1) % self.every == 0:
+            self._show()
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        if self._unshown:
+            self._show()
+
+    def _show(self) -> None:
+        print(self._unshown, flush=True)
+        self._unshown = ""
+
+
+class ProgressBar(EpochLines):
+    """The same lines, over a bar with the time left once a fit has lasted a second."""
+
+    _bar: Any = None
+    _epoch = 0
+
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
+        self._epoch = epoch
+
+    def on_progress(self, fraction: float) -> None:
+        done = self._epoch + fraction
+        if self._bar is not None:
+            self._bar.update(min(done, self.epochs - 1e-6) - self._bar.n)  # rounding must not overshoot
+        elif time.perf_counter() - self.started > 1:
+            from tqdm import tqdm
+
+            layout = "{percentage:3.0f}%|{bar}| {remaining} left"
+            self._bar = tqdm(total=self.epochs, initial=done, leave=False, mininterval=0.5, bar_format=layout)
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        super().on_train_end(logs)
+        if self._bar is not None:
+            self._bar.close()
+
+    def _show(self) -> None:
+        if self._bar is not None:
+            self._bar.clear()
+        super()._show()
