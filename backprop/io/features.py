@@ -34,8 +34,7 @@ def useful_columns(layout: Layout, table: Table, columns: Sequence[int]) -> list
     kept = []
     for column in columns:
         name = layout.names[column]
-        is_index = layout.has_header and column == 0 and name == unnamed(0)  # as pandas and R write it
-        if (is_index or _ID_NAME.fullmatch(name)) and _all_different_whole_numbers(table.values[:, column]):
+        if named_as_id(layout, column) and _all_different_whole_numbers(table.values[:, column]):
             warnings.warn(f"{layout.path}: leaving out {name!r}, which only names the rows", stacklevel=2)
         elif column in table.texts and len(table.texts[column]) == 1:
             warnings.warn(
@@ -44,6 +43,12 @@ def useful_columns(layout: Layout, table: Table, columns: Sequence[int]) -> list
         else:
             kept.append(column)
     return kept
+
+
+def named_as_id(layout: Layout, column: int) -> bool:
+    """Whether the header calls a column an id, or leaves the first unnamed as pandas and R do their index."""
+    name = layout.names[column]
+    return bool(_ID_NAME.fullmatch(name)) or (layout.has_header and name == unnamed(0))
 
 
 def _all_different_whole_numbers(values: NDArray[np.float64]) -> bool:
@@ -112,10 +117,10 @@ def input_matrix(
     return x
 
 
-def as_pixels(x: NDArray[np.float64]) -> NDArray[np.uint8] | None:
+def as_pixels(x: NDArray[np.float64], brighter_than: int = 127) -> NDArray[np.uint8] | None:
     """`x` as uint8, if its rows are square images, at least 16 x 16, of whole numbers from 0 to 255."""
     side = math.isqrt(x.shape[1])
-    if side < 16 or side * side != x.shape[1] or x.min() < 0 or not 127 < x.max() <= 255:
+    if side < 16 or side * side != x.shape[1] or x.min() < 0 or not brighter_than < x.max() <= 255:
         return None
     pixels = x.astype(np.uint8)
     return pixels if (pixels == x).all() else None

@@ -47,6 +47,14 @@ def read_idx(path: str | os.PathLike[str]) -> NDArray[Any]:
             raise BackpropError(f"{path} {error}") from None
 
 
+def looks_like_idx(path: Path) -> bool:
+    """Whether `path` is a file that starts as idx or gzip files do, and so as no text does."""
+    if not path.is_file():
+        return False
+    with open(path, "rb") as file:
+        return file.read(2) in (b"\0\0", _GZIP_MAGIC)
+
+
 def write_idx(path: str | os.PathLike[str], array: ArrayLike) -> None:
     """Write an idx file, whole or not at all. It is gzipped if its name ends in `.gz`."""
     array = np.asarray(array)

@@ -86,6 +86,11 @@ def unnamed(column: int) -> str:
     return f"column {column + 1}"
 
 
+def is_unnamed(name: str) -> bool:
+    """Whether `name` is one that `unnamed` gives."""
+    return bool(re.fullmatch(r"column [1-9][0-9]{0,8}", name))
+
+
 def read_layout(path: Path, expected_names: Sequence[str] = ()) -> Layout:
     """Work out the layout from the first rows. Names that the caller expects help to recognise the header."""
     if not path.is_file():

@@ -17,14 +17,19 @@ def input_scaling(x: NDArray[Any], *, images: bool = False) -> Scaling:
 
     Pixels all get the same map, onto [-0.5, 0.5]; anything else is standardised column by column.
     """
-    if x.dtype == np.uint8 and x.max() > 127:
-        low, high = 0.0, 255.0
-    elif images:
-        low, high = float(x.min()), float(x.max())
-    else:
+    if not (images or x.dtype == np.uint8):
         return standardising(x)
-    scale = 1 / (high - low) if high - low > 1e-290 else 0.0
+    low, high = pixel_range(x)
+    scale = 1 / (high - low)
     return np.full(x.shape[1], scale), np.full(x.shape[1], -low * scale - 0.5)
+
+
+def pixel_range(x: NDArray[Any]) -> tuple[float, float]:
+    """Black and white: 0 and 255 for bytes that use that range, otherwise the extremes of `x`."""
+    if x.dtype == np.uint8 and x.max() > 127:
+        return 0.0, 255.0
+    low, high = float(x.min()), float(x.max())
+    return low, high if high - low > 1e-30 else low + max(1.0, abs(low))
 
 
 def standardising(x: NDArray[Any]) -> Scaling:

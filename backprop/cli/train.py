@@ -1,0 +1,76 @@
+"""`backprop train`"""
+
+from __future__ import annotations
+
+import argparse
+import secrets
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+from backprop import fitting, scoring
+from backprop.io.archives import check_destination
+from backprop.io.datasets import Dataset, load_dataset
+from backprop.io.targets import TASKS
+from backprop.settings import Settings, format_setting, parse_setting
+
+_ALWAYS_SHOWN = ("hidden", "activation", "optimizer", "learning_rate", "batch_size", "epochs")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="?", metavar="DATA", help="a CSV file or an idx folder (default: Fashion-MNIST)")
+    add("--target", metavar="COLUMN", help="what to predict (default: label, target or class, else the last)")
+    add("--task", choices=TASKS, help="default: follows from the target's values")
+    add("--ignore", action="append", default=[], metavar="COLUMN", help="leave a column out; may be repeated")
+    add("--validation-split", type=float, metavar="SHARE", help="of the rows to hold out; 0 for none")
+    add("--seed", type=int, metavar="N", help="repeats a run exactly (default: drawn, and printed)")
+    add("--save", type=Path, metavar="MODEL", help="write the model to this .npz or .h5 file")
+    group = parser.add_argument_group("settings", "Those that you leave out are chosen to suit the data.")
+    for setting in fields(Settings):
+        group.add_argument("--" + setting.name.replace("_", "-"), metavar="X", help=setting.metadata["help"])
+
+
+def run(args: argparse.Namespace) -> None:
+    flags = {setting.name: getattr(args, setting.name) for setting in fields(Settings)}
+    given = {name: parse_setting(name, text) for name, text in flags.items() if text is not None}
+    if args.save:
+        check_destination(args.save)
+    seed = secrets.randbelow(1_000_000) if args.seed is None else args.seed
+    data = load_dataset(args.data, args.target, args.task, ignore=args.ignore)
+    settings = fitting.settings_for(data, **given)
+    training, held = fitting.split(data, args.validation_split, seed)
+
+    print(_describe(data))
+    tests = "" if data.test_x is None else f", {len(data.test_x):,} to test"
+    print(f"rows: {len(training):,} to train on, {len(held):,} to validate{tests}")
+    shown = {name: format_setting(getattr(settings, name)) for name in [*_ALWAYS_SHOWN, *given]}
+    print(
+        "settings:", *(f"--{name.replace('_', '-')} {text}" for name, text in shown.items()), "--seed", seed
+    )
+    model, epoch = fitting.fit(data, settings, training, held, seed)
+    if epoch < settings.epochs:
+        print(f"keeping the weights of epoch {epoch}, the best on the validation rows")
+    if args.save:
+        model.save(args.save)
+        print(f"saved {args.save}")
+
+    part, rows = ("validation", held) if len(held) else ("training", training)
+    print(*scoring.report(model, data.train_x[rows], data.train_y[rows], part), sep="\n")
+    if data.test_x is not None and data.test_y is not None:
+        print(*scoring.report(model, data.test_x, data.test_y, "test"), sep="\n")
+
+
+def _describe(data: Dataset) -> str:
+    target = "the label" if data.target is None else repr(data.target)
+    if data.class_names is None:
+        task = f"regressing on {target}"
+    else:
+        task = f"classifying {target} into {len(data.class_names)} classes: {_some(data.class_names)}"
+    if data.image_shape is not None:
+        return f"{task}\ninputs: {' x '.join(map(str, data.image_shape))} pixels"
+    return f"{task}\ninputs: {data.train_x.shape[1]}" + (f" ({_some(data.columns)})" if data.columns else "")
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")

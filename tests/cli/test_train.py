@@ -1,0 +1,142 @@
+import re
+
+import numpy as np
+import pytest
+
+from backprop import fitting, load_dataset, load_model
+from backprop.io.datasets import Dataset
+from backprop.io.idx import write_idx
+
+QUICK = ("--epochs", 40, "--seed", 0)
+
+
+def figure(lines, name):
+    (line,) = (line for line in lines if line.startswith(f"{name}: "))
+    return float(line.split()[-1])
+
+
+def rings(rows=150):
+    """Three rings that no straight line separates, sorted by class, in very different units."""
+    rng = np.random.default_rng(0)
+    ring = np.arange(rows) * 3 // rows
+    radius, angle = 1 + ring + rng.normal(0, 0.05, rows), rng.uniform(0, 2 * np.pi, rows)
+    names = np.array(["inner", "middle", "outer"])[ring]
+    columns = 1e-4 * radius * np.cos(angle), 1e5 * radius * np.sin(angle), [0.1] * rows, names
+    return [("a", "b", "constant", "ring"), *zip(*columns)]
+
+
+def test_the_defaults_learn_a_small_table(backprop, write):
+    lines = backprop("train", write(rings()), "--seed", 0)
+    assert lines[0] == "classifying 'ring' into 3 classes: inner, middle, outer"
+    assert lines[2] == "rows: 120 to train on, 30 to validate"
+    assert figure(lines, "validation accuracy") >= 0.9
+    assert len(lines) < 40
+
+
+def test_a_tiny_table_is_all_trained_on(backprop, write):
+    lines = backprop("train", write([(0, 0, 0), (0, 1, 1), (1, 0, 1), (1, 1, 0)]), "--seed", 0)
+    assert lines[-1] == "training accuracy: 1.0000"
+
+
+@pytest.mark.parametrize(("unit", "base"), [(1, 0), (1e-9, 0), (1e6, 1e12), (1e200, 0)])
+def test_regression_on_timestamps_with_targets_of_any_size(backprop, write, unit, base):
+    seconds = np.random.default_rng(0).uniform(-30, 30, 400)
+    rows = zip(1.7e9 + seconds, base + unit * (seconds / 30) ** 2)
+    lines = backprop("train", write([("time", "y"), *rows]), *QUICK, "--save", "model.npz")
+    assert lines[0] == "regressing on 'y'"
+    assert figure(lines, "validation R2") > 0.99
+    assert figure(lines, "validation MAE") < 0.03 * unit
+    assert (load_model("model.npz").predict([[1.7e9 + 15]])[0, 0] - base) / unit == pytest.approx(
+        0.25, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "rmsprop", "adam"])
+def test_each_optimizer_gets_a_rate_that_suits_it(backprop, write, optimizer):
+    lines = backprop("train", write(rings(600)), *QUICK, "--optimizer", optimizer)
+    assert figure(lines, "validation accuracy") > 0.9
+
+
+def test_flags_reach_the_model(backprop, write):
+    flags = "--hidden 7-5 --activation tanh --optimizer sgd --learning-rate 0.5 --batch-size 9 --epochs 2"
+    lines = backprop("train", write(rings()), *flags.split(), "--ignore", "constant", "--save", "m.npz")
+    model = load_model("m.npz")
+    assert [weights.shape for weights in model.get_weights()[::2]] == [(2, 7), (7, 5), (5, 3)]
+    assert type(model.optimizer).__name__ == "SGD"
+    assert sum(line.startswith("Epoch") for line in lines) == 2
+
+
+def test_the_task_can_be_overridden(backprop, write):
+    data = write([(n, n % 3) for n in range(12)])
+    assert backprop("train", data, *QUICK)[0].startswith("classifying")
+    assert backprop("train", data, *QUICK, "--task", "regress")[0].startswith("regressing")
+
+
+def test_the_printed_settings_repeat_a_run(backprop, write):
+    lines = backprop("train", write(rings()), "--epochs", 3, "--save", "first.npz")
+    backprop("train", "data.csv", *lines[3].split()[1:], "--save", "second.npz")
+    for first, second in zip(load_model("first.npz").get_weights(), load_model("second.npz").get_weights()):
+        assert np.array_equal(first, second)
+
+
+def test_fashion_mnist_is_the_default_and_ends_with_the_test_accuracy(backprop):
+    lines = backprop("train", "--hidden", 32, "--epochs", 1, "--seed", 0, "--save", "model.npz")
+    assert re.fullmatch(r"test accuracy: 0\.\d{4}", lines[-1])
+    assert figure(lines, "test accuracy") > 0.78
+    report = backprop("evaluate", "model.npz")
+    assert report[-1] == lines[-1]
+    assert report[-2].split()[:3] == ["Ankle", "boot", "1000"]
+
+
+def test_kaggles_table_trains_like_the_idx_files(backprop, write, tmp_path):
+    fashion = load_dataset()
+    x, y = fashion.train_x[:200], fashion.train_y[:200].astype(np.uint8)
+    write_idx(tmp_path / "train-images-idx3-ubyte", x.reshape(-1, 28, 28))
+    write_idx(tmp_path / "train-labels-idx1-ubyte", y)
+    write([["label", *(f"pixel{n}" for n in range(1, 785))], *np.column_stack([y, x]).tolist()])
+    for source, model in ((tmp_path, "idx.npz"), ("data.csv", "csv.npz")):
+        backprop("train", source, "--hidden", 8, "--epochs", 2, "--seed", 0, "--save", model)
+    runs = [
+        backprop("predict", model, data) for model in ("idx.npz", "csv.npz") for data in (".", "data.csv")
+    ]
+    assert runs[0] == runs[1] == runs[2] == runs[3]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--epochs 0", "epochs must be"),
+        ("--hidden ten", "each size in hidden"),
+        ("--activation rleu", "did you mean 'relu'"),
+        ("--seed -1", "seed must be"),
+        ("--validation-split 1", "validation_split must be"),
+        ("--target constant", "same on every training row"),
+        ("--target rign", "did you mean 'ring'"),
+        ("--conv 8", "need images"),
+        ("--save data.csv", "must end in .npz"),
+        ("--optimizer sgd --learning-rate 1e9", "diverged"),
+    ],
+)
+def test_a_failed_run_says_why_and_leaves_the_old_model(backprop, write, tmp_path, flags, cause):
+    (tmp_path / "model.npz").write_bytes(b"earlier")
+    assert cause in backprop(
+        "train", write(rings()), "--save", "model.npz", *QUICK, *flags.split(), fails=True
+    )
+    assert (tmp_path / "model.npz").read_bytes() == b"earlier"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_split_is_shuffled_and_stratified_and_keeps_rare_classes(seed):
+    classes = np.repeat(range(12), [50, 100] + [1] * 10)
+    training, held = fitting.split(
+        Dataset(classes[:, None], classes, labels=tuple("abcdefghijkl")), 0.2, seed
+    )
+    assert sorted([*training, *held]) == list(range(160))
+    assert np.bincount(classes[held]).tolist() == [10, 20]
+    assert np.diff(held[:10]).max() > 1
+
+
+def test_validation_rows_do_not_shape_the_scaling():
+    data = Dataset(np.array([[1.0], [5.0], [1e9]]), np.array([0, 1, 1]), labels=("no", "yes"))
+    model, _ = fitting.fit(data, fitting.settings_for(data, epochs=1), np.array([0, 1]), np.array([2]), 0, 0)
+    assert (model.layers[1].scale, model.layers[1].offset) == ([0.5], [-1.5])
