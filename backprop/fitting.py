@@ -21,7 +21,7 @@ from backprop.settings import Settings, build_model
 FEWEST_ROWS_TO_SPLIT = 50
 
 _STEPS = 4000  # a small data set needs about this many updates, however few its rows
-_RATES = {"sgd": (0.03, 0.05), "rmsprop": (0.003, 0.001)}  # (tables, images)
+_RATES = {"sgd": (0.03, 0.05), "rmsprop": (0.003, 0.001)}  # (narrow tables, images and wide tables)
 _ADAM_RATES = (0.01, 0.002)
 
 
@@ -34,7 +34,7 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
     defaults = {
         "hidden": (256, 128) if images else (100, 50),
         "optimizer": optimizer,
-        "learning_rate": _RATES.get(optimizer, _ADAM_RATES)[images],
+        "learning_rate": _RATES.get(optimizer, _ADAM_RATES)[images or data.train_x.shape[1] > 200],
         "batch_size": batch_size,
         "epochs": min(max(math.ceil(_STEPS / steps_an_epoch), 15 if rows < 200_000 else 5), 1000),
         "schedule": "one_cycle",

@@ -84,7 +84,7 @@ def prediction_rows(model: Sequential, x: Array) -> Iterable[Sequence[object]]:
     if labels is None:
         several = outputs.shape[1] > 1
         columns = {
-            f"prediction {n}" if several else "prediction": map(str, c) for n, c in enumerate(outputs.T, 1)
+            f"prediction {n}" if several else "prediction": c.tolist() for n, c in enumerate(outputs.T, 1)
         }
     else:
         probabilities = _by_class(outputs)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from backprop.errors import BackpropError, unknown
 from backprop.io import features, targets
+from backprop.io.idx import looks_like_idx
 from backprop.io.idx_folders import read_folder
 from backprop.io.layout import read_layout
 from backprop.io.scaling import Scaling, input_scaling
@@ -137,13 +138,15 @@ def _load_folder(folder: Path) -> Dataset:
 
 
 def _load_table(path: Path, target: str | None, task: str | None, ignore: Sequence[str]) -> Dataset:
+    if looks_like_idx(path):
+        raise BackpropError(f"{path} is an idx or gzip file; give an idx folder, or an unpacked CSV file")
     layout = read_layout(path, [*ignore] if target is None else [*ignore, target])
     ignored = {layout.column(name) for name in ignore}
     goal = targets.default_target(layout, ignored) if target is None else layout.column(target)
     columns = [column for column in range(len(layout.names)) if column != goal and column not in ignored]
     texts = [column for column in columns if layout.holds_text(column)]
     table, labels, y = targets.read_with_target(layout, sorted({*columns} - {*texts}), texts, goal, task)
-
+    features.refuse_totals(layout, table, [*columns, goal])
     columns = features.useful_columns(layout, table, columns)
     if not columns:
         raise BackpropError(

@@ -57,6 +57,8 @@ def read_examples(
         examples = Examples(images.reshape(len(images), -1))
     else:
         return _from_table(Path(source), expected, target, answers)
+    if target is not None:
+        raise BackpropError("idx files have no named columns; give a CSV file, or drop --target")
     if examples.x.shape[1] != expected.inputs:
         raise BackpropError(
             f"{source or 'Fashion-MNIST, the default data,'} has {examples.x.shape[1]} values an example but"

@@ -25,8 +25,29 @@ MAX_VALUES = 500_000_000
 
 _EQUALS = " = "
 _ID_NAME = re.compile(r"(?i:id|index|#|unnamed: 0|.*[ _.-]id)|.*[a-z]I[dD]")
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 Categories = Mapping[int, Sequence[str]]  # for each text column
+
+
+def refuse_totals(layout: Layout, table: Table, columns: Sequence[int]) -> None:
+    """Refuse a last row that sums up the others, as a spreadsheet's often does."""
+    others, last = table.values[:-1], table.values[-1]
+    numbers = [column for column in columns if column not in table.texts]
+    flagged = [
+        column
+        for column, spellings in table.texts.items()
+        if _TOTAL.fullmatch(spellings[int(last[column])].strip()) and last[column] not in others[:, column]
+    ]
+    with np.errstate(over="ignore", invalid="ignore"):
+        if len(numbers) > 1 and all(_is_sum(last[column], others[:, column]) for column in numbers):
+            flagged = numbers
+    if flagged:
+        raise layout.error_at_row(len(others), flagged[0], "this row is a total, not an example; remove it")
+
+
+def _is_sum(value: float, terms: NDArray[np.float64]) -> bool:
+    return math.isclose(value, terms.sum(), rel_tol=1e-6) and value != 0 and int(np.count_nonzero(terms)) >= 4
 
 
 def useful_columns(layout: Layout, table: Table, columns: Sequence[int]) -> list[int]:

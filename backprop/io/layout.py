@@ -76,6 +76,13 @@ class Layout:
         named = "" if name == unnamed(column) else f" ({cells.shown(name)})"
         return BackpropError(f"{self.path}, line {line}, column {column + 1}{named}: {problem}")
 
+    def bad_cell(self, row: Row, column: int, problem: str) -> BackpropError:
+        """The error that quotes a cell and says its `problem`, unless the cell is simply missing."""
+        cell = row.cells[column].strip()
+        if cells.is_missing(cell):
+            problem = "is a missing value; fill it in or remove the line"
+        return self.error(row.line, column, f"{cells.shown(cell) if cell else 'a blank cell'} {problem}")
+
     def error_at_row(self, index: int, column: int, problem: str) -> BackpropError:
         """The error for a cell in the `index`th row of data."""
         return self.error(next(itertools.islice(self.rows(), index, None)).line, column, problem)

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 from backprop.errors import BackpropError
 from backprop.io import cells
+from backprop.io.decimals import decimal_mark, refuse_doubtful_points
 from backprop.io.layout import Layout
 from backprop.io.rows import ENCODING, Row
 
@@ -42,11 +43,13 @@ class Table(NamedTuple):
 
 def read_table(layout: Layout, numbers: Sequence[int], texts: Sequence[int] = ()) -> Table:
     """Read some columns as finite numbers and some as text. A missing value in either is an error."""
+    if layout.separator == ";":
+        refuse_doubtful_points(layout, numbers)
     if layout.path.suffix not in _UNPACKED_BY_NUMPY and (
         table := _read_quickly(layout, numbers, texts, layout.path.absolute())
     ):
         return table
-    mark = _decimal_mark(layout, numbers)
+    mark = decimal_mark(layout, numbers)
     swap = _SWAP_MARKS if mark == "," and layout.separator != "," else {}
     if table := _read_quickly(layout, numbers, texts, itertools.chain.from_iterable(_cleaned(layout, swap))):
         restored = {column: [cell.translate(swap) for cell in table.texts[column]] for column in texts}
@@ -113,7 +116,7 @@ def _read_carefully(layout: Layout, numbers: Sequence[int], texts: Sequence[int]
         for column, coder in coders.items():
             cell = row.cells[column]
             if cell not in coder and (cells.is_missing(cell) or cells.is_garbled(cell)):
-                raise _bad_cell(layout, row, column, "holds control characters; retype it")
+                raise layout.bad_cell(row, column, "holds control characters; retype it")
             flat.append(coder[cell])
     wanted = np.frombuffer(flat).reshape(-1, len(numbers) + len(texts))
     values = np.zeros((len(wanted), width))
@@ -151,38 +154,10 @@ def _numbers_in(layout: Layout, row: Row, columns: Sequence[int], mark: str) -> 
     for column, cell in zip(columns, chosen):
         number = cells.read_number(cell, mark)
         if number is None and cells.read_number(cell, "," if mark == "." else ".") is not None:
-            raise _bad_cell(
-                layout, row, column, f"does not use {mark!r} for decimals, as other cells do; use one mark"
+            raise layout.bad_cell(
+                row, column, f"does not use {mark!r} for decimals, as other cells do; use one mark"
             )
         if number is None:
-            raise _bad_cell(layout, row, column, "is not a finite number; correct it or remove the line")
+            raise layout.bad_cell(row, column, "is not a finite number; correct it or remove the line")
         numbers.append(number)
     return numbers
-
-
-def _bad_cell(layout: Layout, row: Row, column: int, problem: str) -> BackpropError:
-    cell = row.cells[column].strip()
-    if cells.is_missing(cell):
-        problem = "is a missing value; fill it in or remove the line"
-    return layout.error(row.line, column, f"{cells.shown(cell) if cell else 'a blank cell'} {problem}")
-
-
-def _decimal_mark(layout: Layout, columns: Sequence[int]) -> str:
-    """The mark of the first number that can be read only one way: `1,5` can, `1,500` cannot."""
-    doubt = None
-    for row in layout.rows():
-        if not re.search("[.,]", "".join(row.cells)):
-            continue
-        for column in columns:
-            point, comma = (cells.read_number(row.cell(column), mark) for mark in ".,")
-            if (point is None) != (comma is None):
-                return "," if point is None else "."
-            if point != comma and "," in row.cell(column) and doubt is None:
-                doubt = _bad_cell(
-                    layout, row, column, f"could be {point:g} or {comma:g}; write it with no comma"
-                )
-    if doubt is None:
-        return "."
-    if layout.separator == ";":  # spreadsheets use it because the comma is their decimal mark
-        return ","
-    raise doubt
