@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from numpy.typing import NDArray
 
@@ -42,12 +41,16 @@ def read_data() -> tuple[Array, Array, Array, Array]:
 
 def _window(title: str, size: tuple[float, float]) -> Any:
     """The figure of that title, emptied, so that a long run keeps to one window for each kind of plot."""
+    import matplotlib.pyplot as plt  # here, so that tasks 1 to 4 start quickly
+
     if not plt.fignum_exists(title):
         return plt.figure(title, figsize=size, layout="constrained")
     return plt.figure(title, clear=True)
 
 
 def _refresh(figure: Any) -> None:
+    import matplotlib.pyplot as plt
+
     if figure.canvas.required_interactive_framework:  # without a screen there is nothing to redraw
         plt.pause(0.001)
 

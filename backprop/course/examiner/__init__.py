@@ -1,0 +1,5 @@
+"""The half of the grader that runs beside a student's code, in a process of its own.
+
+Start reading at `examine.py`. Nothing here imports from `backprop` once the student's file is loaded,
+because by then that name means the student's own package, or nothing.
+"""

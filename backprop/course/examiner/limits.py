@@ -1,0 +1,101 @@
+"""Limits on a solution's time, memory and output, and words for whatever stopped it."""
+
+from __future__ import annotations
+
+import _thread
+import faulthandler
+import math
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+MAX_FILE_BYTES = 64 * 2**20
+PATIENCE = 8  # a step may take this many times its processor time by the clock, as machines get busy
+
+
+class Stuck(BaseException):
+    """A step ran out of time or took the process down. Students' `except Exception` does not catch it."""
+
+
+def limit_resources(megabytes: int) -> None:
+    """Throw printed output away, and cap memory and file sizes where the system can."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
+    if sys.platform != "win32":
+        import resource
+
+        caps = {resource.RLIMIT_AS: megabytes * 2**20, resource.RLIMIT_FSIZE: MAX_FILE_BYTES}
+        for kind, cap in {**caps, resource.RLIMIT_CORE: 0}.items():
+            with suppress(ValueError, OSError):  # a tighter cap is in force, or the system has none
+                resource.setrlimit(kind, (cap, cap))
+
+
+class Timer:
+    """Interrupts a step that uses too much processor time, and ends the process if that does not help.
+
+    Each step is announced through `announce`, so that the grader knows which one a dead process was in.
+    It then starts again with that step in `fatal`.
+    """
+
+    def __init__(self, seconds: float, fatal: Mapping[str, str], announce: Callable[[str], None]) -> None:
+        self.seconds = seconds
+        self._fatal = fatal
+        self._announce = announce
+        self._deadline = math.inf
+        signal.signal(signal.SIGINT, self._interrupt)
+        threading.Thread(target=self._watch, args=(time.sleep,), daemon=True).start()
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        if name in self._fatal:
+            raise Stuck(self._fatal[name])
+        self._announce(name)
+        self.restart()
+        try:
+            yield
+        finally:
+            self._deadline = math.inf
+            faulthandler.cancel_dump_traceback_later()
+
+    def restart(self) -> None:
+        """Give the current step a fresh allowance."""
+        self._deadline = time.process_time() + self.seconds
+        faulthandler.dump_traceback_later(PATIENCE * self.seconds, exit=True, file=2)
+
+    def _watch(self, sleep: Callable[[float], None]) -> None:
+        while True:
+            sleep(0.05)
+            if time.process_time() > self._deadline:
+                _thread.interrupt_main()
+
+    def _interrupt(self, *_: object) -> None:
+        if time.process_time() > self._deadline:
+            self._deadline = time.process_time() + 0.2  # time to unwind; then again, if it was swallowed
+            raise Stuck(f"did not finish in {self.seconds:g} s of processor time (an endless loop?)")
+
+
+def describe(error: BaseException, folder: Path) -> str:
+    """What happened and on which of the student's lines, worded to follow a function's name."""
+    if isinstance(error, Stuck):
+        what = str(error)
+    elif isinstance(error, SystemExit):
+        what = f"called sys.exit({'' if error.code is None else repr(error.code)})"
+    elif isinstance(error, MemoryError):
+        what = "ran out of memory"
+    elif isinstance(error, SyntaxError):
+        return f"has a syntax error: {error}"
+    else:
+        what = f"raised {type(error).__name__}: {str(error)[:300]}".rstrip(": ")
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if folder in Path(f.filename).parents]
+    if frames:
+        frame = frames[-1]
+        what += f", at line {frame.lineno} of {Path(frame.filename).name}"
+        what += f": {frame.line[:100]}" if frame.line else ""
+    return what.replace(f"{folder}{os.sep}", "")

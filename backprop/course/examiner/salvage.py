@@ -1,0 +1,88 @@
+"""Loading as much of a file as works, so that one bad line costs only the marks that depend on it."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from types import CodeType
+from typing import NamedTuple
+
+from backprop.course.loading import read_source
+
+MAX_REPAIRS = 40
+_DEF = re.compile(r"(\s*)def\s+(\w+)")
+
+
+class Slip(NamedTuple):
+    """A syntax error, and the function that it spoils, if it lies in one."""
+
+    text: str
+    function: str | None
+
+
+class Source:
+    """A file in which each function with a syntax error has been swapped for one that raises it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.slips: list[Slip] = []
+        self._lines = read_source(path).replace("\0", "\ufffd").split("\n")
+        while (error := _syntax_error(self._lines)) is not None:
+            if len(self.slips) == MAX_REPAIRS:
+                self._lines = []
+            else:
+                self._repair(error)
+
+    def tree(self) -> ast.Module:
+        return ast.parse("\n".join(self._lines))
+
+    def statements(self) -> Iterator[tuple[int, CodeType]]:
+        """Each top-level statement, compiled alone, with its line number."""
+        tree = self.tree()
+        whole = compile(tree, str(self.path), "exec", dont_inherit=True)
+        flags = whole.co_flags & __future__.annotations.compiler_flag
+        for node in tree.body:
+            yield node.lineno, compile(ast.Module([node], []), str(self.path), "exec", flags, True)
+
+    def _repair(self, error: SyntaxError) -> None:
+        lines = self._lines
+        at = min(max(error.lineno or 1, 1), len(lines)) - 1
+        for start, end, indent, name in self._functions():
+            # Python often notices on the line after the function, as when its body is missing.
+            alone = (
+                _syntax_error(["if True:"] * bool(indent) + lines[start:end]) if start <= at <= end else None
+            )
+            if alone is not None:
+                line = start + (alone.lineno or 1) - bool(indent)
+                text = f"line {line} of {self.path.name}: {re.sub(r' on line [0-9]+', '', alone.msg)}"
+                stub = f"{indent}def {name}(*args, **kwargs): raise SyntaxError({text!r})"
+                lines[start:end] = [stub] + [""] * (end - start - 1)
+                self.slips.append(Slip(text, name))
+                return
+        self.slips.append(Slip(f"line {at + 1} of {self.path.name}: {error.msg}", None))
+        while at > 0 and not lines[at].strip():
+            at -= 1
+        lines[at] = ""
+
+    def _functions(self) -> Iterator[tuple[int, int, str, str]]:
+        """(first line, line after the last, indent, name) for each function, judged by indentation."""
+        for start, line in enumerate(self._lines):
+            if match := _DEF.match(line):
+                outside = re.compile(rf"\s{{0,{len(match[1])}}}[^\s#)]")
+                later = range(start + 1, len(self._lines))
+                end = next((i for i in later if outside.match(self._lines[i])), len(self._lines))
+                yield start, end, match[1], match[2]
+
+
+def _syntax_error(lines: list[str]) -> SyntaxError | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile("\n".join(lines), "<solution>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    return None

@@ -1,0 +1,93 @@
+"""Reading a change of the weights: which gradients made it, and by how much."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from backprop.course.examiner.reference import Array, Parameters, close, difference, multiple
+from backprop.course.marks import Finding
+
+WRONG_STEP = 2.0
+
+
+class Verdict(NamedTuple):
+    findings: list[Finding]
+    summed: list[bool]  # for each parameter array: it moved by the batch's sum, not its mean
+
+
+def _name(i: int) -> str:
+    return f"{'wb'[i % 2]}[{i // 2 + 1}]"
+
+
+def shares(moved: Sequence[Array], gradients: Sequence[Sequence[Array]]) -> Array:
+    """The c that best fits `moved = sum of c[i] * gradients[i]`, by least squares."""
+    columns = np.array([np.concatenate([part.ravel() for part in gradient]) for gradient in gradients])
+    target = np.concatenate([part.ravel() for part in moved])
+    if target.size != columns.shape[1] or not np.isfinite(target).all():
+        return np.zeros(len(gradients))
+    return np.asarray(np.linalg.lstsq(columns @ columns.T, columns @ target, rcond=None)[0])
+
+
+def descent(before: Parameters, after: Parameters, epsilon: float) -> Parameters:
+    """The gradient that a step from `before` to `after` implies. An array that changed shape gives none."""
+    return [(b - a) / epsilon if a.shape == b.shape else np.empty(0) for b, a in zip(before, after)]
+
+
+def judge_step(moved: Parameters, batch: Sequence[Parameters], epsilon: float, last: int | None) -> Verdict:
+    """Compare a step's `descent` with the gradients of its batch, of which example `last` came last."""
+    examples = [np.array(parts) for parts in zip(*batch)]
+    averaged = [close(got, each.mean(axis=0)) for got, each in zip(moved, examples)]
+    summed = [not ok and close(got, each.sum(axis=0)) for ok, got, each in zip(averaged, moved, examples)]
+    wrong = [i for i in range(len(moved)) if not averaged[i] and not summed[i]]
+    if wrong:
+        first = wrong[0]
+        subject = "the weights" if len(wrong) == len(moved) else ", ".join(_name(i) for i in wrong)
+        text = f"after one batch {subject} {_movement(moved[first], examples[first], epsilon, last, first)}"
+        return Verdict([Finding(text, WRONG_STEP if 2 * len(wrong) >= len(moved) else 1)], summed)
+    if any(summed):
+        which = "" if all(summed) else " for " + ", ".join(_name(i) for i, yes in enumerate(summed) if yes)
+        text = f"the batch's gradients are summed, not averaged{which}: a step on {len(batch)} examples was "
+        return Verdict(
+            [Finding(f"{text}{len(batch)} times as long; divide by batch_size", 1, "mean")], summed
+        )
+    return Verdict([], summed)
+
+
+def _movement(moved: Array, examples: Array, epsilon: float, last: int | None, index: int) -> str:
+    mean = examples.mean(axis=0)
+    if not moved.size:
+        return "changed shape"
+    if not moved.any():
+        return "did not move"
+    if not np.isfinite(moved).all():
+        return "held nan or inf"
+    for example in examples:
+        if multiple(moved, example) is not None:
+            which = (
+                "the last example's" if last is None or close(examples[last], example) else "one example's"
+            )
+            return (
+                f"moved by {which} gradient alone ({_name(index)}'s change has no trace of the batch's other "
+                f"{len(examples) - 1}); add up dw and db after every backward, then divide by batch_size"
+            )
+    k = multiple(moved, mean)
+    if k is not None:
+        if k < 0:
+            return "moved up the gradient, not down: subtract the step"
+        if close(k * epsilon, 1):
+            return "moved by the whole mean gradient: epsilon is not used"
+        return (
+            f"moved by {k * epsilon:.4g} times the mean gradient, with epsilon={epsilon:.4g} and "
+            f"batch_size={len(examples)}; is one of the two ignored, or applied twice?"
+        )
+    c = shares([moved], [[example] for example in examples])
+    if close(moved, np.tensordot(c, examples, 1)):
+        mix = f"from {c.min():.3g} to {c.max():.3g}, where each should have 1/{len(examples)}"
+        return f"moved by uneven shares of the examples' gradients, {mix}"
+    return (
+        f"did not move by -epsilon times the batch's mean gradient: the gradient that {_name(index)}'s "
+        f"change implies {difference(moved, mean)}. Update once a batch, with each image's own label"
+    )

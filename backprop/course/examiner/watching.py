@@ -1,0 +1,116 @@
+"""Judging an `sgd` that will not run on a handful of examples, or will not stop, by looking in as it goes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from backprop.course.examiner.bench import EXAMPLES, layer
+from backprop.course.examiner.limits import Stuck
+from backprop.course.examiner.reference import Parameters
+from backprop.course.examiner.steps import descent, judge_step, shares
+from backprop.course.examiner.trainer import Trainer
+from backprop.course.marks import Finding, cost_of
+from backprop.course.rules import FULL_SIZE
+
+BATCH_SIZE = 20
+STEPS_JUDGED = 3
+
+
+class _SeenEnough(BaseException):
+    pass
+
+
+class _Run:
+    """One call of `sgd`, cut short after `limit` steps: their number, the first few, and any error."""
+
+    def __init__(self, trainer: Trainer, rows: int, epochs: int, limit: int) -> None:
+        self.trainer = trainer
+        self.limit = limit
+        self.epsilon = trainer.epsilon / 100  # slow, so that the gradients never vanish
+        self.steps = 0
+        self.path = [trainer.start]
+        self.error: BaseException | None = None
+        self._latest = trainer.start
+        net = trainer.net
+        hooked = {name: getattr(net, name) for name in ("forward", "softmax") if hasattr(net, name)}
+        vars(net).update({name: self._looking(function) for name, function in hooked.items()})
+        try:
+            trainer.train(rows, BATCH_SIZE, self.epsilon, epochs)
+        except _SeenEnough:
+            pass
+        except (Exception, SystemExit, Stuck) as error:
+            self.error = error
+        vars(net).update(hooked)
+        self._look()
+        call = f"sgd(batch_size={BATCH_SIZE}, epochs={epochs}) on {rows} examples"
+        self.call = f"{call} {trainer.bench.student.describe(self.error)}" if self.error else call
+
+    @property
+    def wants_more_rows(self) -> bool:
+        return isinstance(self.error, (IndexError, ValueError, ZeroDivisionError)) or not (
+            self.steps or self.error
+        )
+
+    def _looking(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            self._look()
+            if self.steps >= self.limit:
+                raise _SeenEnough
+            return function(*args, **kwargs)
+
+        return call
+
+    def _look(self) -> None:
+        bench = self.trainer.bench
+        now = [layer(bench.net, name, bench.L - 1).ravel() for name in "wb"]
+        if any(a.tobytes() != b.tobytes() for a, b in zip(now, self._latest[-2:])):
+            self.steps, self._latest = self.steps + 1, now
+            bench.student.timer.restart()  # slow is not stuck
+            if self.steps <= STEPS_JUDGED:
+                self.path.append(bench.parameters())
+
+    def judge_steps(self) -> list[Finding]:
+        if not self.steps:
+            return [Finding(self.call if self.error else f"{self.call} left the weights as they were")]
+        findings = self._judge(*self.path[:2])
+        for number, pair in enumerate(zip(self.path[1:], self.path[2:]), start=2):
+            if not cost_of(findings) and cost_of(self._judge(*pair)):
+                text = (
+                    f"the first step is right, but step {number} is not: are the sums reset for each batch?"
+                )
+                findings.append(Finding(text, 1))
+        return findings
+
+    def _judge(self, before: Parameters, after: Parameters) -> list[Finding]:
+        """We do not know which examples the batch drew, so we first read that from the step."""
+        moved = descent(before, after, self.epsilon)
+        gradients = [self.trainer.gradient(before, i) for i in range(EXAMPLES)]
+        c = np.abs(shares(moved[::2], [gradient[::2] for gradient in gradients]))
+        counts = np.round(BATCH_SIZE * c / (c.sum() or 1)).astype(int)
+        if counts.sum() != BATCH_SIZE or counts.max() == BATCH_SIZE:  # no batch fits, so take a typical one
+            counts = np.bincount(np.arange(BATCH_SIZE) % EXAMPLES)
+        batch = [gradient for gradient, count in zip(gradients, counts) for _ in range(count)]
+        return judge_step(moved, batch, self.epsilon, None).findings
+
+
+def watch(trainer: Trainer) -> list[Finding]:
+    """Judge the first steps of a long run; if they are right, count the steps of a whole one."""
+    for rows, epochs in ((trainer.rows, 2), (FULL_SIZE, 1)):
+        expected = epochs * (rows // BATCH_SIZE)
+        run = _Run(trainer, rows, epochs, STEPS_JUDGED)
+        findings = run.judge_steps()
+        if not cost_of(findings):
+            run = _Run(trainer, rows, epochs, expected + epochs + 1)
+            if run.error:
+                findings.append(Finding(run.call, 1))
+            elif run.steps == run.limit:
+                findings.append(Finding(f"{run.call} went on past {expected} steps: it ignores epochs", 1))
+            elif run.steps < 0.75 * expected:  # some hold part of the data back for validation
+                text = f"{run.call} made {run.steps} steps, not {expected}: it ignores epochs or batch_size"
+                findings.append(Finding(text, 1))
+        if not run.wants_more_rows:
+            break
+    return findings

@@ -1,0 +1,51 @@
+"""The handout's rule for the report: a PDF of at most five A4 pages."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from backprop.course.rules import MAX_PAGES
+from backprop.errors import require
+
+MAX_BYTES = 50 * 2**20
+_A4 = (210, 297)
+_LETTER = (216, 279)
+_MM_PER_POINT = 25.4 / 72
+
+
+def report_problems(report: Path) -> list[str]:
+    """Each way in which `report` breaks the rule."""
+    pypdf = require("pypdf", "report")
+    if report.stat().st_size > MAX_BYTES:
+        return [f"{report.name} is over {MAX_BYTES // 2**20} MB; shrink its pictures"]
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it logs every flaw that it works around
+    try:
+        pages = pypdf.PdfReader(report).pages
+        count = len(pages)
+        sizes = [_millimetres(pages[i]) for i in range(min(count, MAX_PAGES + 1))]
+    except Exception as error:  # on a damaged file pypdf raises all sorts, not only its own errors
+        return [
+            f"{report.name} is not a readable PDF ({str(error)[:100]}); export it again, with no password"
+        ]
+    problems = []
+    if not 1 <= count <= MAX_PAGES:
+        problems.append(f"{report.name} has {count} pages; it must have 1 to {MAX_PAGES}")
+    for number, (short, long) in enumerate(sizes, start=1):
+        if max(abs(short - _A4[0]), abs(long - _A4[1])) > 2:
+            size = "US Letter" if (short, long) == _LETTER else f"{short} x {long} mm"
+            problems.append(
+                f"page {number} of {report.name} is {size}; set the paper size to A4 (210 x 297 mm)"
+            )
+            break
+    return problems
+
+
+def _millimetres(page: Any) -> tuple[int, int]:
+    """A page's short and long side."""
+    scale = float(page.user_unit) * _MM_PER_POINT
+    short, long = sorted(
+        round(abs(float(side)) * scale) for side in (page.mediabox.width, page.mediabox.height)
+    )
+    return short, long

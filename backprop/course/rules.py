@@ -1,0 +1,33 @@
+"""The names that the handout fixes."""
+
+SCRIPT = "backprop-softmax.py"
+HAND_IN = "cw1-2020-files"
+REPORT = "report.pdf"
+MAX_PAGES = 5
+FULL_SIZE = 60000  # training images
+
+DATA_FILES = (
+    "train-images-idx3-ubyte.gz",
+    "train-labels-idx1-ubyte.gz",
+    "t10k-images-idx3-ubyte.gz",
+    "t10k-labels-idx1-ubyte.gz",
+)
+
+AUTOGRAD = frozenset(
+    {"autograd", "chainer", "flax", "jax", "keras", "micrograd", "mxnet", "mygrad"}
+    | {"paddle", "pytensor", "tensorflow", "theano", "tinygrad", "torch"}
+)
+
+# The parameters that a caller may pass, in order. `backward` may also be the handout's `backward(y)`.
+FUNCTIONS = {"sigmoid": ["x"], "sigmoid_d": ["x"], "relu": ["x"], "relu_d": ["x"], "main": []}
+METHODS = {
+    "__init__": ["network_shape"],
+    "softmax": ["z"],
+    "forward": ["x"],
+    "loss": ["pred", "y"],
+    "backward": ["x", "y"],
+    "predict": ["x"],
+    "predict_pct": ["j"],
+    "evaluate": ["X", "Y", "N"],
+    "sgd": ["batch_size", "epsilon", "epochs"],
+}
