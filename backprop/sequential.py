@@ -154,7 +154,7 @@ class Sequential:
         verbose: int | str = "auto",
         callbacks: Sequence[Callback] | None = None,
         validation_split: float = 0.0,
-        validation_data: Sequence[ArrayLike] | None = None,
+        validation_data: tuple[Any, ...] | None = None,
         shuffle: bool = True,
         class_weight: Mapping[int, float] | None = None,
         sample_weight: ArrayLike | None = None,
@@ -170,8 +170,8 @@ class Sequential:
             if not isinstance(validation_data, (tuple, list)) or len(validation_data) not in (2, 3):
                 raise BackpropError("validation_data must be (x, y) or (x, y, sample_weight)")
             names = "the validation x", "the validation y"
-            val_x, val_y, *val_weight = validation_data
-            validation = objective.examples(self.inputs(val_x, names[0]), val_y, *val_weight, names=names)
+            val_x, val_y, val_weight = (*validation_data, None)[:3]
+            validation = objective.examples(self.inputs(val_x, names[0]), val_y, val_weight, names)
         elif validation_split:
             classes = _classes(data.y) if isinstance(self.loss, Crossentropy) else None
             same_each_fit = np.random.default_rng(self._split_seed)

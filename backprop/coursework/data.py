@@ -51,7 +51,8 @@ def open_data(source: Source) -> CourseData:
     if isinstance(source, (tuple, list)):
         if len(source) != 4:
             raise BackpropError("data must be a folder or four arrays: (trainX, trainY, testX, testY)")
-        return CourseData(Dataset(*(as_numbers("data", array).copy() for array in source)), DataInfo())
+        train_x, train_y, test_x, test_y = (as_numbers("data", array).copy() for array in source)
+        return CourseData(Dataset(train_x, train_y, test_x, test_y), DataInfo())
     data = source if isinstance(source, Dataset) else load_idx_folder(source)  # type: ignore[arg-type]
     scale, offset = (float(values[0]) for values in input_scaling(data.train_x, images=True))
     low = round((-0.5 - offset) / scale, 9) if scale else 0.0

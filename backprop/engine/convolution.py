@@ -15,7 +15,7 @@ from backprop.engine.protocol import Layer, Workspace
 from backprop.engine.windows import Window, require_images
 from backprop.errors import whole_number
 
-CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**22
 
 
 class Patches:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backprop.engine.arrays import Array
+from backprop.engine.arrays import Array, Shape
 from backprop.engine.network import Network, Pass
 from backprop.engine.objective import Examples, Objective
+from backprop.engine.protocol import Layer, Workspace
 
 STEP = 1e-6
+JITTER = 1e-3
 TOLERANCE = 1e-5
 ENTRIES = 30  # checked in each tensor, at most
 
@@ -32,7 +34,7 @@ class Mismatch(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class GradientReport:
-    """True if all `checked` entries agree. `mismatches` run from the output back, so the first is the cause."""
+    """True if all `checked` entries agree. The first of the `mismatches` is nearest to the cause."""
 
     checked: int
     mismatches: list[Mismatch]
@@ -47,7 +49,8 @@ class GradientReport:
     def __repr__(self) -> str:
         if self.ok:
             return f"gradient check passed: {self.checked} entries agree"
-        return f"gradient check failed on {len(self.mismatches)} of {self.checked} entries, first at {self.mismatches[0]}"
+        share = f"{len(self.mismatches)} of {self.checked} entries"
+        return f"gradient check failed on {share}, first at {self.mismatches[0]}"
 
 
 def compare(loss: Callable[[], float], tensors: Iterable[tuple[str, Array, Array]]) -> GradientReport:
@@ -88,15 +91,15 @@ def _disagreement(
     return None if abs(claimed - slope) <= allowed + kink else slope
 
 
-def check_network(
-    network: Network, objective: Objective, data: Examples, training: bool = True
-) -> GradientReport:
+def check_network(network: Network, objective: Objective, data: Examples) -> GradientReport:
     """Check the loss and every step of a float64 copy of `network`, on all of `data`."""
     network = Network(network.architecture).copy_from(network)
     rng = np.random.default_rng(0)
+    # Zero biases and blank pixels put units exactly on kinks, where there is no one slope to check.
+    x = data.x + JITTER * rng.standard_normal(data.x.shape)
+    network.theta += JITTER * rng.standard_normal(network.theta.shape)
     start = rng.bit_generator.state
-    run = Pass(network, len(data.x), objective.depth, rng if training else None, needs_dx=True)
-    x = data.x.astype(np.float64)
+    run = Pass(network, len(data.x), objective.depth, rng, needs_dx=True)
     targets = objective.targets(data, slice(None), x.dtype)
 
     def forward() -> Array:
@@ -116,7 +119,7 @@ def check_network(
     dx = run.backward(delta).copy()
     report = compare(lambda: total(forward()), [*_parameters(network), ("the input", x, dx)])
     if not report:
-        report.mismatches[:0] = _faulty_step(network, run.values, training)
+        report.mismatches[:0] = _faulty_step(network, run.values)
     return GradientReport(of_loss.checked + report.checked, report.mismatches)
 
 
@@ -126,21 +129,25 @@ def _parameters(network: Network) -> Iterator[tuple[str, Array, Array]]:
             yield f"{network.architecture.describe(index)}, parameter {number}", values, gradient.copy()
 
 
-def _faulty_step(network: Network, values: list[Array], training: bool) -> list[Mismatch]:
-    """A wrong dx shows up in the layers before it, so try each step's dx alone, from the output back."""
-    steps = list(zip(network.architecture.steps, network.workspaces(), values, values[1:]))
+def _check_dx(name: str, step: Layer, work: Workspace, x: Array, y_shape: Shape) -> GradientReport:
+    """One step's dx alone, for the loss Σ y dy with a random dy."""
+    dy = np.random.default_rng(0).standard_normal(y_shape)
+    work.allocate(x.shape, y_shape, np.float64)
+    work.training = True
+
+    def forward() -> Array:
+        work.rng = np.random.default_rng(0)
+        return step.forward(x, work)
+
+    dx = step.backward(x, forward(), dy, work).copy()
+    return compare(lambda: float(np.vdot(forward(), dy)), [(name, x, dx)])
+
+
+def _faulty_step(network: Network, values: list[Array]) -> list[Mismatch]:
+    """A wrong dx shows up in the layers before it, so try each step's by itself, from the output back."""
+    steps = zip(network.architecture.steps, network.workspaces(), values, values[1:])
     for index, (step, work, x, y) in reversed(list(enumerate(steps))):
-        x, dy = x.copy(), np.random.default_rng(0).standard_normal(y.shape)
-        work.allocate(x.shape, y.shape, np.float64)
-        work.training = training
-
-        def forward(step=step, work=work, x=x) -> Array:  # type: ignore[no-untyped-def]
-            work.rng = np.random.default_rng(0)
-            return np.asarray(step.forward(x, work))
-
-        dx = step.backward(x, forward(), dy, work).copy()
         name = f"{network.architecture.describe(index)}, dx of its {type(step).__name__}"
-        report = compare(lambda f=forward, dy=dy: float(np.vdot(f(), dy)), [(name, x, dx)])  # type: ignore[misc]
-        if not report:
+        if not (report := _check_dx(name, step, work, x.copy(), y.shape)):
             return report.mismatches[:1]
     return []

@@ -59,8 +59,8 @@ class Health:
                 continue
             if not any(outputs.any() for _, outputs in self.network.infer(self.data.x, index + 1)):
                 warnings.warn(
-                    f"every ReLU of {self.network.architecture.describe(index)} is dead: it gives 0 on all the "
-                    "training data, so it cannot learn; try another seed, a lower learning rate or leaky_relu",
+                    f"every ReLU of {self.network.architecture.describe(index)} is dead: it gives 0 on "
+                    "all the training data and cannot learn; try another seed, a lower rate or leaky_relu",
                     DeadReLUWarning,
                     stacklevel=2,
                 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,12 @@ class Architecture:
         ):
             if count > limit:
                 raise BackpropError(f"the network has {count:,} {what}; the limit is {limit:,}")
+
+    def weight_shapes(self) -> list[Shape]:
+        """The shapes of `Network.weights`, found on views of a single zero."""
+        params, state = (part.views(np.broadcast_to(0, part.size)) for part in (self.parameters, self.state))
+        works = (Workspace(p, (), s) for p, s in zip(params, state))
+        return [tensor.shape for step, work in zip(self.steps, works) for tensor in step.weights(work)]
 
     def describe(self, step: int) -> str:
         """The layer that a step belongs to, as messages name it: "layer 2 (Dense)"."""
@@ -156,7 +162,7 @@ class Pass:
         shapes = network.architecture.shapes
         self.values: list[Array] = []  # from the last forward: the input, then each step's output
         self._forwards = []
-        self._backwards = []
+        self._backwards: list[tuple[Callable[..., Array], int, Workspace]] = []
         for index, (step, work) in enumerate(zip(network.architecture.steps[:depth], network.workspaces())):
             has_gradient = needs_dx or bool(work.params)
             # Before the first parameter, all the models of a stack compute the same thing.

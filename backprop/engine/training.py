@@ -188,10 +188,10 @@ class Trainer:
                 slot[blown_up] = 0
             self.diverged |= blown_up
             if self.diverged.all():
+                loss, rate = np.max(logs["loss"]), np.min(logs["learning_rate"])
                 raise DivergenceError(
-                    f"training diverged in epoch {epoch + 1} (loss {np.max(logs['loss']):.3g}), so the weights are "
-                    f"those from before it; the learning rate, {np.min(logs['learning_rate']):.3g}, is probably "
-                    "too high, or the inputs need scaling"
+                    f"training diverged in epoch {epoch + 1} (loss {loss:.3g}), which is undone; "
+                    f"the learning rate, {rate:.3g}, is probably too high, or the inputs need scaling"
                 )
         if self.last_pass is not None and not self.network.stack:
             health.warn_if_dead(self.last_pass.values)

@@ -16,7 +16,7 @@ from backprop.engine.arrays import Array, Shape
 from backprop.errors import BackpropError, require
 from backprop.io.writing import atomically
 
-# What zipfile, h5py, json and NumPy raise on a damaged file, and our own code on a manifest of the wrong form.
+# What zipfile, h5py, json and NumPy raise on a damaged file, and we on a manifest of the wrong form.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError, tokenize.TokenError),
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from backprop.engine.arrays import Array, require_finite
+from backprop.engine.arrays import Array, Shape, require_finite
 from backprop.engine.losses import Loss
 from backprop.engine.metrics import Metric, get_metrics
 from backprop.engine.network import Architecture, Network
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.protocol import Layer, as_shape
 from backprop.errors import BackpropError, look_up
-from backprop.io.archives import open_archive, write_archive
+from backprop.io.archives import Archive, open_archive, write_archive
 from backprop.io.configs import decode, encode
 
 FORMAT_VERSION = 1
@@ -94,19 +94,11 @@ def read_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] |
         if not all(isinstance(layer, Layer) for layer in layers):
             raise BackpropError("its architecture holds something that is not a layer")
         architecture = Architecture(layers, as_shape("input_shape", manifest["input_shape"]))
-        # Untouched zeros take no memory, so a file that only claims to be huge costs nothing.
-        network = Network(
-            architecture, look_up("dtype", manifest["dtype"], {"float32": "f4", "float64": "f8"})
-        )
-        for index, tensor in enumerate(network.weights()):
-            name = f"weight_{index}"
-            shape, dtype = archive.header(name)
-            if shape != tensor.shape or dtype.kind != "f":
-                raise BackpropError(
-                    f"{name} is {dtype} {shape}, but the architecture needs floats {tensor.shape}"
-                )
-            tensor[...] = archive.read(name)
-            require_finite(name, tensor)
+        precision = look_up("dtype", manifest["dtype"], {"float32": np.float32, "float64": np.float64})
+        weights = [_weight(archive, index, shape) for index, shape in enumerate(architecture.weight_shapes())]
+        network = Network(architecture, precision)
+        for tensor, values in zip(network.weights(), weights):
+            tensor[...] = values
         loss, optimizer, metrics = (decode(manifest[key], known) for key in ("loss", "optimizer", "metrics"))
         if not (isinstance(loss, (Loss, type(None))) and isinstance(optimizer, (Optimizer, type(None)))):
             raise BackpropError("its loss or optimiser is something else")
@@ -114,6 +106,16 @@ def read_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] |
         return SavedModel(
             network, _data_info(manifest["data"], architecture), loss, optimizer, metrics, manifest["name"]
         )
+
+
+def _weight(archive: Archive, index: int, needed: Shape) -> Array:
+    name = f"weight_{index}"
+    shape, dtype = archive.header(name)
+    if shape != needed or dtype.kind != "f":
+        raise BackpropError(f"{name} is {dtype} {shape}, but the architecture needs floats {needed}")
+    values = archive.read(name)
+    require_finite(name, values)
+    return values
 
 
 def _data_info(fields: dict[str, Any], architecture: Architecture) -> DataInfo:

@@ -40,11 +40,9 @@ def training_panel(
         for colour, (prefix, label) in zip(
             COLOURS, ((p, s) for p, s in _SETS.items() if p + name in history)
         ):
-            values = history[prefix + name]
-            marker = "o" if len(values) < 15 else None
-            axes.plot(
-                range(1, len(values) + 1), values, color=colour, marker=marker, markersize=4, label=label
-            )
+            curve = history[prefix + name]
+            marker = "o" if len(curve) < 15 else None
+            axes.plot(range(1, len(curve) + 1), curve, color=colour, marker=marker, markersize=4, label=label)
         if axes.lines:
             axes.legend(frameon=False)
     return figure

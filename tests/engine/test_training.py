@@ -1,0 +1,140 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import backprop as nn
+from backprop.engine import training
+from backprop.engine.network import Architecture, Network
+from backprop.engine.objective import Objective
+from backprop.engine.splits import split_rows
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(50, 3))
+Y = X @ [1.0, -2.0, 0.5]
+
+
+def line(optimizer, metrics=None):
+    model = nn.Sequential([nn.Dense(1, input_dim=3)], seed=0)
+    model.compile(optimizer, "mse", metrics)
+    return model
+
+
+@pytest.mark.parametrize("block", [1, 8, 2**15])
+@pytest.mark.parametrize("batch_size", [1, 4, 25, 99])
+def test_an_epoch_is_the_textbook_loop(batch_size, block, monkeypatch):
+    monkeypatch.setattr(training, "BLOCK_FLOATS", block)
+    model, weight = line(nn.SGD(0.05), ["mae"]), np.linspace(0, 2, 50)
+    (w, b), errors = model.get_weights(), []
+    for start in range(0, 50, batch_size):
+        rows = slice(start, start + batch_size)
+        error = X[rows] @ w[:, 0] + b - Y[rows]
+        w[:, 0] -= 0.05 * 2 * (weight[rows] * error) @ X[rows] / len(error)
+        b -= 0.05 * 2 * np.mean(weight[rows] * error)
+        errors.extend(error)
+    history = model.fit(X, Y, batch_size, shuffle=False, sample_weight=weight, verbose=0)
+    assert_allclose(np.vstack(model.get_weights()), np.vstack([w, b]))
+    assert history["loss"] == [pytest.approx(np.mean(weight * np.square(errors)))]
+    assert history["mae"] == [pytest.approx(np.mean(np.abs(errors)))]
+
+
+def test_each_epoch_sees_every_row_once_in_a_new_order():
+    seen = []
+
+    class Spy(nn.Layer):
+        def forward(self, x, work):
+            seen.extend(x[:, 0])
+            return x
+
+    model = nn.Sequential([Spy(), nn.Dense(1)], seed=0)
+    model.compile("sgd", "mse")
+    model.fit(X, Y, 4, 2, verbose=0)
+    assert sorted(seen[:50]) == sorted(seen[50:]) == sorted(X[:, 0])
+    assert seen[:50] != seen[50:]
+
+
+@pytest.mark.parametrize("rate", [2.0, 1e200])
+def test_divergence_stops_and_leaves_the_last_sound_weights(rate):
+    class Sabotage(nn.Callback):
+        def on_epoch_end(self, epoch, logs):
+            self.weights = self.model.get_weights()
+            self.model.optimizer.learning_rate = rate if epoch == 1 else 0.01
+
+    model, sabotage = line(nn.SGD(0.01, momentum=0.5)), Sabotage()
+    with pytest.raises(nn.DivergenceError, match=r"epoch 3 .* learning rate"):
+        model.fit(X, Y, 5, 9, verbose=0, callbacks=[sabotage])
+    np.testing.assert_equal(model.get_weights(), sabotage.weights)
+    model.optimizer.lr = 0.05
+    assert model.fit(X, Y, 5, 20, verbose=0)["loss"][-1] < 1e-6
+
+
+def test_a_rise_from_a_tiny_loss_is_no_divergence():
+    model = line(nn.Adam(0.1))
+    model.set_weights([[[1.0], [-2.0], [0.5]], [1e-6]])
+    assert 1e-6 < model.fit(X, Y, 5, verbose=0)["loss"][0] < 1
+
+
+def test_a_dead_layer_is_named_once():
+    dead = nn.Dense(4, "relu", bias_initializer=(-99, -98), name="second")
+    model = nn.Sequential([nn.Dense(4, "relu", input_dim=3), dead, nn.Dense(1)], seed=0)
+    model.compile("sgd", "mse")
+    with pytest.warns(nn.DeadReLUWarning, match=r"layer 2 \(second\)") as caught:
+        model.fit(X, Y, epochs=3, verbose=0)
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_relu_that_is_silent_on_some_rows_is_not_dead():
+    model = nn.Sequential([nn.Dense(1, "relu", input_dim=1, kernel_initializer="ones")])
+    model.compile("sgd", "mse")
+    assert model.fit([1.0, -1.0], [1.0, 0.0], 1, shuffle=False, verbose=0)["loss"] == [0]
+
+
+@pytest.mark.parametrize("ending", ["patience", "epochs", KeyboardInterrupt])
+def test_early_stopping_restores_the_best_weights_however_training_ends(ending):
+    class Script(nn.Callback):
+        def on_epoch_end(self, epoch, logs):
+            if ending is KeyboardInterrupt and epoch == 3:
+                raise KeyboardInterrupt
+            logs["score"] = [5, 2, 3, 4, 4, 4][epoch]
+            self.model.set_weights([np.zeros((3, 1)), [epoch]])
+
+    model = line("sgd")
+    callbacks = [Script(), nn.EarlyStopping("score", patience=2 if ending == "patience" else 9)]
+    try:
+        model.fit(X, Y, epochs=6, verbose=0, callbacks=callbacks)
+    except KeyboardInterrupt:
+        assert ending is KeyboardInterrupt
+    assert len(model.history["loss"]) == {"patience": 4, "epochs": 6, KeyboardInterrupt: 3}[ending]
+    assert model.get_weights()[1] == [1]
+
+
+def test_early_stopping_without_its_figure_is_an_error():
+    with pytest.raises(nn.BackpropError, match="need validation data"):
+        line("sgd").fit(X, Y, verbose=0, callbacks=[nn.EarlyStopping()])
+
+
+@pytest.mark.parametrize("make", [nn.SGD, nn.Adam, lambda rate: nn.SGD(rate, 0.5, clipnorm=1e30)])
+def test_a_stack_trains_each_model_as_if_alone(make):
+    architecture = Architecture([nn.Rescaling(2, 1), nn.Dense(4, "tanh"), nn.Dense(1)], (3,))
+    objective = Objective(architecture, nn.MeanSquaredError())
+
+    def trained(optimizer, rates=None):
+        network = Network(architecture, stack=(len(rates),) if rates else ()).initialize(
+            np.random.default_rng(0)
+        )
+        trainer = training.Trainer(network, objective, optimizer, rates)
+        trainer.fit(objective.examples(X, Y), 8, 3, np.random.default_rng(1))
+        return trainer
+
+    stack = trained(make(1.0), [0.01, 1e9, 0.03])
+    assert stack.diverged.tolist() == [False, True, False]
+    assert_array_equal(stack.network.theta[2], trained(make(1.0), [0.03]).network.theta[0])
+    assert_allclose(stack.network.predict(X)[0], trained(make(0.01)).network.predict(X))
+
+
+def test_a_split_of_sorted_classes_is_shuffled_and_stratified():
+    classes = np.repeat([0, 1, 2], [70, 20, 10])
+    kept, held = split_rows(100, 0.2, np.random.default_rng(0), classes)
+    assert np.bincount(classes[held]).tolist() == [14, 4, 2]
+    assert sorted([*kept, *held]) == list(range(100))
+    assert held.tolist() != split_rows(100, 0.2, np.random.default_rng(1), classes)[1].tolist()

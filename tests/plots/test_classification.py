@@ -1,0 +1,66 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+import backprop as nn
+from backprop import plots
+from backprop.io.model_files import DataInfo
+
+
+@pytest.fixture(scope="module")
+def bp():
+    x, y = np.eye(4)[np.arange(30) % 4], np.eye(2)[np.arange(30) % 2]
+    bp = nn.BackPropagation([4, 3, 2], data=(x, y, x, y), seed=0, activation="tanh")
+    bp.sgd(5, 1.0, 20, track_test=True)
+    return bp
+
+
+def test_the_training_panel_draws_the_history(bp):
+    accuracy, violins, loss = plots.training_panel(bp.history, bp.batch_a).axes
+    assert [list(line.get_ydata()) for line in accuracy.lines] == [
+        bp.history["accuracy"],
+        bp.history["test_accuracy"],
+    ]
+    assert list(loss.lines[0].get_ydata()) == bp.history["loss"]
+    assert len(violins.lines) == 3
+
+
+def test_only_mistakes_are_red_and_names_stay_text(bp):
+    bp.testY[3] = bp.testY[3][::-1].copy()
+    bp.data_info = DataInfo(class_names=(r"$\bad{$", "b"))
+    figure = plots.predictions(bp)
+    assert [i for i, axes in enumerate(figure.axes) if axes.title.get_color() == "red"] == [3]
+    assert figure._repr_png_().startswith(b"\x89PNG")  # mathtext would fail to parse that name
+
+
+def test_confusion_has_true_classes_in_rows():
+    (axes,) = plots.confusion_matrix([0, 0, 0, 1], [1, 1, 0, 1]).axes
+    assert {text.get_position(): text.get_text() for text in axes.texts} == {
+        (0, 0): "1",
+        (1, 0): "2",
+        (1, 1): "1",
+    }
+
+
+def test_25_plots_leave_no_figure_open():
+    for _ in range(25):
+        figure = plots.confusion_matrix([0], [0])
+    figure.show()
+    assert pyplot.get_fignums() == []
+
+
+def test_plotting_neither_needs_nor_sets_a_back_end(tmp_path):
+    program = f"""
+import sys, matplotlib
+matplotlib.use("pdf")
+from backprop import plots
+plots.save(plots.confusion_matrix([0], [0]), {str(tmp_path / "new" / "plot.png")!r})
+print(matplotlib.get_backend(), "matplotlib.pyplot" in sys.modules)
+"""
+    root = Path(__file__).resolve().parents[2]
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=root).split() == [b"pdf", b"False"]
+    assert (tmp_path / "new" / "plot.png").read_bytes().startswith(b"\x89PNG")

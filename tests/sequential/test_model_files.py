@@ -1,0 +1,174 @@
+import io
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tracemalloc
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import backprop as nn
+from backprop.io.model_files import DataInfo
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+X = np.random.default_rng(0).random((12, 36), np.float32)
+Y = np.arange(12) % 2
+
+
+@pytest.fixture
+def model():
+    model = nn.Sequential(
+        [
+            nn.Reshape((6, 6, 1), input_shape=(36,)),
+            nn.RandomFlip("horizontal"),
+            nn.RandomShift(1),
+            nn.Rescaling(2, -1),
+            nn.Conv2D(3, (2, 3), (1, 2), "same", activation=nn.LeakyReLU(0.1), name="edges"),
+            nn.MaxPooling2D(),
+            nn.BatchNormalization(momentum=0.5),
+            nn.GlobalAveragePooling2D(),
+            nn.Flatten(),
+            nn.Dropout(0.2),
+            nn.Dense(2, "softmax", kernel_initializer=(-1, 1)),
+        ],
+        seed=0,
+    )
+    loss = nn.SparseCategoricalCrossentropy(label_smoothing=0.1)
+    model.compile(nn.AdamW(nn.OneCycle(0.1), clipnorm=2), loss, ["accuracy"])
+    model.fit(X, Y, 4, 2, verbose=0)
+    model.data_info = DataInfo(target="größe", labels=("=a", "b"))
+    return model
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(tmp_path / "model.npz")
+    return tmp_path / "model.npz"
+
+
+@pytest.mark.parametrize("name", ["model.npz", "model.h5"])
+def test_everything_survives_a_round_trip(model, tmp_path, name):
+    model.save(tmp_path / name)
+    again = nn.load_model(tmp_path / name)
+    assert_array_equal(again.predict(X), model.predict(X))
+    assert again.evaluate(X, Y) == model.evaluate(X, Y)
+    assert (again.data_info, repr(again.optimizer), again.layers[4].name) == (
+        model.data_info,
+        repr(model.optimizer),
+        "edges",
+    )
+    assert np.isfinite(again.fit(X, Y, verbose=0)["loss"]).all()
+
+
+def test_a_new_process_predicts_the_same(model, saved):
+    program = f"import backprop; print(backprop.load_model({str(saved)!r}).predict({X.tolist()}).tolist())"
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=FIXTURES.parents[1])
+    assert json.loads(printed) == model.predict(X.tolist()).tolist()
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".h5"])
+def test_format_1_still_opens(suffix):
+    """The file holds: x * (2, 1) + (0, -1); kernel [[1, -1], [2, 1]], bias (0, 1), relu; kernel I, softmax."""
+    model = nn.load_model(FIXTURES / f"format-1{suffix}")
+    assert_allclose(model.predict([[1, 2]]), [[1 / (1 + np.exp(-4)), 1 / (1 + np.exp(4))]])
+    assert (model.data_info.columns, model.data_info.labels) == (("a", "b"), ("no", "yes"))
+    assert model.optimizer.learning_rate == 0.5
+
+
+def test_own_code_is_asked_for_by_name(tmp_path):
+    model = nn.Sequential([nn.Dense(2, input_dim=36), nn.Activation(np.sin, np.cos)])
+    model.save(tmp_path / "own.npz")
+    with pytest.raises(nn.BackpropError, match=r"custom_objects=\{'sin'"):
+        nn.load_model(tmp_path / "own.npz")
+    again = nn.load_model(tmp_path / "own.npz", {"sin": np.sin, "cos": np.cos})
+    assert_array_equal(again.predict(X), model.predict(X))
+
+
+def test_being_killed_while_saving_leaves_the_previous_file(saved):
+    before = saved.read_bytes()
+    program = f"""
+import os, backprop, numpy
+numpy.savez = lambda stream, **_: (stream.write(b"half"), stream.flush(), os._exit(9))
+backprop.load_model({str(saved)!r}).save({str(saved)!r})
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=FIXTURES.parents[1]).returncode == 9
+    assert saved.read_bytes() == before
+
+
+def rewritten(path, manifest=(), **members):
+    """The file with some manifest entries, or whole members, replaced."""
+    with np.load(path) as file:
+        arrays = dict(file)
+    text = json.dumps({**json.loads(arrays["manifest"].tobytes()), **dict(manifest)})
+    arrays["manifest"] = np.frombuffer(text.encode(), np.uint8)
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, array in {**arrays, **members}.items():
+            with archive.open(f"{name}.npy", "w") as stream:
+                if isinstance(array, dict):
+                    np.lib.format.write_array_header_1_0(stream, array)
+                else:
+                    np.save(stream, array)
+    return out.getvalue()
+
+
+class Trap:
+    def __reduce__(self):
+        return os.mkdir, ("unpickled",)
+
+
+def dense(units):
+    return {"layers": [{"class": "Dense", "config": {"units": units}}]}
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda path: pickle.dumps(Trap()), "a pickle"),
+        (lambda path: b"weights\n1,2,3\n", "not a .npz"),
+        (lambda path: b"", "not a .npz"),
+        (lambda path: path.read_bytes()[:900], "cut short"),
+        (lambda path: rewritten(path, {"format_version": 2}), "format 2 .* newer"),
+        (lambda path: rewritten(path, weight_0=np.array([Trap()])), "weight_0 is object"),
+        (lambda path: rewritten(path, weight_1=np.full(3, np.nan)), "is nan"),
+        (
+            lambda path: rewritten(
+                path, weight_0={"descr": "<f4", "fortran_order": False, "shape": (10**12,)}
+            ),
+            "needs",
+        ),
+        (lambda path: rewritten(path, dense(10**12)), "the limit is"),
+        (lambda path: rewritten(path, dense(10**6)), "needs floats"),
+        (lambda path: rewritten(path, {"layers": [{"class": "system", "config": {}}]}), "custom_objects"),
+        (lambda path: rewritten(path, {"layers": 3}), "damaged"),
+        (lambda path: rewritten(path, {"data": {"labels": ["one"]}}), "class names"),
+    ],
+)
+def test_bad_files_give_one_clear_error_and_nothing_is_unpickled_or_allocated(
+    saved, damage, message, monkeypatch
+):
+    monkeypatch.chdir(saved.parent)
+    saved.write_bytes(damage(saved))
+    tracemalloc.start()
+    with pytest.raises(nn.BackpropError, match=f"cannot load .*model.npz: .*{message}"):
+        nn.load_model(saved)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2**20
+    assert not Path("unpickled").exists()
+
+
+def test_a_flipped_byte_gives_the_same_model_or_our_error(model, saved):
+    whole, rng, refused = saved.read_bytes(), np.random.default_rng(0), 0
+    for place in rng.integers(len(whole), size=150):
+        saved.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        try:
+            assert_array_equal(nn.load_model(saved).predict(X), model.predict(X))
+        except nn.BackpropError:
+            refused += 1
+    assert refused > 75
