@@ -141,7 +141,7 @@ def _sample(path: Path, separator: str) -> list[Row]:
 
 
 def _find_separator(path: Path, expected: set[str]) -> tuple[str, list[Row]]:
-    """The separator that splits the rows into the largest share of numbers, and the first rows."""
+    """The separator that splits the rows so that most characters fall in numbers, and the first rows."""
     samples, failures = {}, []
     for separator in "\t;,| ":
         try:
@@ -157,10 +157,10 @@ def _find_separator(path: Path, expected: set[str]) -> tuple[str, list[Row]]:
     if whole and cells.name_key(";".join(whole[0].cells)) in expected and usual_width(whole) == 1:
         return ";", whole  # one column, so any commas are decimal
 
-    def share_of_numbers(separator: str) -> float:
-        tail = [cell for row in samples[separator][-10:] for cell in row.cells[: min(row.width, 50)]]
-        return -1.0 if separator == " " else sum(map(cells.is_number, tail)) / len(tail)
+    def characters_in_numbers(separator: str) -> int:
+        tail = [cell for row in samples[separator][-10:] for cell in row.cells[:50]]
+        return -1 if separator == " " else sum(len(cell) for cell in tail if cells.is_number(cell))
 
     splitting = [separator for separator, rows in samples.items() if usual_width(rows) > 1]
-    best = max(splitting, key=share_of_numbers, default=next(iter(samples)))
+    best = max(splitting, key=characters_in_numbers, default=next(iter(samples)))
     return best, samples[best]

@@ -195,6 +195,11 @@ def test_limits_are_enforced(load, monkeypatch, module, limit, value):
         load(CLEAN, target="length")
 
 
+@pytest.mark.parametrize("text", ["1,5;red;a\n0,5;red;b\n", "1.5,x;y,a\n0.5,x;y,b\n"])
+def test_commas_and_semicolons_in_one_file(load, text):
+    assert load(text, ignore=["2"]).train_x.tolist() == [[1.5], [0.5]]
+
+
 def test_a_decimal_comma_far_down_the_file(load):
     assert load("a;b\n" + "1;2\n" * 1000 + "1,5;2,5\n").train_y[-2:].tolist() == [2, 2.5]
 
