@@ -1,0 +1,68 @@
+"""`backprop sweep`"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+
+from backprop.errors import BackpropError
+from backprop.io.datasets import load_dataset
+from backprop.io.targets import TASKS
+from backprop.settings import Settings, format_setting
+from backprop.sweeps import sweep
+from backprop.sweeps.data import VALIDATION_SPLIT
+from backprop.sweeps.space import DEFAULT_SAMPLES
+
+_PASSED_ON = "out", "repeats", "seed", "samples", "validation_split", "jobs", "scheduler", "implementation"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--vary",
+        action="append",
+        required=True,
+        metavar="NAME=VALUES",
+        help="a setting and its values, as learning_rate=0.01,0.1, or a log range, as learning_rate=0.001:1",
+    )
+    add(
+        "--out", type=Path, required=True, metavar="DIR", help="for the results; a rerun adds what is missing"
+    )
+    add("--repeats", type=int, metavar="N", help="seeds for each setting (default: 3)")
+    add("--seed", type=int, metavar="N", help="the first of them (default: 0)")
+    add("--samples", type=int, metavar="N", help=f"draw N settings (default with a range: {DEFAULT_SAMPLES})")
+    add("--jobs", type=int, metavar="N", help="processes to train in (default: one a core)")
+    add("--scheduler", metavar="ADDRESS", help="train on the Dask cluster at this address")
+    add("--implementation", metavar="FILE", help="train with the BackPropagation class of this file")
+    add("--no-plots", action="store_true", help="write the tables only")
+
+    add = parser.add_argument_group("data").add_argument
+    add("--data", help="a CSV file or an idx folder (default: Fashion-MNIST)")
+    add("--target", metavar="COLUMN", help="the column of a CSV file to predict")
+    add("--task", choices=TASKS, help="if the target's values do not show which")
+    add("--ignore", action="append", default=[], metavar="COLUMN", help="a column to skip; may be repeated")
+    add(
+        "--validation-split", type=float, metavar="SHARE", help=f"default: {VALIDATION_SPLIT:.3f} of the rows"
+    )
+
+    add = parser.add_argument_group("settings", "Vary any of these, or fix it with its flag.").add_argument
+    for setting in fields(Settings):
+        meaning = f"{setting.metadata['help']} (default: {format_setting(setting.default)})"
+        add("--" + setting.name.replace("_", "-"), metavar="X", help=meaning)
+
+
+def run(args: argparse.Namespace) -> None:
+    vary: dict[str, str] = {}
+    for text in args.vary:
+        name, equals, values = text.partition("=")
+        if not equals:
+            raise BackpropError(f"--vary {text} has no values; write it as --vary learning_rate=0.01,0.1")
+        if name in vary:
+            raise BackpropError(f"--vary names {name} twice; give all its values in one list")
+        vary[name] = values
+    names = [*_PASSED_ON, *(setting.name for setting in fields(Settings))]
+    given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    data = load_dataset(args.data, args.target, args.task, ignore=args.ignore)
+    sweep(vary, data=data, plots=not args.no_plots, **given)
+    print(f"results are in {args.out}")

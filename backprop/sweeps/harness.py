@@ -1,0 +1,202 @@
+"""The process in which a student's class runs one trial. `implementation.py` starts it.
+
+It changes what it likes in its own interpreter, and answers in `reply.json` and `weights.npz`.
+"""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import importlib
+import io
+import itertools
+import json
+import os
+import random
+import sys
+import threading
+import time
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import backprop
+from backprop.course.examiner.limits import describe
+from backprop.course.examiner.salvage import Source
+from backprop.course.examiner.student import TrainingBegan, accepts, replaced, run_without_training
+from backprop.course.examiner.surroundings import Files, Ignored, never_wait
+from backprop.course.loading import empty_module
+from backprop.course.rules import DATA_FILES
+from backprop.coursework.functions import PAIRS
+from backprop.engine.arrays import Array
+from backprop.io import datasets
+from backprop.sweeps.implementation import CLASSES, PIXELS
+from backprop.sweeps.trials import Curves, Scores
+
+EXPLODED = 100  # a mean loss that only true classes with probabilities like 1e-44 can give
+
+
+class Unfit(BaseException):
+    """The class would give misleading results. It passes through a student's `except Exception`."""
+
+
+class Subject:
+    """A student's network, set up as the request says, and the rows that it is scored on."""
+
+    def __init__(self, module: ModuleType, request: dict[str, Any], data: datasets.Dataset) -> None:
+        if not hasattr(module, "BackPropagation"):
+            raise Unfit("does not define BackPropagation")
+        shape = [PIXELS, *request["hidden"], CLASSES]
+        build = module.BackPropagation
+        self.bp = bp = build(network_shape=shape) if accepts(build, network_shape=shape) else build(shape)
+        self.is_ours = isinstance(bp, backprop.BackPropagation)
+        if [np.size(w) for w in bp.w[1 - len(shape) :]] != [m * n for m, n in zip(shape, shape[1:])]:
+            raise Unfit(f"ignores network_shape: its weights do not fit {shape}")
+        assert data.labels is not None and data.test_y is not None
+        labels = np.array(data.labels, int)[data.test_y]
+        if len(bp.trainX) > len(data.train_x) or not np.array_equal(np.argmax(bp.testY, axis=1), labels):
+            raise Unfit("does not take its data from the files in fashion/, so it could see the test set")
+        # Copies, since an sgd may shuffle in place. The training score is on a sample, to save time.
+        self.scored = np.array(bp.testX), labels
+        step = -(-len(bp.trainX) // len(labels))
+        self.sample = np.array(bp.trainX[::step]), np.argmax(bp.trainY[::step], axis=1)
+        self._set_activation(module, request["activation"])
+
+    def _set_activation(self, module: ModuleType, name: str) -> None:
+        """The student's own pair of functions if the file has it; otherwise ours."""
+        own = [getattr(module, function, None) for function in (name, f"{name}_d")]
+        phi, phi_d = own if all(own) else PAIRS[name]
+        calls = []
+
+        def watched(z: Array) -> Any:
+            calls.append(z)
+            return phi(z)  # type: ignore[misc]
+
+        self.bp.phi = watched
+        self.bp.forward(self.scored[0][0].copy())
+        if not calls and name != "relu" and len(self.bp.w) > 2:
+            raise Unfit("does not call self.phi in forward, so its activation cannot be set")
+        self.bp.phi, self.bp.phi_d = phi, phi_d
+
+    def score(self, x: Array, labels: Array) -> Scores:
+        outputs = np.array([np.ravel(self.bp.forward(row.copy())).astype(float) for row in x])
+        if outputs.shape[1] != CLASSES:
+            raise Unfit(f"does not return {CLASSES} probabilities from forward")
+        truth = np.maximum(outputs[np.arange(len(x)), labels], np.finfo(float).tiny)
+        return {"accuracy": float(np.mean(outputs.argmax(axis=1) == labels)), "loss": -np.log(truth).mean()}
+
+    def weights(self) -> list[Array]:
+        return [np.array(tensor, float) for tensor in (*self.bp.w, *self.bp.b)]
+
+    def set_weights(self, weights: list[Array]) -> None:
+        def like(old: Any, new: Array) -> Any:
+            return new.astype(old.dtype) if isinstance(old, np.ndarray) else new
+
+        tensors = [like(*pair) for pair in zip((*self.bp.w, *self.bp.b), weights)]
+        self.bp.w, self.bp.b = tensors[: len(self.bp.w)], tensors[len(self.bp.w) :]
+
+    def epoch(self, batch_size: int, rate: float) -> None:
+        """One call of `sgd` for each epoch is the only way to a curve that every solution allows."""
+        calls, backward = itertools.count(), self.bp.backward
+
+        def counted(*args: Any, **kwargs: Any) -> Any:
+            if next(calls) > 3 * len(self.bp.trainX):
+                raise Unfit("has an sgd that goes on after `epochs` passes over the data")
+            return backward(*args, **kwargs)
+
+        before = self.weights()
+        # Our own class would take a replaced `backward` as a request to train one example at a time.
+        with replaced(self.bp, {} if self.is_ours else {"backward": counted}):
+            self.bp.sgd(batch_size=min(batch_size, len(self.bp.trainX)), epsilon=rate, epochs=1)
+        if rate > 1e-9 and all(old.tobytes() == new.tobytes() for old, new in zip(before, self.weights())):
+            raise Unfit("has an sgd that leaves w and b as they were when epochs is 1")
+
+
+def train(subject: Subject, request: dict[str, Any]) -> dict[str, Any]:
+    started = time.process_time()
+    curves: Curves = {}
+    with contextlib.suppress(OverflowError, FloatingPointError, backprop.DivergenceError):
+        for _ in range(request["epochs"]):
+            subject.epoch(request["batch_size"], request["learning_rate"])
+            held = {f"val_{name}": value for name, value in subject.score(*subject.scored).items()}
+            logs = {**subject.score(*subject.sample), **held}
+            if not (logs["loss"] < EXPLODED and logs["val_loss"] < EXPLODED):  # NaN included
+                break
+            for name, value in logs.items():
+                curves.setdefault(name, []).append(value)
+    diverged = len(curves.get("loss", ())) < request["epochs"]
+    return {"diverged": diverged, "curves": curves, "seconds": time.process_time() - started}
+
+
+def supply_data(work: Path) -> datasets.Dataset:
+    """Make the files in fashion/ the ones that open, wherever the student's loader looks for them."""
+    data = datasets.load_idx_folder(work / "fashion")
+    datasets._bundled = lambda: data  # type: ignore[assignment]  # for a class that is built on ours
+    forgiving = Files(work, work / "fashion", work / "fashion").open
+
+    def redirected(file: Any, *args: Any, **kwargs: Any) -> Any:
+        known = [work / "fashion" / name for name in DATA_FILES if str(file).endswith(name)]
+        return forgiving(known[0] if known else file, *args, **kwargs)
+
+    builtins.open = redirected
+    return data
+
+
+def settle_seeds(seed: int) -> None:
+    """Seed every source of chance, and ignore the file's own seeds, which would make all repeats the same."""
+    np.random.seed(seed % 2**32)
+    random.seed(seed)
+    streams, new_generator = itertools.count(), np.random.default_rng
+    vars(np.random).update(seed=Ignored(), default_rng=lambda *_, **__: new_generator([seed, next(streams)]))
+    vars(random).update(seed=Ignored())
+
+
+def load(script: Path) -> ModuleType:
+    """Run the file up to where it would start training, with the course's slow plots skipped."""
+    module = empty_module(script)
+    vars(importlib.import_module("fnn_utils")).update(plot_stats=Ignored(), display_predictions=Ignored())
+    with contextlib.suppress(TrainingBegan):
+        for _, code in Source(script).statements():
+            run_without_training(code, module)
+    return module
+
+
+def answer(request: dict[str, Any], folder: Path, work: Path) -> dict[str, Any]:
+    never_wait(work)
+    data = supply_data(work)
+    settle_seeds(request["seed"])
+    subject = Subject(load(work / request["script"]), request, data)
+    if request["job"] == "score":
+        with np.load(folder / "weights.npz") as arrays:
+            subject.set_weights(list(arrays.values()))
+        return subject.score(*subject.scored)
+    reply = train(subject, request)
+    np.savez(folder / "weights.npz", *subject.weights())
+    return reply
+
+
+def main() -> None:
+    def follow_parent() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    request, folder = json.loads(sys.argv.pop()), Path.cwd().resolve()
+    sys.stdin = io.StringIO()
+    os.chdir(work := folder / "work")
+    try:
+        with threadpool_limits(1):
+            reply = answer(request, folder, work)
+    except Unfit as error:
+        reply = {"error": str(error)}
+    except (Exception, SystemExit) as error:
+        reply = {"error": " ".join(describe(error, work).split())}
+    (folder / "reply.json").write_text(json.dumps(reply), encoding="utf-8")
+    os._exit(0)  # the student's code may have left threads running
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,156 @@
+"""Trials on a student's own `BackPropagation` class.
+
+Each runs in a process and a folder of its own (see `harness.py`), beside a `fashion/` whose "test" files
+hold the validation rows. So the student's loader and scaling apply, and `sgd` may look at `testX` freely.
+"""
+
+from __future__ import annotations
+
+import ast
+import gzip
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from backprop import __version__
+from backprop.course.loading import read_source
+from backprop.course.rules import DATA_FILES, SCRIPT
+from backprop.engine.arrays import Array
+from backprop.errors import BackpropError
+from backprop.io.datasets import Dataset
+from backprop.io.idx import write_idx
+from backprop.settings import Settings
+from backprop.sweeps.trials import Outcome, Scores, Trial, digest
+
+SETTINGS = "hidden", "activation", "learning_rate", "batch_size", "epochs"
+PIXELS, CLASSES = 784, 10
+MAX_SOURCE_BYTES = 20_000_000
+
+
+class StudentLearner:
+    """Carries the code with it, so a cluster needs no copy, and an edit in mid-sweep changes nothing."""
+
+    def __init__(self, script: Path, data: Dataset, training: Array, held: Array) -> None:
+        self.script = script / SCRIPT if script.is_dir() else script
+        if not self.script.is_file():
+            raise BackpropError(f"there is no file {self.script}; give the one that defines BackPropagation")
+        x, y = data.train_x, data.train_y
+        if x.dtype != np.uint8 or x.shape[1] != PIXELS or not 0 < len(data.labels or ()) <= CLASSES:
+            raise BackpropError(
+                f"an implementation takes 28 x 28 images of bytes in up to {CLASSES} classes; give other data"
+            )
+        self.sources = _sources(self.script)
+        self.training, self.validation = (x[training], y[training]), (x[held], y[held])
+        self.fingerprint = digest(__version__, x, y, held, list(self.sources.values()))
+
+    def check(self, settings: Settings) -> None:
+        for name, value in asdict(settings).items():
+            if name not in SETTINGS and value != getattr(Settings, name):
+                raise BackpropError(f"the coursework's class has no {name}; it takes {', '.join(SETTINGS)}")
+
+    def stack_limit(self, settings: Settings) -> int:
+        return 1
+
+    def train(self, stack: Sequence[Trial]) -> list[Outcome]:
+        (trial,) = stack
+        reply, weights = self._ask("train", trial, self.validation)
+        return [Outcome(trial, reply["diverged"], reply["curves"], reply["seconds"], weights)]
+
+    def score(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Scores:
+        return self._ask("score", trial, (x, y), weights)[0]
+
+    def _ask(
+        self, job: str, trial: Trial, scored: tuple[Array, Array], weights: Sequence[Array] = ()
+    ) -> tuple[dict[str, Any], list[Array]]:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch).resolve()
+            self._furnish(folder / "work", scored)
+            np.savez(folder / "weights.npz", *weights)
+            request = {"job": job, "script": self.script.name, "seed": trial.seed, **asdict(trial.settings)}
+            status = _run_harness(folder, request)
+            if not (folder / "reply.json").exists():
+                raise BackpropError(
+                    f"{self.script} ended its process (status {status}); try `backprop grade`"
+                )
+            reply = json.loads((folder / "reply.json").read_text(encoding="utf-8"))
+            if "error" in reply:
+                raise BackpropError(f"{self.script} {reply['error']}; `backprop grade` may say more")
+            with np.load(folder / "weights.npz") as arrays:
+                return reply, list(arrays.values())
+
+    def _furnish(self, work: Path, scored: tuple[Array, Array]) -> None:
+        for name, source in self.sources.items():
+            (work / name).parent.mkdir(parents=True, exist_ok=True)
+            (work / name).write_text(source, encoding="utf-8")
+        for name, array in zip(DATA_FILES, (*self.training, *scored)):
+            plain = work / "fashion" / "plain"
+            write_idx(plain, array.reshape(-1, 28, 28) if array.ndim == 2 else array.astype(np.uint8))
+            # Stored, not compressed, which would take seconds.
+            plain.with_name(name).write_bytes(gzip.compress(plain.read_bytes(), compresslevel=0))
+            plain.unlink()
+
+
+def _run_harness(folder: Path, request: dict[str, Any]) -> int:
+    """The harness ends when its standard input closes, so it never outlives us."""
+    paths = [str(Path(__file__).resolve().parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    settled = {
+        "PYTHONPATH": os.pathsep.join(paths),
+        "MPLBACKEND": "agg",
+        "PYTHONUTF8": "1",
+        "PYTHONHASHSEED": "0",
+    }
+    with subprocess.Popen(
+        [sys.executable, "-m", "backprop.sweeps.harness", json.dumps(request)],
+        cwd=folder,
+        env={**os.environ, **settled},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        try:
+            return process.wait()
+        finally:
+            process.kill()
+            process.wait()
+
+
+def _sources(script: Path) -> dict[str, str]:
+    """The text of the script, and of the modules beside it that it imports, by their relative paths."""
+    found: dict[str, str] = {}
+    waiting, size = [script], 0
+    while waiting:
+        file = waiting.pop()
+        name = file.relative_to(script.parent).as_posix()
+        if name in found:
+            continue
+        size += file.stat().st_size
+        if size > MAX_SOURCE_BYTES:
+            raise BackpropError(
+                f"{script} and its imports are over {MAX_SOURCE_BYTES:,} bytes; is it the right file?"
+            )
+        found[name] = read_source(file)
+        for module in sorted(_imports(found[name], file) - {"backprop"}):
+            waiting += [*script.parent.glob(f"{module}.py"), *sorted(script.parent.glob(f"{module}/**/*.py"))]
+    return found
+
+
+def _imports(source: str, file: Path) -> set[str]:
+    try:
+        tree = ast.parse(source, file.name)
+    except (SyntaxError, ValueError) as error:
+        raise BackpropError(f"{file} has a syntax error: {error}; mend it first") from None
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names.append(node.module)
+    return {name.partition(".")[0] for name in names}

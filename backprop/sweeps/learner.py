@@ -1,0 +1,133 @@
+"""Trials on our own engine."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from backprop import __version__
+from backprop.engine.arrays import Array
+from backprop.engine.callbacks import Callback
+from backprop.engine.health import DeadReLUWarning
+from backprop.engine.layers import Rescaling
+from backprop.engine.network import Architecture, Network
+from backprop.engine.objective import Examples, Logs, Objective
+from backprop.engine.training import Trainer
+from backprop.errors import DivergenceError
+from backprop.io.datasets import Dataset
+from backprop.io.scaling import input_scaling, scaled, standardising
+from backprop.settings import Settings
+from backprop.sweeps.trials import Curves, Outcome, Scores, Trial, digest
+
+MAX_STACK = 8
+STACK_PARAMETERS = 500_000  # of all a stack's models; wider networks gain little from sharing a batch
+
+
+class EngineLearner:
+    """Pixels stay as they are, bytes being quicker to shuffle and to share. Anything else is standardised."""
+
+    def __init__(self, data: Dataset, training: Array, held: Array) -> None:
+        x, y = data.train_x[training], data.train_y[training]
+        self.classes = None if data.labels is None else len(data.labels)
+        self.image_shape = data.image_shape
+        self.pixels = data.image_shape is not None or x.dtype == np.uint8
+        self.x_scaling = input_scaling(x, images=self.pixels)
+        # Amounts are learnt in standard deviations from their mean, so that one rate suits any units.
+        self.y_scaling = None if self.classes else standardising(y[:, None])
+        self.training = self._prepared(x, y)
+        self.validation = self._prepared(data.train_x[held], data.train_y[held])
+        self.fingerprint = digest(
+            __version__, data.train_x, data.train_y, held, self.classes, self.image_shape
+        )
+
+    def check(self, settings: Settings) -> None:
+        self._model(settings)
+
+    def stack_limit(self, settings: Settings) -> int:
+        architecture, _ = self._model(settings)
+        fitting = min(STACK_PARAMETERS // architecture.parameters.size, MAX_STACK)
+        return max(fitting, 1) if _stackable(architecture) else 1
+
+    def train(self, stack: Sequence[Trial]) -> list[Outcome]:
+        started = time.thread_time()
+        settings, seed = stack[0]
+        architecture, objective = self._model(settings)
+        if _stackable(architecture):
+            # A lone trial is a stack of one, so its arithmetic is the same with or without companions.
+            network = Network(architecture, np.float32, (len(stack),))
+            optimizer = replace(settings, learning_rate=1.0).make_optimizer()
+            trainer = Trainer(network, objective, optimizer, [t.settings.learning_rate for t in stack])
+        else:
+            network = Network(architecture, np.float32)
+            trainer = Trainer(network, objective, settings.make_optimizer())
+        weights_rng, shuffle_rng = (np.random.default_rng([seed, stream]) for stream in (0, 1))
+        network.initialize(weights_rng)
+        training, validation = (objective.examples(*rows[:2]) for rows in (self.training, self.validation))
+        recorder = _Recorder(self, len(stack))
+        with contextlib.suppress(DivergenceError), warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeadReLUWarning)  # the score tells
+            trainer.fit(
+                training,
+                settings.batch_size,
+                settings.epochs,
+                shuffle_rng,
+                validation=validation,
+                callbacks=[recorder],
+            )
+        seconds = (time.thread_time() - started) / len(stack)
+        outcomes = []
+        models = zip(np.atleast_2d(network.theta), np.atleast_2d(network.state))
+        for trial, curves, weights in zip(stack, recorder.curves, models):
+            diverged = len(curves.get("loss", ())) < settings.epochs
+            outcomes.append(Outcome(trial, diverged, curves, seconds, () if diverged else weights))
+        return outcomes
+
+    def score(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Scores:
+        architecture, objective = self._model(trial.settings)
+        network = Network(architecture, np.float32)
+        network.theta[...], network.state[...] = weights
+        logs = objective.evaluate(network, objective.examples(*self._prepared(x, y)[:2]))
+        return {name: self.in_own_units(value) for name, value in logs.items()}
+
+    def in_own_units(self, score: float) -> float:
+        """For regression, a mean squared error in the target's units, squared."""
+        return score if self.y_scaling is None else score / float(self.y_scaling[0][0]) ** 2
+
+    def _prepared(self, x: Array, y: Array) -> Examples:
+        return Examples(
+            x if self.pixels else scaled(x, *self.x_scaling),
+            y if self.y_scaling is None else scaled(y[:, None], *self.y_scaling),
+        )
+
+    def _model(self, settings: Settings) -> tuple[Architecture, Objective]:
+        features = self.training.x.shape[1]
+        rescaling = Rescaling(*(values[0] for values in self.x_scaling)) if self.pixels else None
+        layers = settings.make_layers(features, self.classes, self.image_shape, rescaling)
+        architecture = Architecture(layers, (features,))
+        loss = settings.make_loss(classify=self.classes is not None)
+        return architecture, Objective(architecture, loss, ["accuracy"] if self.classes else [])
+
+
+class _Recorder(Callback):
+    """Keeps each model's curves, up to the epoch in which it blows up."""
+
+    def __init__(self, learner: EngineLearner, models: int) -> None:
+        self.learner = learner
+        self.curves: list[Curves] = [{} for _ in range(models)]
+        self.sound = np.ones(models, bool)
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        self.sound &= ~self.model.diverged & np.isfinite(logs["val_loss"])
+        for name in sorted(logs.keys() - {"learning_rate"}):
+            for curves, value, sound in zip(self.curves, np.atleast_1d(logs[name]).tolist(), self.sound):
+                if sound:
+                    curves.setdefault(name, []).append(self.learner.in_own_units(value))
+
+
+def _stackable(architecture: Architecture) -> bool:
+    return all(step.stackable for step in architecture.steps)

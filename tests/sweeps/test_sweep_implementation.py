@@ -1,0 +1,115 @@
+"""Sweeps on students' own classes."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import backprop
+from backprop import BackpropError
+from backprop.io.idx import write_idx
+from backprop.sweeps import load_results
+from backprop.sweeps.data import split
+
+pytestmark = pytest.mark.task6
+
+ROOT = Path(__file__).resolve().parents[2]
+SOLUTIONS = ROOT / "tests" / "course" / "solutions"
+ONE = {"learning_rate": [0.1]}
+SMALL = {"hidden": 16, "batch_size": 10, "repeats": 1}
+
+
+@pytest.fixture
+def edited(tmp_path):
+    def edited(old="", new=""):
+        source = (SOLUTIONS / "textbook.py").read_text(encoding="utf-8")
+        assert old in source
+        script = tmp_path / "backprop-softmax.py"
+        script.write_text(source.replace(old, new, 1), encoding="utf-8")
+        return script
+
+    return edited
+
+
+@pytest.mark.parametrize(
+    "script",
+    [SOLUTIONS / "matrices.py", SOLUTIONS / "returning", ROOT / "backprop-softmax.py"],
+    ids=lambda p: p.name,
+)
+def test_solutions_in_any_style_learn_in_silence(run, script, capfd):
+    results = run(ONE, implementation=script, **SMALL)
+    assert len(results.runs[0].curves["val_accuracy"]) == 2
+    assert results.best.final().mean > 0.45 and results.test_score().mean > 0.45
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_seed_rules_and_an_edit_runs_again(run, edited, tmp_path, helpers):
+    script = edited("self.L = ", "np.random.seed(42); self.L = ")
+    options = {**SMALL, "implementation": script, "epochs": 1, "repeats": 2, "out": tmp_path / "out"}
+    first = run(ONE, **options)
+    assert first.runs[0].curves != first.runs[1].curves
+    (tmp_path / "notes.py").write_text("unrelated = True")
+    assert run(ONE, **options) == first
+    edited("self.L = ", "print('hello'); self.L = ")
+    assert helpers.numbers(run(ONE, **options, jobs=2)) == helpers.numbers(first)
+    assert (tmp_path / "out" / "trials.jsonl").read_text().count('"curves"') == 4
+    assert sorted(os.listdir(tmp_path)) == ["backprop-softmax.py", "notes.py", "out"]
+
+
+def test_training_sees_validation_rows_even_if_it_asks_for_the_test_files(run, edited, images, tmp_path):
+    data = backprop.load_dataset(images)
+    write_idx(tmp_path / "t10k-images-idx3-ubyte.gz", data.test_x.reshape(-1, 28, 28))
+    write_idx(tmp_path / "t10k-labels-idx1-ubyte.gz", data.test_y.astype(np.uint8))
+    peek = f"fnn_utils.load_mnist({str(tmp_path)!r}, 't10k')[0]"
+    spy = f"np.savez({str(tmp_path / 'seen')!r}, self.trainX, self.testX, {peek})"
+    run(ONE, implementation=edited("shown = 0", f"shown = 0; {spy}"), epochs=1, **SMALL)
+    training, held = split(data, 1 / 6)
+    with np.load(tmp_path / "seen.npz") as seen:
+        for array, rows in zip(seen.values(), (training, held, held)):
+            assert array.dtype == np.uint8 and np.array_equal(array, data.train_x[rows])
+
+
+def test_activations_that_the_file_lacks_are_supplied_and_divergence_is_recorded(run, edited):
+    grid = [{"activation": ["relu", "tanh"], "lr": [0.1]}, {"lr": [1e9]}]
+    relu, tanh, wild = run(grid, implementation=edited(), epochs=1, **SMALL).runs
+    assert relu.curves != tanh.curves and tanh.final("val_accuracy") > 0.4
+    assert wild.status == "diverged"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("def loss(self, pred, y):", "def loss(self pred, y):", "syntax error"),
+        ("shown = 0", "shown = 1 / 0", r"ZeroDivisionError.*line \d+"),
+        ("shown = 0", "import os; os._exit(3)", "status 3"),
+        ("range(epochs)", "range(1000)", "goes on after"),
+        ("range(epochs)", "range(1, epochs)", "leaves w and b"),
+        ("self.L = ", "network_shape = [784, 20, 10]; self.L = ", "ignores network_shape"),
+        ("self.phi(self.z[l])", "relu(self.z[l])", "does not call self.phi"),
+        (
+            "self.L = ",
+            "self.testX, self.testY = self.trainX, self.trainY; self.L = ",
+            "could see the test set",
+        ),
+    ],
+)
+def test_a_class_that_would_mislead_is_refused(run, edited, old, new, message):
+    with pytest.raises(BackpropError, match=message):
+        run(ONE, implementation=edited(old, new), activation="tanh", **SMALL)
+
+
+def test_a_sweep_that_cannot_start_leaves_the_earlier_results(run, edited, tmp_path):
+    earlier = run(ONE, out=tmp_path / "out")
+    with pytest.raises(BackpropError, match="does not define BackPropagation"):
+        run(ONE, out=tmp_path / "out", implementation=edited("class BackPropagation", "class Network"))
+    assert load_results(tmp_path / "out") == earlier
+
+
+def test_settings_and_data_that_the_class_cannot_take_are_refused(run, edited, tmp_path):
+    with pytest.raises(BackpropError, match="has no optimizer"):
+        run({"optimizer": ["sgd", "adam"]}, implementation=edited())
+    with pytest.raises(BackpropError, match="28 x 28"):
+        run(ONE, implementation=edited(), data=(np.eye(12), [0, 1] * 6))
+    with pytest.raises(BackpropError, match="no file"):
+        run(ONE, implementation=tmp_path / "missing.py")
