@@ -58,9 +58,8 @@ def split(data: Dataset, share: float | None = None, seed: int | None = None) ->
     if data.labels is None:
         return split_rows(count, share, generator(seed))
     training, held = split_rows(count, share, generator(seed), data.train_y)
-    learnable = np.isin(
-        data.train_y[held], data.train_y[training]
-    )  # a rare class's only row must be trained on
+    # A rare class's only row must be trained on.
+    learnable = np.isin(data.train_y[held], data.train_y[training])
     return np.sort(np.concatenate([training, held[~learnable]])), held[learnable]
 
 
@@ -77,7 +76,7 @@ def fit(
             " so there is nothing to learn; add rows or choose another --target"
         )
     pixels = pixel_range(x) if _has_pixels(data) else None
-    info = DataInfo(data.columns, data.target, data.labels, data.class_names, data.image_shape, pixels)
+    info = DataInfo.of(data, pixels)
     model = build_model(
         settings,
         x.shape[1],

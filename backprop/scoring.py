@@ -49,6 +49,7 @@ def examples_for(
         target=info.target,
         labels=labels_of(model, scoring=answers),
         images=info.image_shape is not None,
+        table_width=info.table_width,
     )
     return read_examples(source, expected, target, answers=answers)
 

@@ -19,7 +19,9 @@ from backprop.plots import functions
 
 DEFAULTS = {
     **{f"random_seed_{name}": seed for name, seed in zip("abcd", (12, 34, 56, 78))},
-    "number_points": 1_000_000, "min_range": 1, "max_range": 100,
+    "number_points": 1_000_000,
+    "min_range": 1,
+    "max_range": 100,
 }
 MAX_POINTS = 20_000_000
 NETWORKS = {"model1": (0.01, 12), "model2": (0.001, 4), "model3": (0.01, 12)}  # rate, epochs

@@ -28,7 +28,7 @@ def grid(side: int) -> Array:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("out"), help="where the figure goes")
     args = parser.parse_args()
 

@@ -116,7 +116,7 @@ def main(name: str, candidates: dict[str, Recipe], body: Body) -> None:
 
     data = nn.load_dataset()
     assert data.test_x is not None and data.test_y is not None
-    info = DataInfo(None, None, data.labels, data.class_names, data.image_shape, pixel_range=(0, 255))
+    info = DataInfo.of(data, pixel_range=(0, 255))
     x, y = info.from_pixels(data.train_x), data.train_y
 
     if args.validate is not None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import secrets
-import tempfile
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -37,7 +36,6 @@ def run(args: argparse.Namespace) -> None:
     given = {name: parse_setting(name, text) for name, text in flags.items() if text is not None}
     if args.save:
         check_destination(args.save)
-        tempfile.TemporaryFile(dir=args.save.parent).close()  # a read-only folder must not cost a whole run
     seed = secrets.randbelow(1_000_000) if args.seed is None else args.seed
     data = load_dataset(args.data, args.target, args.task, ignore=args.ignore)
     settings = fitting.settings_for(data, **given)

@@ -14,7 +14,7 @@ from backprop.engine.losses import one_hot
 from backprop.errors import BackpropError
 from backprop.io.datasets import Dataset, load_idx_folder
 from backprop.io.model_files import DataInfo
-from backprop.io.scaling import input_scaling
+from backprop.io.scaling import pixel_range
 
 Source = Union[None, str, "os.PathLike[str]", Dataset, Sequence[ArrayLike]]
 
@@ -54,9 +54,6 @@ def open_data(source: Source) -> CourseData:
         train_x, train_y, test_x, test_y = (as_numbers("data", array).copy() for array in source)
         return CourseData(Dataset(train_x, train_y, test_x, test_y), DataInfo())
     data = source if isinstance(source, Dataset) else load_idx_folder(source)  # type: ignore[arg-type]
-    scale, offset = (float(values[0]) for values in input_scaling(data.train_x, images=True))
-    low = round((-0.5 - offset) / scale, 9) if scale else 0.0
-    pixel_range = (low, low + (round(1 / scale, 9) if scale else 1.0))
-    return CourseData(
-        data, DataInfo(None, None, data.labels, data.class_names, data.image_shape, pixel_range)
-    )
+    if data.labels is None:
+        raise BackpropError("BackPropagation classifies, and this data is for regression; use Sequential")
+    return CourseData(data, DataInfo.of(data, pixel_range(data.train_x)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 import tokenize
 import zipfile
 import zlib
@@ -37,6 +38,7 @@ def check_destination(path: Path) -> None:
     if path.is_dir():
         raise BackpropError(f"{path} is a folder; give the name of a file")
     path.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=path.parent).close()  # raises in a read-only folder
 
 
 def write_archive(path: Path, arrays: dict[str, Any]) -> None:

@@ -51,6 +51,7 @@ class Dataset:
     columns: tuple[str, ...] | None = None  # a table's feature names
     target: str | None = None  # the name of a table's target column
     files: tuple[Path, ...] = ()
+    table_width: int | None = None  # a table's columns, the target and unused ones included
 
     def scaling(self, rows: NDArray[np.intp] | slice = slice(None)) -> Scaling:
         """The scale and offset, each (features,), that make `x * scale + offset` a good network input.
@@ -165,6 +166,7 @@ def _load_table(path: Path, target: str | None, task: str | None, ignore: Sequen
         columns=features.input_names(layout, columns, categories),
         target=layout.names[goal],
         files=(path,),
+        table_width=len(layout.names),
     )
 
 

@@ -28,6 +28,7 @@ class Expected:
     target: str | None = None
     labels: Sequence[str] | None = None  # None for regression
     images: bool = False
+    table_width: int | None = None  # of the training file, unused columns included
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,14 @@ def _locate(
         (target,) = layout.find([expected.target])
     # A table with no header has positions for names, which hold only while its target is still there.
     positional = all(map(is_unnamed, names))
+    width, given = expected.table_width or 0, len(layout.names)
+    if positional and width > len(names) + 1 and given not in (width, len(names)):
+        raise BackpropError(
+            f"{layout.path} has {given} columns, and no names to say which they are; give all {width} of"
+            f" the training file's, or just the {len(names)} that the model takes"
+        )
     has_target = expected.columns and target is not None and target not in columns
-    if len(columns) == len(names) and (has_target or not positional):
+    if len(columns) == len(names) and ((has_target and given > len(names)) or not positional):
         return columns, target
     if layout.has_header and not positional and (columns or not expected.images):
         missing = [cells.shown(name) for name, column in zip(names, found) if column is None]

@@ -20,6 +20,7 @@ from backprop.engine.protocol import Layer, as_shape
 from backprop.errors import BackpropError, look_up
 from backprop.io.archives import Archive, open_archive, write_archive
 from backprop.io.configs import decode, encode
+from backprop.io.datasets import Dataset
 
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 32 * 2**20
@@ -40,6 +41,19 @@ class DataInfo:
     class_names: tuple[str, ...] | None = None  # each class for display
     image_shape: tuple[int, ...] | None = None
     pixel_range: tuple[float, ...] | None = None  # the (low, high) of a file's pixels that map to 0 and 1
+    table_width: int | None = None  # a table's columns, the target and unused ones included
+
+    @classmethod
+    def of(cls, data: Dataset, pixel_range: tuple[float, float] | None) -> DataInfo:
+        return cls(
+            data.columns,
+            data.target,
+            data.labels,
+            data.class_names,
+            data.image_shape,
+            pixel_range,
+            data.table_width,
+        )
 
     def from_pixels(self, pixels: Array) -> Array:
         """A file's pixels as float32 in [0, 1]; bytes, unless `pixel_range` says otherwise."""
@@ -86,7 +100,7 @@ def read_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] |
         manifest = json.loads(archive.read("manifest").tobytes())
         if manifest["format_version"] != FORMAT_VERSION:
             raise BackpropError(
-                f"it has format {manifest['format_version']!r} and this release reads format {FORMAT_VERSION}; "
+                f"it has format {manifest['format_version']!r} and this release reads {FORMAT_VERSION}; "
                 "install a newer backprop-softmax"
             )
         known = custom_objects or {}
@@ -125,6 +139,10 @@ def _data_info(fields: dict[str, Any], architecture: Architecture) -> DataInfo:
     for names, count in ((info.columns, inputs), (info.labels, classes), (info.class_names, classes)):
         if names is not None and (len(names) != count or not all(isinstance(name, str) for name in names)):
             raise BackpropError("its column or class names do not fit its architecture")
+    if info.image_shape is not None:
+        as_shape("image_shape", info.image_shape)
+    if not isinstance(info.target or "", str) or not isinstance(info.table_width or 0, int):
+        raise BackpropError("its description of the training table is damaged")
     if info.pixel_range is not None and not (len(info.pixel_range) == 2 and np.diff(info.pixel_range)[0] > 0):
         raise BackpropError("its pixel range is not (low, high)")
     return info

@@ -9,6 +9,7 @@ import pytest
 
 import backprop as library
 from backprop import BackPropagation, Conv2D, Dense, Flatten, Input, Sequential
+from backprop.cli import main
 from backprop.io.idx import write_idx
 
 QUICK = ("--epochs", 60, "--hidden", 16, "--seed", 0, "--save", "model.npz")
@@ -192,3 +193,18 @@ def test_regression_figures_by_hand(backprop, write):
         "MAE: 1",
         "R2: 0.8077",
     ]
+
+
+def test_columns_that_cannot_be_told_apart_without_a_header_are_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table = np.random.default_rng(0).normal(size=(20, 4))
+    for name, which in {"all": [0, 1, 2, 3], "no-target": [0, 2, 3], "inputs": [0, 2]}.items():
+        np.savetxt(name, table[:, which], delimiter=",")
+    assert main(["train", "all", "--target", "2", "--ignore", "4", "--epochs", "1", "--save", "m.npz"]) == 0
+    capsys.readouterr()
+    outputs = [
+        (main(["predict", "m.npz", name]), capsys.readouterr()) for name in ("all", "inputs", "no-target")
+    ]
+    assert outputs[0] == outputs[1]
+    assert outputs[2][0] == 1
+    assert "no names to say which" in outputs[2][1].err

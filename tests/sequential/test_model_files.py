@@ -73,7 +73,7 @@ def test_a_new_process_predicts_the_same(model, saved):
 
 @pytest.mark.parametrize("suffix", [".npz", ".h5"])
 def test_format_1_still_opens(suffix):
-    """The file holds: x * (2, 1) + (0, -1); kernel [[1, -1], [2, 1]], bias (0, 1), relu; kernel I, softmax."""
+    """It holds x * (2, 1) + (0, -1); kernel [[1, -1], [2, 1]], bias (0, 1), relu; kernel I, softmax."""
     model = nn.load_model(FIXTURES / f"format-1{suffix}")
     assert_allclose(model.predict([[1, 2]]), [[1 / (1 + np.exp(-4)), 1 / (1 + np.exp(4))]])
     assert (model.data_info.columns, model.data_info.labels) == (("a", "b"), ("no", "yes"))
