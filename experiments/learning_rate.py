@@ -9,7 +9,7 @@ def run(lab: Lab) -> None:
     results = lab.sweep("learning_rate", {"learning_rate": RATES}, epochs=EPOCHS)
     lab.figure("learning_rate", factor_plot(results, "learning_rate"))
     by_rate = {summary.values["learning_rate"]: summary for summary in results.ranked}
-    lines = {f"{rate:g}": by_rate[rate] for rate in (0.002, 0.01, 0.1, 0.5)}
+    lines = {f"{rate:g}": by_rate[rate] for rate in (0.002, 0.01, 0.1, 1.0)}
     lab.figure("learning_rate_curves", bands(lines, "val_accuracy", title="learning rate"))
 
 

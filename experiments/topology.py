@@ -21,7 +21,7 @@ def run(lab: Lab) -> None:
         ("depth", DEPTHS, "hidden layers of 20 units"),
     ):
         points = {size: tuned[hidden] for size, hidden in shapes.items()}
-        lab.figure(f"topology_{name}", error_bars({"best rate for each": points}, label))
+        lab.figure(f"topology_{name}", error_bars({"": points}, label, "each at its best learning rate"))
 
 
 if __name__ == "__main__":

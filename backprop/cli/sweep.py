@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import logging
 from dataclasses import fields
 from pathlib import Path
 
@@ -61,6 +62,8 @@ def run(args: argparse.Namespace) -> None:
         if name in vary:
             raise BackpropError(f"--vary names {name} twice; give all its values in one list")
         vary[name] = values
+    if args.scheduler:
+        logging.disable(logging.ERROR)  # Dask logs a traceback for each failure that we report in one line
     names = [*_PASSED_ON, *(setting.name for setting in fields(Settings))]
     given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
     data = load_dataset(args.data, args.target, args.task, ignore=args.ignore)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -35,6 +37,8 @@ _LABELS = {
     "hidden": "hidden layers",
 }
 _MARKERS = "os^Dv<>p"
+_MOST_JOINED = 15  # more points than this are likely to be random draws
+_LETTERS = 46  # that fit across a figure
 
 
 def save_plots(results: Results, folder: str | os.PathLike[str]) -> None:
@@ -47,7 +51,7 @@ def save_plots(results: Results, folder: str | os.PathLike[str]) -> None:
         (x, y)
         for x, y in itertools.combinations(results.varied, 2)
         if all(1 < counts[name] <= MOST_CELLS for name in (x, y))
-        and 2 * len(results.best_by(x, y)) >= counts[x] * counts[y]
+        and 2 * len(results.best_by(x, y)) > counts[x] * counts[y]
     ]
     for x, y in pairs:
         save(heat_map(results, x, y), Path(folder, f"heat-{x}-{y}.png"), DPI)
@@ -57,10 +61,18 @@ def save_plots(results: Results, folder: str | os.PathLike[str]) -> None:
 
 
 def factor_plot(results: Results, name: str) -> Figure:
-    """The validation score for each value of one setting, with any other factors at their best for it."""
-    others = [_label(other) for other in results.varied if other != name]
-    tuned = f"best {others[0] if len(others) == 1 else 'other settings'} for each" if others else ""
-    return error_bars({tuned: {s.values[name]: s for s in results.best_by(name)}}, name)
+    """The validation score for each value of one setting.
+
+    A second factor with few values gets a line for each. Otherwise, each value has the rest at their best.
+    """
+    others = [other for other in results.varied if other != name]
+    if len(others) == 1 and len(results.best_by(*others)) <= MOST_CURVES:
+        series: dict[str, dict[Any, Summary]] = {}
+        for summary in results.best_by(*others, name):
+            series.setdefault(_text(summary.values[others[0]]), {})[summary.values[name]] = summary
+        return error_bars(series, name, title=_label(others[0]))
+    tuned = f"each at its best {' and '.join(map(_label, others))}" if others else ""
+    return error_bars({"": {s.values[name]: s for s in results.best_by(name)}}, name, title=tuned)
 
 
 def learning_curves(results: Results, score: str | None = None) -> Figure:
@@ -70,11 +82,8 @@ def learning_curves(results: Results, score: str | None = None) -> Figure:
     return bands(lines, score or results.metric, title=", ".join(map(_label, results.varied)))
 
 
-def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, floor: float | None = None) -> Figure:
-    """A line for each label, through a setting for each value of `name`.
-
-    Settings that diverged are crosses at the foot, and scores below `floor` are arrows there.
-    """
+def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: str = "") -> Figure:
+    """A line for each label, through a setting for each value of `name`. A cross marks divergence."""
     metric = next(summary.metric for points in series.values() for summary in points.values())
     values = list(dict.fromkeys(value for points in series.values() for value in points))
     numeric = all(type(value) in (int, float) for value in values)
@@ -89,20 +98,21 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, floor: fl
         x = np.array([place[value] for value in points], float)
         mean, margin = _shown([summary.final() for summary in points.values()], metric)
         diverged = np.array([summary.diverged > 0 for summary in points.values()])
-        low = ~diverged & (mean < (-np.inf if floor is None else floor))
-        mean[diverged | low] = np.nan
-        style = marker + ("-" if numeric and len(x) <= MOST_CELLS else "")
+        mean[diverged] = np.nan
+        style = marker + ("-" if numeric and len(x) <= _MOST_JOINED else "")
         axes.errorbar(x, mean, margin, fmt=style, color=colour, ms=3, lw=1, capsize=2, label=plain(label))
-        _at_foot(axes, x[low], "v", colour)
         crosses += list(x[diverged])
-    _at_foot(axes, crosses, "x", "black", "diverged")
+    if crosses:
+        axes.plot(
+            crosses, [0.03] * len(crosses), "kx", ms=4, transform=axes.get_xaxis_transform(), label="diverged"
+        )
     if numeric:
         _number_axis(axes, values)
     else:
         _name_ticks(axes.xaxis, values, crowded=len(values) * max(len(_text(v)) for v in values) > 36)
         axes.set_xlim(-0.5, len(values) - 0.5)
-    _limit(axes, metric, floor)
-    _legend(axes)
+    _limit(axes, metric)
+    _legend(axes, title)
     return figure
 
 
@@ -112,7 +122,6 @@ def bands(
     *,
     title: str = "",
     training: bool = False,
-    floor: float | None = None,
 ) -> Figure:
     """A learning curve for each label. With `training`, the same score on the training rows is dashed."""
     plain_score = score.removeprefix("val_")
@@ -130,9 +139,9 @@ def bands(
             axes.plot(epochs, mean, markevery=1 + len(mean) // 12, **look)
             axes.fill_between(epochs, mean - margin, mean + margin, color=colour, alpha=0.18, lw=0)
     if training:
-        axes.plot([], [], "k--", lw=1, label="on training rows")
+        axes.plot([], [], "k--", lw=1, label="training")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    _limit(axes, score, floor)
+    _limit(axes, score)
     _legend(axes, title)
     return figure
 
@@ -201,30 +210,38 @@ def _name_ticks(axis: Axis, values: Sequence[Any], crowded: bool) -> None:
     axis.set_ticks(range(0, len(values), step), [_text(value) for value in values[::step]], **slant)
 
 
-def _at_foot(axes: Axes, x: Any, marker: str, colour: str, label: str = "") -> None:
-    if len(x):
-        where = axes.get_xaxis_transform()
-        axes.plot(x, [0.03] * len(x), marker, color=colour, ms=4, transform=where, label=label)
-
-
-def _limit(axes: Axes, score: str, floor: float | None) -> None:
+def _limit(axes: Axes, score: str) -> None:
     """An interval from a few seeds can reach beyond what a score can be."""
     low, high = axes.get_ylim()
-    axes.set_ylim(max(low, 0) if floor is None else floor, min(high, 101) if "accuracy" in score else high)
+    axes.set_ylim(max(low, 0), min(high, 101) if "accuracy" in score else high)
 
 
-def _legend(axes: Axes, title: str = "") -> None:
-    if entries := len(axes.get_legend_handles_labels()[1]):
-        spacing: dict[str, Any] = {"labelspacing": 0.2, "columnspacing": 1, "handlelength": 1.6}
-        legend = axes.legend(
-            title=plain(title),
-            fontsize=8,
-            title_fontsize=8,
-            ncols=1 + (entries > 4),
-            frameon=False,
-            **spacing,
-        )
-        legend.set_in_layout(False)  # a long one must not squeeze the axes away
+def _legend(axes: Axes, title: str) -> None:
+    """Above the axes, where it hides nothing. The figure grows if it takes more than two lines."""
+    labels, heading = axes.get_legend_handles_labels()[1], textwrap.wrap(plain(title), _LETTERS)
+    if not labels:
+        axes.set_title("\n".join(heading), size=8)
+        return
+    columns = max(1, _LETTERS // (3 + max(map(len, labels))))
+    lines = len(heading) + math.ceil(len(labels) / columns)
+    figure: Any = axes.figure
+    figure.set_figheight(SIZE[1] + 0.14 * max(lines - 2, 0))
+    text: dict[str, Any] = {"title": "\n".join(heading), "fontsize": 8, "title_fontsize": 8}
+    tight: dict[str, Any] = {
+        "labelspacing": 0.2,
+        "columnspacing": 0.8,
+        "handlelength": 1.5,
+        "handletextpad": 0.4,
+    }
+    axes.legend(
+        loc="lower center",
+        bbox_to_anchor=(0.46, 1),
+        ncols=columns,
+        frameon=False,
+        borderpad=0,
+        **text,
+        **tight,
+    )
 
 
 def _label(name: str) -> str:

@@ -53,7 +53,7 @@ def run_locally(learner: Learner, trials: Sequence[Trial], jobs: int | None) -> 
             yield finished
     except BrokenExecutor as error:
         raise BackpropError(
-            "a worker was killed, perhaps for lack of memory; rerun with fewer jobs (finished trials are kept)"
+            "a worker was killed, perhaps for lack of memory; finished trials are kept: rerun with fewer jobs"
         ) from error
     finally:
         with warnings.catch_warnings():

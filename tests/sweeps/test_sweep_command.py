@@ -59,8 +59,9 @@ def test_figures_show_the_results(run):
 
     (axes,) = factor_plot(results, "learning_rate").axes
     assert (axes.get_xscale(), axes.get_xlabel()) == ("log", "learning rate")
-    expected = [max(means[rate, 10], means[rate, 50]) for rate in (0.001, 0.1)]
-    assert axes.containers[0][0].get_ydata()[:2] == pytest.approx(expected)
+    for bars, size in zip(axes.containers, (10, 50)):
+        assert bars[0].get_ydata()[:2] == pytest.approx([means[0.001, size], means[0.1, size]])
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["diverged", "10", "50"]
 
     (axes,) = heat_map(results, "learning_rate", "batch_size").axes
     texts = {text.get_position(): text.get_text() for text in axes.texts}
