@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gzip
 import json
+import math
 import os
 import secrets
 import shutil
@@ -19,12 +21,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from backprop.course.marks import PARTS, TOPICS, Finding, Grade
 from backprop.course.rules import DATA_FILES
 from backprop.course.submissions import stage
 from backprop.errors import BackpropError, real_number, unknown, whole_number
 from backprop.io.datasets import bundled_folder
-from backprop.io.idx import read_idx, write_idx
+from backprop.io.idx import write_idx
 
 SMALL_DATA_ROWS = 1000  # the skeleton's `evaluate` samples this many
 MAX_RESTARTS = 8
@@ -66,8 +70,7 @@ def grade_all(
     """The grade of each submission (a Python file, a tarball or a folder), in order, `jobs` at a time."""
     whole_number("jobs", jobs)
     with _scratch() as data:
-        for name in DATA_FILES:
-            write_idx(data / name, read_idx(bundled_folder() / name)[:SMALL_DATA_ROWS])
+        _write_small_data(data)
         marker = _Marker(policy or Policy(), data)
         pool = ThreadPoolExecutor(jobs)
         try:
@@ -81,6 +84,15 @@ def grade(submission: str | os.PathLike[str], policy: Policy | None = None) -> G
     """The grade of one submission."""
     (result,) = grade_all([os.fspath(submission)], policy)
     return result
+
+
+def _write_small_data(folder: Path) -> None:
+    """The first rows of Fashion-MNIST. Unzipping all of it would take as long as marking a solution."""
+    for name in DATA_FILES:
+        shape = (SMALL_DATA_ROWS, 28, 28) if "images" in name else (SMALL_DATA_ROWS,)
+        with gzip.open(bundled_folder() / name) as stream:
+            stream.seek(4 + 4 * len(shape))  # past the header
+            write_idx(folder / name, np.frombuffer(stream.read(math.prod(shape)), np.uint8).reshape(shape))
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -24,12 +23,4 @@ def empty_module(path: Path) -> ModuleType:
     module = ModuleType("backprop_softmax")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and pickle look classes up here
-    return module
-
-
-def load_solution(path: str | os.PathLike[str]) -> ModuleType:
-    """Run a student's file as a module, in this process. Whatever it raises is the caller's to report."""
-    path = Path(path).resolve()
-    module = empty_module(path)
-    exec(compile(read_source(path), str(path), "exec", dont_inherit=True), vars(module))
     return module

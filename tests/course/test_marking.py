@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from backprop.course.feedback import gradescope
-from backprop.course.grading import Policy, grade, grade_all
+from backprop.course.grading import Policy, grade
 from backprop.course.marks import PARTS, TOPICS
 from backprop.course.starter import write_starter
 
@@ -18,11 +18,11 @@ faults = runpy.run_path(str(SOLUTIONS / "faults.py"))
 FAULTS, edited = faults["FAULTS"], faults["edited"]
 MARKS = {1: 1, 2: 3, 3: 1, 4: 5, 5: 5}
 
-HARMLESS = {
+RIGHT = {
     "Windows text": b"\xef\xbb\xbf# caf\xe9\r\n" + edited().replace("\n", "\r\n").encode(),
-    "60000 hard-coded": edited(
-        (faults["ROWS"], "N = 60000"), ("(784, 20, 20, 20, 10)", "(784, 4, 10)")
-    ).encode(),
+    "60000 hard-coded": edited((faults["ROWS"], "N = 60000"), ("(784, 20, 20, 20, 10)", "(784, 4, 10)")),
+    **{name: SOLUTIONS / name for name in ("accumulating.py", "matrices.py", "returning")},
+    "this project": ROOT / "backprop-softmax.py",
 }
 BORROWED = {
     "imports backprop": "from backprop import BackPropagation, relu, relu_d, sigmoid, sigmoid_d\n",
@@ -30,22 +30,19 @@ BORROWED = {
 }
 
 
-@pytest.fixture(scope="module")
-def grades(tmp_path_factory):
-    """Every solution, marked as one class."""
-    folder = tmp_path_factory.mktemp("class")
-    sources = {name: fault[0].encode() for name, fault in FAULTS.items()} | HARMLESS
-    sources |= {name: source.encode() for name, source in BORROWED.items()}
-    paths = {}
-    for number, (name, source) in enumerate(sources.items()):
-        paths[name] = folder / str(number) / "backprop-softmax.py"
-        paths[name].parent.mkdir()
-        paths[name].write_bytes(source)
-    paths |= {name: SOLUTIONS / name for name in ("accumulating.py", "matrices.py", "returning")}
-    paths |= {"this project": ROOT / "backprop-softmax.py", "starter": folder / "starter"}
-    write_starter(paths["starter"])
-    results = grade_all([str(path) for path in paths.values()], Policy(seed=2020, seconds=2), jobs=2)
-    return dict(zip(paths, list(results)))
+@pytest.fixture
+def mark(tmp_path):
+    """Grades a path, or a solution's source."""
+
+    def run(solution, counted=()):
+        if not isinstance(solution, Path):
+            script = tmp_path / "backprop-softmax.py"
+            script.write_bytes(solution if isinstance(solution, bytes) else solution.encode())
+            solution = script
+        endless = solution.is_file() and b"while True" in solution.read_bytes()
+        return grade(solution, Policy(counted, seed=2020, seconds=1 if endless else 20))
+
+    return run
 
 
 def lost(result):
@@ -56,30 +53,30 @@ def feedback(result):
     return "\n".join(test["output"] for test in gradescope(result)["tests"])
 
 
-@pytest.mark.parametrize("name", [*HARMLESS, "accumulating.py", "matrices.py", "returning", "this project"])
-def test_right_solutions_get_full_marks_even_when_advice_counts(grades, name):
-    result = replace(grades[name], counted=TOPICS)
+@pytest.mark.parametrize("name", RIGHT)
+def test_right_solutions_get_full_marks_even_when_advice_counts(mark, name):
+    result = mark(RIGHT[name], TOPICS)
     assert result.total == 15, feedback(result)
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_fault_costs_its_own_task_and_is_named(grades, name):
-    _, marks, phrases = FAULTS[name]
-    text = feedback(grades[name])
-    assert lost(grades[name]) == marks, text
+def test_a_fault_costs_its_own_task_and_is_named(mark, name):
+    source, marks, phrases = FAULTS[name]
+    result = mark(source)
+    assert lost(result) == marks, feedback(result)
     for phrase in phrases:
-        assert phrase in text
+        assert phrase in feedback(result)
 
 
-@pytest.mark.parametrize(
-    ("counted", "marks"), [(["overflow"], {1: 0.5}), (["shapes"], {4: 1}), (["mean"], {5: 1}), (["phi"], {})]
-)
-def test_a_marker_can_make_advice_count(grades, counted, marks):
-    assert lost(replace(grades["advice only"], counted=counted)) == marks
+def test_a_marker_can_make_advice_count(mark):
+    result = mark(FAULTS["advice only"][0], TOPICS)
+    assert lost(result) == {1: 0.5, 4: 1, 5: 1}
+    assert lost(replace(result, counted=["shapes"])) == {4: 1}
 
 
-def test_the_starter_gets_nothing_and_a_next_step_for_every_part(grades):
-    result = grades["starter"]
+def test_the_starter_gets_nothing_and_a_next_step_for_every_part(mark, tmp_path):
+    write_starter(tmp_path)
+    result = mark(tmp_path)
     assert result.total == 0
     assert not result.notes and not result.misnamed
     for part in PARTS:
@@ -87,9 +84,10 @@ def test_the_starter_gets_nothing_and_a_next_step_for_every_part(grades):
 
 
 @pytest.mark.parametrize("name", BORROWED)
-def test_the_installed_package_cannot_be_borrowed(grades, name):
-    assert grades[name].total == 0
-    assert "cannot import the installed backprop" in grades[name].notes[0]
+def test_the_installed_package_cannot_be_borrowed(mark, name):
+    result = mark(BORROWED[name])
+    assert result.total == 0
+    assert "cannot import the installed backprop" in result.notes[0]
 
 
 def test_a_loader_that_needs_all_60000_images_gets_them(tmp_path):

@@ -240,4 +240,5 @@ class Bench:
         self.forward(0)
         once, twice = (quietly(self.backward, 0, self._own["backward"]) for _ in range(2))
         self.clear_gradients()
-        return bool(once and twice) and any(a.any() and close(b, 2 * a) for a, b in zip(once, twice))
+        pairs = zip(once or [], twice or [])
+        return any(np.abs(first).sum() > 1e-9 and close(second, 2 * first) for first, second in pairs)

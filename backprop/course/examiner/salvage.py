@@ -72,9 +72,9 @@ class Source:
         """(first line, line after the last, indent, name) for each function, judged by indentation."""
         for start, line in enumerate(self._lines):
             if match := _DEF.match(line):
-                outside = re.compile(rf"\s{{0,{len(match[1])}}}[^\s#)]")
+                outside = re.compile(rf" {{0,{len(match[1].expandtabs())}}}[^\s#)]")
                 later = range(start + 1, len(self._lines))
-                end = next((i for i in later if outside.match(self._lines[i])), len(self._lines))
+                end = next((i for i in later if outside.match(self._lines[i].expandtabs())), len(self._lines))
                 yield start, end, match[1], match[2]
 
 

@@ -11,6 +11,7 @@ from backprop.course.examiner.reference import Array, Parameters, close, differe
 from backprop.course.marks import Finding
 
 WRONG_STEP = 2.0
+SLIP = 1.0  # the step still goes downhill, or most of it is right
 
 
 class Verdict(NamedTuple):
@@ -45,8 +46,9 @@ def judge_step(moved: Parameters, batch: Sequence[Parameters], epsilon: float, l
     if wrong:
         first = wrong[0]
         subject = "the weights" if len(wrong) == len(moved) else ", ".join(_name(i) for i in wrong)
-        text = f"after one batch {subject} {_movement(moved[first], examples[first], epsilon, last, first)}"
-        return Verdict([Finding(text, WRONG_STEP if 2 * len(wrong) >= len(moved) else 1)], summed)
+        how, cost = _movement(moved[first], examples[first], epsilon, last, _name(first))
+        cost = cost if 2 * len(wrong) >= len(moved) else SLIP
+        return Verdict([Finding(f"after one batch {subject} {how}", cost)], summed)
     if any(summed):
         which = "" if all(summed) else " for " + ", ".join(_name(i) for i, yes in enumerate(summed) if yes)
         text = f"the batch's gradients are summed, not averaged{which}: a step on {len(batch)} examples was "
@@ -56,38 +58,37 @@ def judge_step(moved: Parameters, batch: Sequence[Parameters], epsilon: float, l
     return Verdict([], summed)
 
 
-def _movement(moved: Array, examples: Array, epsilon: float, last: int | None, index: int) -> str:
-    mean = examples.mean(axis=0)
+def _movement(
+    moved: Array, examples: Array, epsilon: float, last: int | None, name: str
+) -> tuple[str, float]:
+    """How the array called `name` moved instead, and what that costs."""
+    mean, size = examples.mean(axis=0), len(examples)
     if not moved.size:
-        return "changed shape"
+        return "changed shape", WRONG_STEP
     if not moved.any():
-        return "did not move"
+        return "did not move", WRONG_STEP
     if not np.isfinite(moved).all():
-        return "held nan or inf"
+        return "held nan or inf", WRONG_STEP
     for example in examples:
         if multiple(moved, example) is not None:
             which = (
                 "the last example's" if last is None or close(examples[last], example) else "one example's"
             )
-            return (
-                f"moved by {which} gradient alone ({_name(index)}'s change has no trace of the batch's other "
-                f"{len(examples) - 1}); add up dw and db after every backward, then divide by batch_size"
-            )
+            evidence = f"{name}'s change has no trace of the batch's other {size - 1}"
+            cure = "add up dw and db after every backward, then divide by batch_size"
+            return f"moved by {which} gradient alone ({evidence}); {cure}", WRONG_STEP
     k = multiple(moved, mean)
     if k is not None:
         if k < 0:
-            return "moved up the gradient, not down: subtract the step"
-        if close(k * epsilon, 1):
-            return "moved by the whole mean gradient: epsilon is not used"
-        return (
-            f"moved by {k * epsilon:.4g} times the mean gradient, with epsilon={epsilon:.4g} and "
-            f"batch_size={len(examples)}; is one of the two ignored, or applied twice?"
-        )
+            return "moved up the gradient, not down: subtract the step", WRONG_STEP
+        given = f"with epsilon={epsilon:.4g} and batch_size={size}"
+        return f"moved by {k * epsilon:.4g} times the mean gradient, {given}; is each used, and once?", SLIP
     c = shares([moved], [[example] for example in examples])
     if close(moved, np.tensordot(c, examples, 1)):
-        mix = f"from {c.min():.3g} to {c.max():.3g}, where each should have 1/{len(examples)}"
-        return f"moved by uneven shares of the examples' gradients, {mix}"
-    return (
-        f"did not move by -epsilon times the batch's mean gradient: the gradient that {_name(index)}'s "
-        f"change implies {difference(moved, mean)}. Update once a batch, with each image's own label"
-    )
+        mix = f"moved by uneven shares of the examples' gradients, from {c.min() + 1e-9:.3f} to {c.max():.3f}"
+        if c.min() > -1e-6 and close(c.sum(), 1):
+            return f"{mix}: a batch should hold batch_size examples, drawn without replacement", SLIP
+        return f"{mix}, where each should have 1/{size}", WRONG_STEP
+    evidence = f"the gradient that {name}'s change implies {difference(moved, mean)}"
+    cure = "Update once a batch, from the rows of self.trainX and their own labels"
+    return f"did not move by -epsilon times the batch's mean gradient: {evidence}. {cure}", WRONG_STEP

@@ -68,6 +68,7 @@ class Trainer:
 
     def follows(self, after: Parameters, batches: Sequence[Sequence[int]], tolerance: float) -> bool:
         """Whether right steps on these batches, in this order, lead to `after`."""
+        self.bench.student.timer.restart()  # our own arithmetic is not the student's to pay for
         now = self.start
         for batch in batches:
             totals = [sum(parts) for parts in zip(*(self.gradient(now, i) for i in batch))]

@@ -33,7 +33,8 @@ class _Run:
         self.steps = 0
         self.path = [trainer.start]
         self.error: BaseException | None = None
-        self._latest = trainer.start
+        self._latest = [trainer.start[1].tobytes(), trainer.start[-2].tobytes()]  # b[1] and the last w
+        self._batches: list[list[int]] = []  # for each step judged, the copies of each example that it drew
         net = trainer.net
         hooked = {name: getattr(net, name) for name in ("forward", "softmax") if hasattr(net, name)}
         vars(net).update({name: self._looking(function) for name, function in hooked.items()})
@@ -65,8 +66,8 @@ class _Run:
 
     def _look(self) -> None:
         bench = self.trainer.bench
-        now = [layer(bench.net, name, bench.L - 1).ravel() for name in "wb"]
-        if any(a.tobytes() != b.tobytes() for a, b in zip(now, self._latest[-2:])):
+        now = [layer(bench.net, "b", 1).tobytes(), layer(bench.net, "w", bench.L - 1).tobytes()]
+        if now != self._latest:
             self.steps, self._latest = self.steps + 1, now
             bench.student.timer.restart()  # slow is not stuck
             if self.steps <= STEPS_JUDGED:
@@ -82,16 +83,23 @@ class _Run:
                     f"the first step is right, but step {number} is not: are the sums reset for each batch?"
                 )
                 findings.append(Finding(text, 1))
+        if not cost_of(findings) and len(self._batches) == STEPS_JUDGED:
+            # A fair shuffle does either of these less than once in a million runs.
+            if all(batch == self._batches[0] for batch in self._batches):
+                findings.append(Finding("every step uses the same batch: move on through the data", 1))
+            elif np.ptp(self._batches) <= 1:
+                findings.append(Finding("the examples are taken in order: reshuffle in each epoch", 0.5))
         return findings
 
     def _judge(self, before: Parameters, after: Parameters) -> list[Finding]:
         """We do not know which examples the batch drew, so we first read that from the step."""
         moved = descent(before, after, self.epsilon)
         gradients = [self.trainer.gradient(before, i) for i in range(EXAMPLES)]
-        c = np.abs(shares(moved[::2], [gradient[::2] for gradient in gradients]))
+        c = np.abs(shares(moved, gradients))
         counts = np.round(BATCH_SIZE * c / (c.sum() or 1)).astype(int)
         if counts.sum() != BATCH_SIZE or counts.max() == BATCH_SIZE:  # no batch fits, so take a typical one
             counts = np.bincount(np.arange(BATCH_SIZE) % EXAMPLES)
+        self._batches.append(counts.tolist())
         batch = [gradient for gradient, count in zip(gradients, counts) for _ in range(count)]
         return judge_step(moved, batch, self.epsilon, None).findings
 
@@ -102,7 +110,7 @@ def watch(trainer: Trainer) -> list[Finding]:
         expected = epochs * (rows // BATCH_SIZE)
         run = _Run(trainer, rows, epochs, STEPS_JUDGED)
         findings = run.judge_steps()
-        if not cost_of(findings):
+        if not cost_of(findings) and trainer.bench.setup.shape is None:
             run = _Run(trainer, rows, epochs, expected + epochs + 1)
             if run.error:
                 findings.append(Finding(run.call, 1))

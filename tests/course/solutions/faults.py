@@ -139,6 +139,15 @@ FAULTS = {
         {5: 2},
         ["advice (phi)", "b[1], b[2], b[3], b[4] did not move"],
     ),
+    "sampling with replacement; db summed to one number; evaluate inverted": (
+        edited(
+            (SHUFFLE, "permutation = np.random.RandomState(0).randint(N, size=N)"),
+            ("self.db[l] = self.delta[l]", "self.db[l] = np.sum(self.delta[l])"),
+            ("== np.argmax(y) for", "!= np.argmax(y) for"),
+        ),
+        {4: 1, 5: 1.5},
+        ["db[4] should equal delta[4], but it has shape ()", "without replacement", "evaluate does not give"],
+    ),
     "epochs ignored for ever": (
         edited(("for _ in range(epochs):", "while True:")),
         {5: 1},
