@@ -1,0 +1,45 @@
+"""What maps and lenses share when they compose."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+from backprop.errors import BackpropError
+
+T = TypeVar("T")
+
+MAX_DEPTH = 100  # of composites inside composites; a chain, however long, is one level
+
+
+class Rope(Generic[T]):
+    """A list that joins to another in constant time, so that n compositions cost O(n)."""
+
+    def __init__(self, *pieces: T | Rope[T]) -> None:
+        self._pieces = pieces
+
+    @functools.cached_property
+    def items(self) -> list[T]:
+        items: list[T] = []
+        waiting: list[T | Rope[T]] = [self]
+        while waiting:  # not recursion, which Python stops at 1,000 levels
+            piece = waiting.pop()
+            if isinstance(piece, Rope):
+                waiting.extend(reversed(piece._pieces))
+            else:
+                items.append(piece)
+        return items
+
+
+def spans(widths: Iterable[int]) -> list[slice]:
+    """Where vectors of these widths lie once they are joined."""
+    edges = [0, *itertools.accumulate(widths)]
+    return [slice(start, stop) for start, stop in zip(edges, edges[1:])]
+
+
+def checked_depth(depth: int) -> int:
+    if depth > MAX_DEPTH:
+        raise BackpropError(f"composites nest at most {MAX_DEPTH} deep; write this one as a chain, with >>")
+    return depth

@@ -1,0 +1,146 @@
+"""The maps that others are composed from. Each takes its dimension, n, first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backprop.engine.activations import get_activation
+from backprop.engine.arrays import Array
+from backprop.engine.layers import Dense, Rescaling
+from backprop.engine.network import Architecture
+from backprop.engine.protocol import Layer
+from backprop.errors import BackpropError, whole_number
+from backprop.lenses.composition import Rope
+from backprop.lenses.maps import as_vector
+from backprop.lenses.smooth import Para, Smooth, from_layer
+from backprop.lenses.steps import Function, Step
+
+
+def affine(inputs: int, outputs: int) -> Para:
+    """x -> W x + b, the engine's dense layer. θ lists each output's weights and then its bias."""
+    inputs, outputs = whole_number("inputs", inputs), whole_number("outputs", outputs)
+    parameters = (inputs + 1) * outputs
+    return Para(parameters, inputs, outputs, Rope(Step(Dense(outputs), parameters)))
+
+
+def activation(n: int, name: str | Layer) -> Smooth:
+    """Any of the engine's activations, by name or as a layer."""
+    n = whole_number("n", n)
+    alone = Architecture([get_activation(name)], (n,))
+    if alone.parameters.count or alone.state.count or alone.shapes[-1] != (n,):
+        raise BackpropError(f"{name!r} is not an activation: it has weights, or changes the dimension")
+    return Smooth(0, n, n, Rope(*map(Step, alone.steps)))
+
+
+def relu(n: int) -> Smooth:
+    """x -> max(x, 0)."""
+    return activation(n, "relu")
+
+
+def sigmoid(n: int) -> Smooth:
+    """x -> 1 / (1 + e^-x)."""
+    return activation(n, "sigmoid")
+
+
+def tanh(n: int) -> Smooth:
+    """x -> tanh x."""
+    return activation(n, "tanh")
+
+
+def softmax(n: int) -> Smooth:
+    """x -> e^x / Σ e^x."""
+    return activation(n, "softmax")
+
+
+def scale(n: int, factor: ArrayLike, offset: ArrayLike = 0.0) -> Smooth:
+    """x -> factor x + offset, where each is one number or n of them."""
+    return activation(n, Rescaling(factor, offset))
+
+
+def _each(n: int, function: Callable[[Array], Array], slope: Callable[[Array, Array], Array]) -> Smooth:
+    """`function` of each number, whose derivative is slope(x, y)."""
+    n = whole_number("n", n)
+    return from_layer(Function(n, function, lambda x, y, dy: dy * slope(x, y)), n, n)
+
+
+def exp(n: int) -> Smooth:
+    """x -> e^x."""
+    return _each(n, np.exp, lambda x, y: y)
+
+
+def log(n: int) -> Smooth:
+    """x -> log x."""
+    return _each(n, np.log, lambda x, y: 1 / x)
+
+
+def power(n: int, exponent: float) -> Smooth:
+    """x -> x^exponent."""
+    (k,) = as_vector("exponent", exponent, 1).tolist()
+    return _each(n, lambda x: x**k, lambda x, y: k * x ** (k - 1) if k else np.zeros_like(x))
+
+
+def add(n: int) -> Smooth:
+    """(x, y) -> x + y, from ℝ^2n to ℝ^n."""
+    n = whole_number("n", n)
+    layer = Function(n, lambda x: x[:, :n] + x[:, n:], lambda x, y, dy: np.concatenate([dy, dy], axis=1))
+    return from_layer(layer, 2 * n, n)
+
+
+def multiply(n: int) -> Smooth:
+    """(x, y) -> x y, number by number, from ℝ^2n to ℝ^n."""
+    n = whole_number("n", n)
+
+    def reverse(x: Array, y: Array, dy: Array) -> Array:
+        return np.concatenate([dy * x[:, n:], dy * x[:, :n]], axis=1)
+
+    return from_layer(Function(n, lambda x: x[:, :n] * x[:, n:], reverse), 2 * n, n)
+
+
+def total(n: int) -> Smooth:
+    """x -> Σ x."""
+    n = whole_number("n", n)
+    layer = Function(1, lambda x: x.sum(axis=1, keepdims=True), lambda x, y, dy: np.repeat(dy, n, axis=1))
+    return from_layer(layer, n, 1)
+
+
+def mean(n: int) -> Para:
+    """x -> Σ x / n."""
+    return total(n) >> scale(1, 1 / n)
+
+
+def product(n: int) -> Smooth:
+    """x -> Π x."""
+
+    def product_before(x: Array) -> Array:
+        return np.cumprod(np.concatenate([np.ones_like(x[:, :1]), x[:, :-1]], axis=1), axis=1)
+
+    def reverse(x: Array, y: Array, dy: Array) -> Array:
+        # The product of all the others. Dividing y by x would fail at 0.
+        dx: Array = dy * product_before(x) * product_before(x[:, ::-1])[:, ::-1]
+        return dx
+
+    return from_layer(Function(1, lambda x: x.prod(axis=1, keepdims=True), reverse), whole_number("n", n), 1)
+
+
+def select(n: int, indices: Sequence[int]) -> Smooth:
+    """x -> x[indices], counting from 0. It can drop, swap and repeat; a repeat's gradients add up."""
+    n = whole_number("n", n)
+    chosen = as_vector("indices", indices)
+    if ((chosen < 0) | (chosen >= n) | (chosen % 1 != 0)).any():
+        raise BackpropError(f"indices must be whole numbers from 0 to {n - 1}")
+    columns = chosen.astype(np.intp)
+
+    def reverse(x: Array, y: Array, dy: Array) -> Array:
+        dx = np.zeros(x.shape, x.dtype)
+        np.add.at(dx.T, columns, np.asarray(dy).T)
+        return dx.view(type(x))
+
+    return from_layer(Function(len(columns), lambda x: x[:, columns], reverse), n, len(columns))
+
+
+def copy(n: int) -> Smooth:
+    """x -> (x, x), from ℝ^n to ℝ^2n."""
+    return select(n, [*range(whole_number("n", n))] * 2)

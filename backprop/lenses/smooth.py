@@ -1,0 +1,214 @@
+"""Parametrised maps, and smooth maps, which are those with no parameters."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backprop.engine.arrays import Array
+from backprop.engine.network import MAX_ACTIVATIONS, MAX_PARAMETERS
+from backprop.engine.protocol import Layer
+from backprop.errors import BackpropError, whole_number
+from backprop.lenses.combinators import Batched, Parallel, Parametrised, Reparametrised, Underlying
+from backprop.lenses.composition import Rope, checked_depth
+from backprop.lenses.formulas import Formulas, Names, formulas_of, numbered
+from backprop.lenses.maps import Map, Widths, as_points, as_vector, at_points, guarded, row_by_row
+from backprop.lenses.steps import Function, Piece, Run, Step
+
+
+class Para:
+    """f(θ, x), with θ in ℝ^parameters, x in ℝ^source and the value in ℝ^target.
+
+    `f >> g` is f and then g; `f @ g` is the two side by side. In both, θ lists f's parameters first.
+    """
+
+    def __init__(self, parameters: int, source: int, target: int, steps: Rope[Step], depth: int = 0) -> None:
+        if (size := max(parameters, source, target)) > MAX_PARAMETERS:
+            raise BackpropError(f"the map needs vectors in ℝ^{size}; the limit is {MAX_PARAMETERS:,} numbers")
+        self.parameters, self.source, self.target = parameters, source, target
+        self._steps = steps
+        self._depth = checked_depth(depth)
+        self._factors: Rope[Para] | None = None  # if it was made by @
+
+    @property
+    def steps(self) -> list[Step]:
+        return self._steps.items
+
+    def __repr__(self) -> str:
+        kind = f"ℝ^{self.source} -> ℝ^{self.target}"
+        if not self.parameters:
+            return kind
+        return f"{kind} with parameters in ℝ^{self.parameters}, from a map {self.underlying}"
+
+    def __call__(self, theta: ArrayLike, *x: ArrayLike) -> Array:
+        """The value at x, which may come in pieces; or a row of values for each row of x."""
+        apply = functools.partial(self.apply, as_vector("theta", theta, self.parameters))
+        return at_points(apply, as_points({"x": self.source}, x))
+
+    def apply(self, theta: Array, rows: Array) -> Array:
+        """The same on arrays that need no checking: (points, source) -> (points, target)."""
+        return Run(self.steps, theta, np.empty_like(theta)).forward(rows)
+
+    def __rshift__(self, other: Para) -> Para:
+        require_map("what follows >>", other)
+        if self.target != other.source:
+            raise BackpropError(
+                f"cannot compose: the first map ends in ℝ^{self.target}, "
+                f"but the second starts from ℝ^{other.source}"
+            )
+        steps: Rope[Step] = Rope(self._steps, other._steps)
+        parameters = self.parameters + other.parameters
+        return _new(parameters, self.source, other.target, steps, max(self._depth, other._depth))
+
+    def __matmul__(self, other: Para) -> Para:
+        require_map("what follows @", other)
+        factors: Rope[Para] = Rope(self._factors or self, other._factors or other)
+        layer = Parallel(factors, self.target + other.target, self.parameters + other.parameters)
+        depth = max(f._depth + (f._factors is None) for f in (self, other))
+        both = from_piece(layer, self.source + other.source, depth)
+        both._factors = factors
+        return both
+
+    @functools.cached_property
+    def underlying(self) -> Smooth:
+        """The smooth map of θ and x together: ℝ^(parameters + source) -> ℝ^target."""
+        whole = cast(Smooth, from_piece(Underlying(self), self.parameters + self.source, self._depth + 1))
+        whole.arguments = {"theta": self.parameters, "x": self.source}
+        return whole
+
+    def reparametrise(self, r: ArrayLike | Smooth) -> Para:
+        """Given numbers, fix θ at them. Given a smooth map r, the map (φ, x) -> f(r(φ), x)."""
+        if not isinstance(r, Para):
+            r = constant(as_vector("theta", r, self.parameters))
+        if r.parameters or r.target != self.parameters:
+            raise BackpropError(f"reparametrise needs a smooth map into ℝ^{self.parameters}, not {r}")
+        return from_piece(Reparametrised(self, r), self.source, max(self._depth, r._depth) + 1)
+
+    def adjust_to_batch_size(self, batch_size: int) -> Para:
+        """The mean of f over `batch_size` inputs, which are given one after another and share θ."""
+        size = whole_number("batch_size", batch_size)
+        return from_piece(Batched(self, size), size * self.source, self._depth + 1)
+
+    def formulas(self, names: Names = None) -> Formulas:
+        """Each output as a formula. `names`, such as "a b x", are for θ and then x."""
+        return self.underlying.formulas(names)
+
+    def derivatives(self, names: Names = None) -> Formulas:
+        """Each output's partial derivative by each variable, as the way back computes it."""
+        return self.underlying.derivatives(names)
+
+
+class Smooth(Para):
+    """f(x), with its reverse derivative: (x, dy) -> Jᵀ dy, where J is the Jacobian at x."""
+
+    @functools.cached_property
+    def arguments(self) -> Widths:
+        return {"x": self.source}
+
+    @functools.cached_property
+    def underlying(self) -> Smooth:
+        return self
+
+    def __call__(self, *x: ArrayLike) -> Array:
+        return self.value(*x)
+
+    def run(self) -> Run:
+        return Run.without_parameters(self.steps)
+
+    @property
+    def value(self) -> Map:
+        """The function alone."""
+        return Map(self.arguments, self.target, lambda x: self.run().forward(x))
+
+    @property
+    def reverse(self) -> Map:
+        """The reverse derivative, ℝ^(source + target) -> ℝ^source, called as `f.reverse(x, dy)`."""
+        arguments = {"x": self.source, "dy": self.target}
+        return Map(arguments, self.source, lambda x: self._reverse(x[:, : self.source], x[:, self.source :]))
+
+    def jacobian(self, *x: ArrayLike) -> Array:
+        """J[i, j] = ∂fᵢ/∂xⱼ at one point."""
+        return self._jacobian(as_vector("x", as_points(self.arguments, x))[None])
+
+    def formulas(self, names: Names = None) -> Formulas:
+        return self.value.formulas(names)
+
+    def derivatives(self, names: Names = None) -> Formulas:
+        return formulas_of(self._jacobian, names, numbered(self.arguments), self.target, partial=True)
+
+    def _reverse(self, x: Array, dy: Array) -> Array:
+        run = self.run()
+        run.forward(x)
+        return run.backward(dy)
+
+    def _jacobian(self, x: Array) -> Array:
+        """Row i is the reverse derivative of the i-th unit vector."""
+        if self.target * max(self.source, self.target) > MAX_ACTIVATIONS:
+            raise BackpropError(
+                f"the Jacobian of {self} is too large; f.reverse(x, dy) gives Jᵀ dy without it"
+            )
+        if not self.target:
+            return x[:0]
+        units = np.eye(self.target, dtype=x.dtype).view(type(x))
+        return self._reverse(np.repeat(x, self.target, axis=0), units)
+
+
+def _new(parameters: int, source: int, target: int, steps: Rope[Step], depth: int = 0) -> Para:
+    return (Para if parameters else Smooth)(parameters, source, target, steps, depth)
+
+
+def from_piece(layer: Piece, source: int, depth: int = 0) -> Para:
+    return _new(layer.parameters, source, layer.target, Rope(Step(layer, layer.parameters)), depth)
+
+
+def from_layer(layer: Layer, source: int, target: int) -> Smooth:
+    return Smooth(0, source, target, Rope(Step(layer)))
+
+
+def require_map(name: str, f: object) -> None:
+    if not isinstance(f, Para):
+        raise BackpropError(f"{name} must be a map, such as relu(3) or one from smooth_map, not {f!r}")
+
+
+def identity(n: int) -> Smooth:
+    """x -> x on ℝ^n."""
+    n = whole_number("n", n, minimum=0)
+    return Smooth(0, n, n, Rope())
+
+
+def constant(values: ArrayLike, source: int = 0) -> Smooth:
+    """x -> values, for any x in ℝ^source."""
+    vector = as_vector("values", values)
+    layer = Function(
+        len(vector),
+        lambda x: np.zeros_like(x, shape=(len(x), len(vector))) + vector,
+        lambda x, y, dy: np.zeros_like(x),
+    )
+    return from_layer(layer, whole_number("source", source, minimum=0), len(vector))
+
+
+def smooth_map(
+    source: int, target: int, function: Callable[..., Any], reverse: Callable[..., Any], *, rows: bool = False
+) -> Smooth:
+    """Your own map ℝ^source -> ℝ^target, from `function(x)` and `reverse(x, dy)`, which gives Jᵀ dy.
+
+    They take one vector at a time; with `rows` they take a whole batch, (points, width), which is faster.
+    """
+    source, target = whole_number("source", source, minimum=0), whole_number("target", target, minimum=0)
+    forward, backward = guarded("function", function, target), guarded("reverse", reverse, source)
+    if not rows:
+        forward, backward = row_by_row(forward), row_by_row(backward)
+    return from_layer(Function(target, forward, lambda x, y, dy: backward(x, dy)), source, target)
+
+
+def parametrised(parameters: int, f: Smooth) -> Para:
+    """The smooth map f, with its first `parameters` inputs taken as θ."""
+    require_map("f", f)
+    parameters = whole_number("parameters", parameters)
+    if f.parameters or parameters > f.source:
+        raise BackpropError(f"parametrised needs a smooth map of at least {parameters} inputs, not {f}")
+    return from_piece(Parametrised(f, parameters), f.source - parameters, f._depth + 1)
