@@ -11,6 +11,7 @@ from backprop.errors import BackpropError
 
 T = TypeVar("T")
 
+MAX_LENGTH = 1_000_000
 MAX_DEPTH = 100  # of composites inside composites; a chain, however long, is one level
 
 
@@ -19,6 +20,9 @@ class Rope(Generic[T]):
 
     def __init__(self, *pieces: T | Rope[T]) -> None:
         self._pieces = pieces
+        self._length: int = sum(piece._length if isinstance(piece, Rope) else 1 for piece in pieces) or 1
+        if self._length > MAX_LENGTH:
+            raise BackpropError(f"the composite has {self._length:,} parts; the limit is {MAX_LENGTH:,}")
 
     @functools.cached_property
     def items(self) -> list[T]:

@@ -7,6 +7,8 @@ import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Union
 
+import numpy as np
+
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, require
 
@@ -79,7 +81,7 @@ def formulas_of(
     row = symbols.variables(_checked(default if names is None else names, len(default), sympy.Symbol))
     given = row.tolist()[0]
     try:
-        result = symbols.readable(on_rows(row))
+        result = np.frompyfunc(symbols.finished, 1, 1)(symbols.readable(on_rows(row)))
     except (TypeError, AttributeError) as error:
         raise BackpropError(
             f"this map's code needs a number where it got a symbol ({error}); "

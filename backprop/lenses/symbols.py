@@ -67,10 +67,28 @@ def _log1p(a: Any) -> Any:
     return sympy.log(1 + a)
 
 
+# Asked whether tanh(tanh(...)) is real, SymPy takes exponential time, and it asks at every operation.
+# So until a formula is finished, such functions are stand-ins that it knows nothing about.
+_STAND_INS = {
+    name: sympy.Function(name.replace("arc", "a"))
+    for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan")
+}
+
+
+@functools.lru_cache(maxsize=2**14)
+def finished(formula: Any) -> Any:
+    """`formula` with SymPy's own functions in place of the stand-ins."""
+    parts = tuple(map(finished, formula.args))
+    if formula.func in _STAND_INS.values():
+        return getattr(sympy, formula.name)(*parts, evaluate=parts[0].is_Number)
+    return formula if parts == formula.args else formula.func(*parts, evaluate=False)
+
+
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(sympy, name) for name in ("exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh")},
-    **{f"arc{name}": getattr(sympy, f"a{name}") for name in ("sin", "cos", "tan")},
-    "tanh": sympy.tanh,
+    **_STAND_INS,
+    "exp": sympy.exp,
+    "log": sympy.log,
+    "sqrt": sympy.sqrt,
     "expm1": lambda a: sympy.exp(a) - 1,
     "log1p": _log1p,
     "absolute": lambda a: sympy.Abs(a, evaluate=a.is_number),
