@@ -48,7 +48,9 @@ def submit(
     if not archive.name.endswith(".tar.gz"):
         raise BackpropError(f"{archive} should be an existing folder, or a file name that ends in .tar.gz")
     files = contents(folder)
-    problems = report_problems(files[REPORT]) if REPORT in files else [f"there is no {REPORT} in {folder}"]
+    problems = (
+        report_problems(files[REPORT]) if REPORT in files else [f"there is no {REPORT} beside {SCRIPT}"]
+    )
     problems += [
         flag for name, file in files.items() if name.endswith(".py") for flag in _autograd(name, file)
     ]
@@ -68,7 +70,9 @@ def submit(
 def contents(folder: Path) -> dict[str, Path]:
     """What is handed in, by its name in the archive."""
     if not (folder / SCRIPT).is_file():
-        raise BackpropError(f"there is no {SCRIPT} in {folder}; give the folder that holds your solution")
+        raise BackpropError(
+            f"there is no {SCRIPT} in {folder.resolve()}; give the folder that holds your solution"
+        )
     if (folder / "backprop" / "course").is_dir():  # this project, whose script needs its package
         found = itertools.chain(
             [folder / SCRIPT, *folder.glob("LICENSE")],

@@ -64,6 +64,7 @@ def plot_stats(
     accuracy.plot(train_acc_log, marker=".", label="train")
     accuracy.plot(test_acc_log, marker=".", label="test")
     accuracy.set(xlabel="epoch", ylabel="accuracy", ylim=(0, 1))
+    accuracy.locator_params("x", integer=True)
     accuracy.legend(loc="lower right")
     for l, layer in enumerate(a):
         values = np.ravel(layer)
