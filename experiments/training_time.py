@@ -14,8 +14,8 @@ def run(lab: Lab) -> None:
     results = lab.sweep("training_time", GRID, repeats=3, learning_rate=0.1)
     longest = [s for s in results.best_by("hidden", "epochs") if s.values["epochs"] == LONGEST]
     lines = {format_setting(summary.values["hidden"]): summary for summary in longest}
-    lab.figure("training_time", bands(lines, "val_accuracy", training=True))
-    lab.figure("training_time_loss", bands(lines, "val_loss", training=True))
+    lab.figure("training_time", bands(lines, "val_accuracy", title="layers", training=True))
+    lab.figure("training_time_loss", bands(lines, "val_loss", title="layers", training=True))
 
     scores = "accuracy", "loss", "val_accuracy", "val_loss"
     curves = {

@@ -125,7 +125,7 @@ def bands(
 ) -> Figure:
     """A learning curve for each label. With `training`, the same score on the training rows is dashed."""
     plain_score = score.removeprefix("val_")
-    figure, axes = _small("epoch", _label(score).removeprefix("validation ") if training else score)
+    figure, axes = _small("epoch", score)
     for (label, summary), colour, marker in zip(
         lines.items(), itertools.cycle(COLOURS), _MARKERS * len(lines)
     ):
@@ -139,7 +139,8 @@ def bands(
             axes.plot(epochs, mean, markevery=1 + len(mean) // 12, **look)
             axes.fill_between(epochs, mean - margin, mean + margin, color=colour, alpha=0.18, lw=0)
     if training:
-        axes.plot([], [], "k--", lw=1, label="training")
+        axes.yaxis.label.set_text(_label(score).removeprefix("validation "))
+        title = f"{title} (solid: validation; dashed: training)".lstrip()
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     _limit(axes, score)
     _legend(axes, title)

@@ -23,15 +23,16 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-import backprop
 from backprop.course.examiner.limits import describe
 from backprop.course.examiner.salvage import Source
 from backprop.course.examiner.student import TrainingBegan, accepts, replaced, run_without_training
 from backprop.course.examiner.surroundings import Files, Ignored, never_wait
 from backprop.course.loading import empty_module
 from backprop.course.rules import DATA_FILES
+from backprop.coursework import BackPropagation
 from backprop.coursework.functions import PAIRS
 from backprop.engine.arrays import Array
+from backprop.errors import DivergenceError
 from backprop.io import datasets
 from backprop.sweeps.implementation import CLASSES, PIXELS
 from backprop.sweeps.trials import Curves, Scores
@@ -52,7 +53,7 @@ class Subject:
         shape = [PIXELS, *request["hidden"], CLASSES]
         build = module.BackPropagation
         self.bp = bp = build(network_shape=shape) if accepts(build, network_shape=shape) else build(shape)
-        self.is_ours = isinstance(bp, backprop.BackPropagation)
+        self.is_ours = isinstance(bp, BackPropagation)
         if [np.size(w) for w in bp.w[1 - len(shape) :]] != [m * n for m, n in zip(shape, shape[1:])]:
             raise Unfit(f"ignores network_shape: its weights do not fit {shape}")
         assert data.labels is not None and data.test_y is not None
@@ -118,7 +119,7 @@ class Subject:
 def train(subject: Subject, request: dict[str, Any]) -> dict[str, Any]:
     started = time.process_time()
     curves: Curves = {}
-    with contextlib.suppress(OverflowError, FloatingPointError, backprop.DivergenceError):
+    with contextlib.suppress(OverflowError, FloatingPointError, DivergenceError):
         for _ in range(request["epochs"]):
             subject.epoch(request["batch_size"], request["learning_rate"])
             held = {f"val_{name}": value for name, value in subject.score(*subject.scored).items()}

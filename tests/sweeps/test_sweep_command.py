@@ -89,3 +89,13 @@ def test_the_saved_experiments_are_fair(name):
     assert summary["test"]["accuracy"]["mean"] > 0.8
     for file in folder.glob("tuned.json"):
         assert all(best["rate_inside_grid"] for best in json.loads(file.read_text(encoding="utf-8")))
+
+
+def test_the_quick_experiments_make_every_figure_and_leave_the_report_alone(tmp_path, helpers):
+    saved = [file for name in EXPERIMENTS for file in (ROOT / "report" / "results" / name).iterdir()]
+    before = [file.stat().st_mtime_ns for file in saved]
+    script = ROOT / "experiments" / "run_all.py"
+    assert helpers.python(script, "--quick", "--jobs", 1, "--out", tmp_path).wait(timeout=300) == 0
+    assert {folder.name for folder in (tmp_path / "results").iterdir()} == set(EXPERIMENTS)
+    assert all(list((tmp_path / "figures").glob(f"{name}*.png")) for name in EXPERIMENTS)
+    assert [file.stat().st_mtime_ns for file in saved] == before
