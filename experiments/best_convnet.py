@@ -5,7 +5,6 @@ from recipes import Recipe, main, normalised_relu
 import backprop as nn
 
 CANDIDATES = {
-    "three": Recipe((32, 64, 64), 24, 128, dropout=0.25, flip_rate=0.5, shift_rate=0.5, plain_epochs=2),
     "four": Recipe((32, 48, 64, 96), 22, 128, dropout=0.25, flip_rate=0.5, shift_rate=0.5, plain_epochs=2),
 }
 

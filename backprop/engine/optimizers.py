@@ -6,7 +6,6 @@ piece of the flat parameter vector, and may use the gradient as scratch space.
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -169,7 +168,7 @@ class Adam(Optimizer):
 
         first, second = self.bias_corrections(step)
         to_m_hat = (1 - self.beta_1) / first
-        to_root_v_hat = math.sqrt((1 - self.beta_2) / second)
+        to_root_v_hat = ((1 - self.beta_2) / second) ** 0.5
         change = np.sqrt(v, gradient)
         change += self.epsilon / to_root_v_hat
         np.divide(m, change, change)
