@@ -3,12 +3,13 @@
 #import "results.typ": *
 
 #set document(title: "What decides a network's accuracy on Fashion-MNIST", date: none)
-#set page(paper: "a4", margin: (x: 20mm, y: 19mm), numbering: "1")
+#set page(paper: "a4", margin: (x: 22mm, y: 22mm), numbering: "1")
 #set text(size: 11pt, lang: "en", region: "gb")
-#set par(justify: true, leading: 0.55em, spacing: 0.8em)
+#set par(justify: true, leading: 0.6em, spacing: 1em)
 #set heading(numbering: "1")
 #show heading: set text(size: 12.5pt)
-#set figure(gap: 0.4em)
+#set figure(gap: 0.5em)
+#show figure: set block(above: 1.3em, below: 1.3em)
 
 #let time = experiment("training_time")
 #let rate = experiment("learning_rate")
@@ -34,7 +35,7 @@
 
 We trained #count(all.map(e => e.trials).sum()) networks with our NumPy implementation of backpropagation.
 The learning rate matters most: it spans everything from chance to #pct(rate.chosen.val_accuracy.mean) for one network.
-Once it is tuned, width is worth a few points, while depth, moderate batch sizes and the choice among the usual
+Once it is tuned, width is worth a few points, while a few more layers, moderate batch sizes and the choice among the usual
 activations are worth about one or less. Our best test accuracy is *#pct(convnet.accuracy, digits: 2)* with convolutions and
 *#pct(mlp.accuracy, digits: 2)* with dense layers alone.
 
@@ -93,7 +94,7 @@ The best rate is #rate.chosen.learning_rate, with #val(rate.chosen) (test: #test
 
 The two sides fail differently. Low rates are merely slow: their curves are still rising, and their training accuracy is no better than
 their validation accuracy (#pct(at-rate(0.002).accuracy.mean) and #pct(at-rate(0.002).val_accuracy.mean) at #at-rate(0.002).learning_rate), so more epochs should help. High rates fall off a cliff. At
-#at-rate(0.5).learning_rate the seeds end anywhere from #pct(calc.min(..unstable)) to #pct(calc.max(..unstable)); at #at-rate(2).learning_rate all end at
+#at-rate(0.5).learning_rate the seeds end anywhere from #pct(calc.min(..unstable)) to #pct(calc.max(..unstable))\; at #at-rate(2).learning_rate all end at
 #pct(at-rate(2).val_accuracy.mean), which is chance; and from #calc.min(..blown.map(s => s.learning_rate)) upwards the loss explodes in
 #blown.map(s => s.diverged).sum() of #blown.map(s => s.diverged + s.n).sum() runs. A loss that stays finite at chance suggests that one large
 step has switched a whole layer of ReLUs off, after which no gradient passes. It is safer to err low than high.
@@ -129,10 +130,10 @@ We varied the width of a single hidden layer, and the number of hidden layers of
 #figures("topology_width", "topology_depth")[Accuracy by width and by depth. Note the narrow vertical scales.] <fig-shape>
 
 Width helps, with diminishing returns. Going from #at-shape("10").hidden units to #at-shape("100").hidden gains
-#gap(shape, at-shape("100"), at-shape("10")); going on to #at-shape("256").hidden gains #gap(shape, at-shape("256"), at-shape("100")) for
+#gap(shape, at-shape("100"), at-shape("10"))\; going on to #at-shape("256").hidden gains #gap(shape, at-shape("256"), at-shape("100")) for
 #fixed(at-shape("256").seconds / at-shape("100").seconds) times the processor time. The chosen shape, #shape.chosen.hidden units, scores #test(shape) on the test set.
 
-Depth does not help. With no hidden layer the model is linear and reaches #val(at-depth(0)); the first hidden layer adds
+Depth beyond one hidden layer does not help. With no hidden layer the model is linear and reaches #val(at-depth(0))\; the first hidden layer adds
 #gap(shape, at-depth(1), at-depth(0)), and three more change that by #gap(shape, at-depth(4), at-depth(1)). A likely reason is that later layers cannot recover what a narrow
 first layer has thrown away. Eight layers are #gap(shape, at-depth(4), at-depth(8)) worse than four. They also fit the _training_ images worse
 (#pct(at-depth(8).accuracy.mean) against #pct(at-depth(4).accuracy.mean)), so the trouble is optimisation and not over-fitting: the coursework's small starting weights
@@ -176,7 +177,7 @@ Each was then trained on all #count(convnet.trained_on) images and scored once o
     table.hline(), [Model], [Parameters], [Epochs], [Minutes], [Validation], [Test], [Published], table.hline(stroke: 0.5pt),
     ..row([Dense], mlp, published.mlp), ..row([Convolutional], convnet, published.two_layer_convnet), table.hline(),
   ),
-  caption: [The final models, beside the MLP and the best two-layer convnet in #published.source.],
+  caption: [The final models, beside the MLP and the best convnet of two convolutions in #published.source.],
 ) <tab-best>
 
 These are single runs, with standard errors of #sampling(mlp.accuracy, mlp.scored_on) and #sampling(convnet.accuracy, convnet.scored_on) points from the finite test set. The
@@ -195,7 +196,7 @@ or a sleeve anew in every position.
 #let shoes = ("Sandal", "Sneaker", "Ankle boot").map(name => names.position(n => n == name))
 #let rival = classes.filter(j => j != hardest).sorted(key: j => counts.at(hardest).at(j)).last()
 
-The mistakes are not spread evenly (@tab-confusion). Of #mistakes(classes), #mistakes(tops) confuse one upper-body garment or dress with another, and #mistakes(shoes) one
+The mistakes are not spread evenly (@tab-confusion). Of all #mistakes(classes), as many as #mistakes(tops) confuse one upper-body garment or dress with another, and #mistakes(shoes) one
 shoe with another. The hardest class is #names.at(hardest), at #pct(recall(convnet, hardest)) (the dense model: #pct(recall(mlp, hardest))); it is taken for
 #names.at(rival) #counts.at(hardest).at(rival) times, and the reverse happens #counts.at(rival).at(hardest) times. These classes share an outline and differ in details, such as
 buttons, that barely survive at this resolution.

@@ -28,20 +28,16 @@ class Health:
 
     def roll_back_if_diverged(self, loss: float | list[float], first_loss: Array) -> Array:
         """Whether each model has blown up; those that have get their last sound weights back."""
-        losses = np.asarray(loss)
-        current = self.network.theta, self.network.state
-        sound = losses <= EXPLOSION * np.abs(first_loss)
+        losses, current = np.asarray(loss), (self.network.theta, self.network.state)
+        sound = losses <= EXPLOSION * abs(first_loss)
         if not sound.all():  # the first batch may have been easy, or the network trained already
             sound |= losses <= max(1.0, EXPLOSION * self._loss_of_zero_outputs())
-        sound = sound & np.isfinite(losses)
-        for array in current:
-            sound = sound & np.isfinite(array).all(axis=-1)
+        sound &= np.isfinite(losses + sum(array.sum(axis=-1) for array in current))
         for array, kept in zip(current, self._sound):
-            if sound.all():
-                kept[...] = array
-            else:
-                array[...] = kept[...] = np.where(sound[..., None], array, kept)
-        return np.logical_not(sound)
+            if not sound.all():
+                np.copyto(array, kept, where=~sound[..., None])
+            kept[...] = array
+        return ~sound
 
     def _loss_of_zero_outputs(self) -> float:
         """What a network that knows nothing scores: log(classes), or the targets' mean square."""
@@ -55,7 +51,7 @@ class Health:
     def warn_if_dead(self, last_values: list[Array]) -> None:
         """Given the values of the last batch, look closer at any ReLU layer that was silent on it."""
         for index in self._relus:
-            if index + 1 >= len(last_values) or last_values[index + 1].any():
+            if index + 1 >= len(last_values) or last_values[index + 1][:64].any():
                 continue
             if not any(outputs.any() for _, outputs in self.network.infer(self.data.x, index + 1)):
                 warnings.warn(

@@ -16,7 +16,7 @@ from backprop.errors import BackpropError, whole_number
 MAX_LAYERS = 1000
 MAX_PARAMETERS = 200_000_000
 MAX_ACTIVATIONS = 50_000_000  # for one example, over all layers
-INFERENCE_FLOATS = 2**19  # in the widest layer, for the rows that are predicted together
+INFERENCE_FLOATS = 2**18  # in the widest layer, for the rows that are predicted together
 _ALIGNMENT = 16  # floats, so that each tensor starts on a cache line
 
 

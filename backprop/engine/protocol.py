@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from backprop.engine.arrays import Array, Shape, buffer
+from backprop.engine.products import choose_product
 from backprop.errors import BackpropError, whole_number
 
 
@@ -61,8 +62,7 @@ class Workspace:
         self.dx = buffer(stack + x_shape, dtype)
         self.zeros = buffer(stack + y_shape, dtype)
         self.ones = np.ones((1, x_shape[0]), dtype)
-        if not stack:
-            self.matmul = np.ndarray.dot  # the same product, at half the cost a call
+        self.matmul = choose_product(x_shape[0], x_shape[-1], y_shape[-1], bool(stack))
 
 
 class Layer(Configurable):

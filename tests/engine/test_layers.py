@@ -1,5 +1,6 @@
 import itertools
 import math
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import backprop as nn
-from backprop.engine import convolution, pooling
+from backprop.engine import convolution, pooling, products
 from backprop.engine.activations import ELEMENTWISE
 from backprop.engine.network import Pass
 
@@ -230,3 +231,12 @@ def test_initializers(name, deviation, largest):
 def test_impossible_layers_are_refused(make, message):
     with pytest.raises(nn.BackpropError, match=message):
         make()
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.integers(1, 30), st.sampled_from([(), (3,)]))
+def test_a_product_in_strips_is_the_product(rows, inner, columns, stack):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(rows, inner)), rng.normal(size=(*stack, inner, columns))
+    with mock.patch.object(products, "SMALL", 500):
+        result = products.in_strips(a, b, np.full((*stack, rows, columns), np.nan))
+    assert_allclose(result, a @ b, atol=1e-12)
