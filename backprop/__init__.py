@@ -1,5 +1,6 @@
 """Backpropagation in plain NumPy: a coursework class, a Keras-like `Sequential`, and lenses."""
 
+import importlib
 from typing import Any
 
 from backprop.checking import gradient_check
@@ -76,9 +77,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # Sweeps sit above the front ends, so the graded file must not reach them.
+    # These load on first use: they are slow to import, or need more than NumPy.
     if name == "sweep":
         from backprop.sweeps import sweep
 
         return sweep
+    if name in ("lenses", "plots"):
+        return importlib.import_module(f"backprop.{name}")
     raise AttributeError(f"module 'backprop' has no attribute {name!r}")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.coursework import BackPropagation
-from backprop.coursework.bridge import call_backward
+from backprop.coursework.descent import call_backward
 from backprop.engine.gradient_check import GradientReport, check_network, compare
 from backprop.sequential import Sequential
 

@@ -14,7 +14,7 @@ from backprop.engine.arrays import Array
 from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, Crossentropy
 from backprop.engine.protocol import Workspace
 from backprop.errors import BackpropError
-from backprop.io.examples import Examples, Expected, read_examples
+from backprop.io.examples import Expected, RawExamples, read_examples
 from backprop.io.features import as_pixels
 from backprop.io.model_files import DataInfo
 from backprop.sequential import Sequential
@@ -40,7 +40,7 @@ def labels_of(model: Sequential, *, scoring: bool = False) -> tuple[str, ...] | 
 
 def examples_for(
     model: Sequential, source: str | os.PathLike[str] | None, target: str | None = None, *, answers: bool
-) -> Examples:
+) -> RawExamples:
     """A file's examples, with the columns and labels in the model's order."""
     info = model.data_info
     expected = Expected(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array, Shape, as_numbers, float_type, generator, require_finite
+from backprop.engine.arrays import Array, as_numbers, float_type, generator, require_finite
 from backprop.engine.callbacks import Callback, History
 from backprop.engine.losses import Crossentropy, Loss, get_loss
 from backprop.engine.metrics import Metric, get_metrics
@@ -22,6 +22,7 @@ from backprop.engine.training import Trainer
 from backprop.errors import BackpropError, real_number, unknown, whole_number
 from backprop.io.model_files import DataInfo, SavedModel, read_model, write_model
 from backprop.progress import EpochLines, ProgressBar, describe
+from backprop.summary import summarize
 
 
 class Sequential:
@@ -100,21 +101,7 @@ class Sequential:
 
     def summary(self) -> None:
         """Print each layer's output shape and number of parameters."""
-        architecture = self.network.architecture
-        shape: Shape = architecture.shapes[0]
-        rows = [("Layer (type)", "Output Shape", "Param #")]
-        for layer in self.layers:
-            alone = Architecture([layer], shape)
-            shape, kind = alone.shapes[-1], type(layer).__name__
-            count = alone.parameters.count + alone.state.count
-            rows.append((f"{layer.name} ({kind})" if layer.name else kind, str((None, *shape)), f"{count:,}"))
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        lines = [f"{kind:{widths[0]}}   {output:{widths[1]}}   {n:>{widths[2]}}" for kind, output, n in rows]
-        rule = "-" * len(lines[0])
-        print(f'Model: "{self.name or "sequential"}"', lines[0], rule, *lines[1:], rule, sep="\n")
-        print(f"Total params: {self.count_params():,}")
-        print(f"Trainable params: {architecture.parameters.count:,}")
-        print(f"Non-trainable params: {architecture.state.count:,}")
+        print(summarize(self.network.architecture, self.name or "sequential"))
 
     def compile(
         self,
@@ -170,7 +157,8 @@ class Sequential:
             if not isinstance(validation_data, (tuple, list)) or len(validation_data) not in (2, 3):
                 raise BackpropError("validation_data must be (x, y) or (x, y, sample_weight)")
             names = "the validation x", "the validation y"
-            val_x, val_y, val_weight = (*validation_data, None)[:3]
+            val_x, val_y = validation_data[:2]
+            val_weight = validation_data[2] if len(validation_data) == 3 else None
             validation = objective.examples(self.inputs(val_x, names[0]), val_y, val_weight, names)
         elif validation_split:
             classes = _classes(data.y) if isinstance(self.loss, Crossentropy) else None

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import argparse
 import logging
-from dataclasses import fields
 from pathlib import Path
 
+from backprop.cli import flags
 from backprop.errors import BackpropError
 from backprop.io.datasets import load_dataset
-from backprop.io.targets import TASKS
-from backprop.settings import Settings, format_setting
 from backprop.sweeps import sweep
 from backprop.sweeps.data import VALIDATION_SPLIT
 from backprop.sweeps.space import DEFAULT_SAMPLES
@@ -37,20 +35,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="train on the Dask cluster at this address")
     add("--implementation", metavar="FILE", help="train with the BackPropagation class of this file")
     add("--no-plots", action="store_true", help="write the tables only")
-
-    add = parser.add_argument_group("data").add_argument
     add("--data", help="a CSV file or an idx folder (default: Fashion-MNIST)")
-    add("--target", metavar="COLUMN", help="the column of a CSV file to predict")
-    add("--task", choices=TASKS, help="if the target's values do not show which")
-    add("--ignore", action="append", default=[], metavar="COLUMN", help="a column to skip; may be repeated")
-    add(
-        "--validation-split", type=float, metavar="SHARE", help=f"default: {VALIDATION_SPLIT:.3f} of the rows"
-    )
-
-    add = parser.add_argument_group("settings", "Vary any of these, or fix it with its flag.").add_argument
-    for setting in fields(Settings):
-        meaning = f"{setting.metadata['help']} (default: {format_setting(setting.default)})"
-        add("--" + setting.name.replace("_", "-"), metavar="X", help=meaning)
+    add("--validation-split", type=float, metavar="SHARE", help=f"of the rows ({VALIDATION_SPLIT:.3f})")
+    flags.add_table_flags(parser)
+    flags.add_setting_flags(parser, "Vary any of these, or fix it with its flag.", show_defaults=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -64,8 +52,8 @@ def run(args: argparse.Namespace) -> None:
         vary[name] = values
     if args.scheduler:
         logging.disable(logging.ERROR)  # Dask logs a traceback for each failure that we report in one line
-    names = [*_PASSED_ON, *(setting.name for setting in fields(Settings))]
-    given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    given = {name: getattr(args, name) for name in _PASSED_ON if getattr(args, name) is not None}
+    given |= flags.given_settings(args)
     data = load_dataset(args.data, args.target, args.task, ignore=args.ignore)
     sweep(vary, data=data, plots=not args.no_plots, **given)
     print(f"results are in {args.out}")

@@ -5,14 +5,13 @@ from __future__ import annotations
 import argparse
 import secrets
 from collections.abc import Sequence
-from dataclasses import fields
 from pathlib import Path
 
 from backprop import fitting, scoring
+from backprop.cli import flags
 from backprop.io.archives import check_destination
 from backprop.io.datasets import Dataset, load_dataset
-from backprop.io.targets import TASKS
-from backprop.settings import Settings, format_setting, parse_setting
+from backprop.settings import format_setting
 
 _ALWAYS_SHOWN = ("hidden", "activation", "optimizer", "learning_rate", "batch_size", "epochs")
 
@@ -20,20 +19,15 @@ _ALWAYS_SHOWN = ("hidden", "activation", "optimizer", "learning_rate", "batch_si
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="?", metavar="DATA", help="a CSV file or an idx folder (default: Fashion-MNIST)")
-    add("--target", metavar="COLUMN", help="what to predict (default: label, target or class, else the last)")
-    add("--task", choices=TASKS, help="default: follows from the target's values")
-    add("--ignore", action="append", default=[], metavar="COLUMN", help="leave a column out; may be repeated")
     add("--validation-split", type=float, metavar="SHARE", help="of the rows to hold out; 0 for none")
     add("--seed", type=int, metavar="N", help="repeats a run exactly (default: drawn, and printed)")
     add("--save", type=Path, metavar="MODEL", help="write the model to this .npz or .h5 file")
-    group = parser.add_argument_group("settings", "Those that you leave out are chosen to suit the data.")
-    for setting in fields(Settings):
-        group.add_argument("--" + setting.name.replace("_", "-"), metavar="X", help=setting.metadata["help"])
+    flags.add_table_flags(parser)
+    flags.add_setting_flags(parser, "Any left out are chosen to suit the data.", show_defaults=False)
 
 
 def run(args: argparse.Namespace) -> None:
-    flags = {setting.name: getattr(args, setting.name) for setting in fields(Settings)}
-    given = {name: parse_setting(name, text) for name, text in flags.items() if text is not None}
+    given = flags.given_settings(args)
     if args.save:
         check_destination(args.save)
     seed = secrets.randbelow(1_000_000) if args.seed is None else args.seed

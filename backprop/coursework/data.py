@@ -44,7 +44,7 @@ class CourseData:
             return source.copy()
         if name.endswith("X"):
             return self.info.from_pixels(source)
-        return one_hot(source, len(self.info.labels)).astype(np.float64)
+        return one_hot(source, len(self.info.labels)).astype(np.float32)
 
 
 def open_data(source: Source) -> CourseData:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.coursework import bridge
+from backprop.coursework import bridge, descent
 from backprop.coursework.data import Source, open_data
 from backprop.coursework.functions import PAIRS, relu, relu_d
 from backprop.engine.activations import softmax
@@ -189,11 +189,11 @@ class BackPropagation:
         """
         epsilon, epochs = real_number("epsilon", epsilon), whole_number("epochs", epochs, minimum=0)
         self.history = History()
-        scoring = [bridge.TestAccuracy()] if track_test else []
+        scoring = [descent.TestAccuracy()] if track_test else []
         display = [EpochLines(epochs, every_epoch=verbose == 2)] if verbose else []
         callbacks = [*scoring, self.history, *callbacks, *display]
         one_by_one = bridge.needs_single_examples(self, _OURS, ("forward", "backward", "softmax", "loss"))
-        bridge.train(self, batch_size, epsilon, epochs, self._generator(), one_by_one, callbacks)
+        descent.train(self, batch_size, epsilon, epochs, self._generator(), one_by_one, callbacks)
         return self.history
 
     def get_weights(self) -> list[Array]:

@@ -66,6 +66,7 @@ class Dense(Affine):
     ) -> None:
         super().__init__(activation, kernel_initializer, bias_initializer, **common)
         self.units = whole_number("units", units)
+        self.input_dim = input_dim
         if input_dim is not None:
             self.input_shape = (whole_number("input_dim", input_dim),)
 

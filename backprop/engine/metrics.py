@@ -36,7 +36,7 @@ def r2_score(variance: Array) -> Score:
     return lambda targets, predictions: 1 - ((predictions - targets) ** 2 / variance).mean(axis=-1)
 
 
-def get_metrics(metrics: Sequence[Metric], loss: Loss, y: Array | None = None) -> dict[str, Score]:
+def get_metrics(metrics: Sequence[Metric], loss: Loss | None, y: Array | None = None) -> dict[str, Score]:
     """Each metric's function by its name. R² depends on the whole of the targets, `y`."""
     if not isinstance(metrics, (list, tuple)):
         raise BackpropError(f'metrics must be a list, such as ["accuracy"], not {metrics!r}')

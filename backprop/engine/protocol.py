@@ -24,12 +24,18 @@ class Configurable:
 
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, read from the attributes of the same names."""
+        try:
+            return {name: getattr(self, name) for name in self._arguments()}
+        except AttributeError as error:
+            raise BackpropError(f"{error}; to be saved, it must keep each argument under its name") from error
+
+    def _arguments(self) -> list[str]:
         arguments = list(inspect.signature(type(self).__init__).parameters.values())[1:]
-        named = (a.name for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD))
-        return {name: getattr(self, name) for name in named if hasattr(self, name)}
+        return [a.name for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
 
     def __repr__(self) -> str:
-        settings = (f"{name}={value!r}" for name, value in self.get_config().items() if value is not None)
+        values = {name: getattr(self, name, None) for name in self._arguments()}
+        settings = (f"{name}={value!r}" for name, value in values.items() if value is not None)
         return f"{type(self).__name__}({', '.join(settings)})"
 
 

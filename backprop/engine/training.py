@@ -68,6 +68,7 @@ class Trainer:
         model = self if model is None else model
         model.stop_training = False
         callbacks = [*callbacks, history := History()]
+        self._first_loss = None
         health = Health(self.network, self.objective, data)
         sizes = {batch_size, len(data.x) % batch_size} - {0}
         gradients = {size: self.gradient_function(data.x, size, rng) for size in sizes}
@@ -188,6 +189,7 @@ class Trainer:
                 slot[blown_up] = 0
             self.diverged |= blown_up
             if self.diverged.all():
+                self.stepper.steps = 0
                 loss, rate = np.max(logs["loss"]), np.min(logs["learning_rate"])
                 raise DivergenceError(
                     f"training diverged in epoch {epoch + 1} (loss {loss:.3g}), which is undone; "

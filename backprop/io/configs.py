@@ -53,7 +53,9 @@ def encode(value: Any) -> Any:
             if name not in _DISPENSABLE or not callable(setting) or type(setting) in _BUILT_IN.values()
         }
         named = {"name": value.name} if isinstance(value, Layer) and value.name else {}
-        return {"class": type(value).__name__, "config": encode(config), **named}
+        # The user's own Dropout must never come back as ours.
+        own = {} if type(value) in _BUILT_IN.values() else {"custom": True}
+        return {"class": type(value).__name__, "config": encode(config), **named, **own}
     if isinstance(value, dict):
         return {name: encode(item) for name, item in value.items()}
     if isinstance(value, (list, tuple)):
@@ -79,8 +81,8 @@ def decode(value: Any, custom_objects: Mapping[str, Any]) -> Any:
         return np.array(value["array"])
     if "class" not in value and "function" not in value:
         return {name: decode(item, custom_objects) for name, item in value.items()}
-    name = value.get("class", value.get("function"))
-    found = custom_objects.get(name, _BUILT_IN.get(name) if "class" in value else None)
+    name = value["class" if "class" in value else "function"]
+    found = (custom_objects if "function" in value or value.get("custom") else _BUILT_IN).get(name)
     if found is None:
         raise BackpropError(f"it uses your own {name!r}; load it with custom_objects={{{name!r}: ...}}")
     if "function" in value:

@@ -32,7 +32,7 @@ class Expected:
 
 
 @dataclass(frozen=True)
-class Examples:
+class RawExamples:
     """Unscaled examples."""
 
     x: NDArray[Any]  # (n, inputs)
@@ -42,7 +42,7 @@ class Examples:
 
 def read_examples(
     source: str | os.PathLike[str] | None, expected: Expected, target: str | None = None, *, answers: bool
-) -> Examples:
+) -> RawExamples:
     """Read a CSV file, an idx file of images, or an idx folder's test set (failing that, its training set).
 
     With `answers`, the target must be there too; without, it is not looked at. `target` names it in a table
@@ -55,7 +55,7 @@ def read_examples(
             raise BackpropError(f"{source} is one idx file; give its folder, which has the labels too")
         images = read_idx(source)
         check_images(images, Path(source))
-        examples = Examples(images.reshape(len(images), -1))
+        examples = RawExamples(images.reshape(len(images), -1))
     else:
         return _from_table(Path(source), expected, target, answers)
     if target is not None:
@@ -68,7 +68,7 @@ def read_examples(
     return examples
 
 
-def _from_folder(folder: str | os.PathLike[str] | None, expected: Expected, answers: bool) -> Examples:
+def _from_folder(folder: str | os.PathLike[str] | None, expected: Expected, answers: bool) -> RawExamples:
     data = load_dataset(folder, task="regress" if expected.labels is None else None)
     if data.test_x is None or data.test_y is None:
         x, y = data.train_x, data.train_y
@@ -82,10 +82,10 @@ def _from_folder(folder: str | os.PathLike[str] | None, expected: Expected, answ
                 " model never predicts; give data of the kind that it learnt"
             )
         y = indices
-    return Examples(x, y if answers else None, is_test_set=data.test_x is not None)
+    return RawExamples(x, y if answers else None, is_test_set=data.test_x is not None)
 
 
-def _from_table(path: Path, expected: Expected, named: str | None, answers: bool) -> Examples:
+def _from_table(path: Path, expected: Expected, named: str | None, answers: bool) -> RawExamples:
     sources = features.source_columns(expected.columns or [unnamed(n) for n in range(expected.inputs)])
     layout = read_layout(path, [*sources, *filter(None, [expected.target, named])])
     columns, target = _locate(
@@ -103,10 +103,10 @@ def _from_table(path: Path, expected: Expected, named: str | None, answers: bool
     table = read_table(layout, numbers, texts)
     x = features.input_matrix(layout, table, columns, categories)
     if not answers or target is None:
-        return Examples(x)
+        return RawExamples(x)
     if expected.labels is None:
-        return Examples(x, table.values[:, target])
-    return Examples(x, targets.known_labels(layout, table, target, expected.labels))
+        return RawExamples(x, table.values[:, target])
+    return RawExamples(x, targets.known_labels(layout, table, target, expected.labels))
 
 
 def _locate(

@@ -133,7 +133,8 @@ def _weight(archive: Archive, index: int, needed: Shape) -> Array:
 
 
 def _data_info(fields: dict[str, Any], architecture: Architecture) -> DataInfo:
-    info = DataInfo(**{name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()})
+    fields = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
+    info = DataInfo(**fields)
     inputs, outputs = int(np.prod(architecture.shapes[0])), architecture.shapes[-1][-1]
     classes = max(outputs, 2)
     for names, count in ((info.columns, inputs), (info.labels, classes), (info.class_names, classes)):

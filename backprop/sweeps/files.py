@@ -17,6 +17,7 @@ from backprop.sweeps.intervals import Estimate
 from backprop.sweeps.results import Results, Run, Summary
 from backprop.sweeps.trials import Curves
 
+FORMAT_VERSION = 1
 TRIALS, CURVES, SUMMARY = "results.csv", "curves.csv", "summary.json"
 OUTPUTS = TRIALS, CURVES, SUMMARY, "curves.png", "factor-*.png", "heat-*.png"
 
@@ -28,6 +29,7 @@ def save_results(results: Results, folder: Path) -> None:
     write_csv(folder / CURVES, _curve_rows(results, scores))
     test = {name: as_json(results.test_score(name)) for name in (results.test[0] if results.test else ())}
     summary = {
+        "format_version": FORMAT_VERSION,
         "varied": results.varied,
         "fixed": _plain(results.fixed),
         "metric": results.metric,
@@ -52,6 +54,8 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     folder = Path(folder)
     try:
         summary = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))
+        if summary["format_version"] != FORMAT_VERSION:
+            raise BackpropError(f"{folder} is in a newer format; install a newer backprop-softmax")
         fixed = {name: parse_setting(name, value) for name, value in summary["fixed"].items()}
         test = summary["test"]["by_seed"] if summary["test"] else []
         results = Results(summary["varied"], fixed, summary["metric"], summary["rows"], test=test)
@@ -66,6 +70,8 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
             key = tuple(row[name] for name in identity)
             kept = curves[key] if row["status"] == "ok" else curves.get(key, {})
             results.runs.append(Run(values, int(row["seed"]), row["status"], float(row["seconds"]), kept))
+    except BackpropError:
+        raise
     except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
         raise BackpropError(f"{folder} does not hold a finished sweep; run the sweep into it") from error
     return results

@@ -89,6 +89,24 @@ def test_own_code_is_asked_for_by_name(tmp_path):
     assert_array_equal(again.predict(X), model.predict(X))
 
 
+def test_an_own_layer_never_loads_as_something_else(tmp_path):
+    class Dropout(nn.Layer):
+        def __init__(self, rate=0.5):
+            self.rate = rate
+
+    class Forgetful(nn.Layer):
+        def __init__(self, power=2):
+            self.exponent = power
+
+    nn.Sequential([nn.Input((2,)), Dropout(0.1)]).save(tmp_path / "own.npz")
+    with pytest.raises(nn.BackpropError, match="your own 'Dropout'"):
+        nn.load_model(tmp_path / "own.npz")
+    loaded = nn.load_model(tmp_path / "own.npz", {"Dropout": Dropout}).layers[1]
+    assert (type(loaded), loaded.rate) == (Dropout, 0.1)
+    with pytest.raises(nn.BackpropError, match="no attribute 'power'"):
+        nn.Sequential([nn.Input((2,)), Forgetful(3)]).save(tmp_path / "own.npz")
+
+
 def test_being_killed_while_saving_leaves_the_previous_file(saved):
     before = saved.read_bytes()
     program = f"""

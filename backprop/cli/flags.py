@@ -1,0 +1,29 @@
+"""Flags that `train` and `sweep` share, so that each has one name and one meaning."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import fields
+from typing import Any
+
+from backprop.io.targets import TASKS
+from backprop.settings import Settings, format_setting, parse_setting
+
+
+def add_table_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("for a CSV file").add_argument
+    add("--target", metavar="COLUMN", help="what to predict (default: label, target or class, else the last)")
+    add("--task", choices=TASKS, help="default: follows from the target's values")
+    add("--ignore", action="append", default=[], metavar="COLUMN", help="leave a column out; may be repeated")
+
+
+def add_setting_flags(parser: argparse.ArgumentParser, description: str, show_defaults: bool) -> None:
+    add = parser.add_argument_group("settings", description).add_argument
+    for setting in fields(Settings):
+        default = f" (default: {format_setting(setting.default)})" if show_defaults else ""
+        add("--" + setting.name.replace("_", "-"), metavar="X", help=setting.metadata["help"] + default)
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, Any]:
+    flags = {setting.name: getattr(args, setting.name) for setting in fields(Settings)}
+    return {name: parse_setting(name, text) for name, text in flags.items() if text is not None}
