@@ -87,7 +87,7 @@ def decode(value: Any, custom_objects: Mapping[str, Any]) -> Any:
         raise BackpropError(f"it uses your own {name!r}; load it with custom_objects={{{name!r}: ...}}")
     if "function" in value:
         return found
-    made = found(**{key: decode(item, custom_objects) for key, item in value["config"].items()})
+    made: Any = found(**{key: decode(item, custom_objects) for key, item in value["config"].items()})
     if "name" in value:
         made.name = str(value["name"])
     return made
