@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.coursework import BackPropagation
-from backprop.coursework.descent import call_backward
+from backprop.coursework.descent import own_gradients
+from backprop.engine.arrays import Array
 from backprop.engine.gradient_check import GradientReport, check_network, compare
 from backprop.sequential import Sequential
+
+_WORKED_ON = ("w", "b", "dw", "db", "a", "z", "delta", "nabla_C_out")
 
 
 def gradient_check(model: Sequential | BackPropagation, x: ArrayLike, y: ArrayLike) -> GradientReport:
@@ -24,15 +27,21 @@ def gradient_check(model: Sequential | BackPropagation, x: ArrayLike, y: ArrayLi
         objective = model.objective()
         return check_network(model.network, objective, objective.examples(x, y))
 
-    data = {id(value): value for name, value in vars(model).items() if name.startswith(("train", "test"))}
-    bp = copy.deepcopy(model, data)  # everything but the data, which is large and is only read
+    kept = {name: value for name, value in vars(model).items() if name in _WORKED_ON}
+    try:
+        vars(model).update(copy.deepcopy(kept))
+        return _check_class(model, np.asarray(x), np.asarray(y))
+    finally:
+        vars(model).update(kept)
+
+
+def _check_class(bp: BackPropagation, x: Array, y: Array) -> GradientReport:
     bp.w, bp.b = ([np.array(tensor, np.float64) for tensor in group] for group in (bp.w, bp.b))
-    x, y = np.asarray(x), np.asarray(y)
     bp.forward(x.copy())
-    call_backward(bp, x.copy(), y.copy())
+    claimed = iter(own_gradients(bp)(x, y))
     tensors = [
-        (f"layer {l}, {name}[{l}]", values[l], np.array(claimed[l]).reshape(values[l].shape))
-        for l in range(bp.L - 1, 0, -1)
-        for name, values, claimed in (("dw", bp.w, bp.dw), ("db", bp.b, bp.db))
+        (f"layer {l}, {name}[{l}]", values[l], next(claimed).copy())
+        for l in range(1, bp.L)
+        for name, values in (("dw", bp.w), ("db", bp.b))
     ]
-    return compare(lambda: float(bp.loss(bp.forward(x.copy()), y)), tensors)
+    return compare(lambda: float(bp.loss(bp.forward(x.copy()), y)), reversed(tensors))

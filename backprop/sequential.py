@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, as_numbers, float_type, generator, require_finite
-from backprop.engine.callbacks import Callback, History
+from backprop.engine.callbacks import Callback, History, as_callbacks
 from backprop.engine.losses import Crossentropy, Loss, get_loss
 from backprop.engine.metrics import Metric, get_metrics
 from backprop.engine.network import Architecture, Network
@@ -32,7 +32,7 @@ class Sequential:
         self, layers: Sequence[Layer] = (), name: str | None = None, *, seed: int | None = None
     ) -> None:
         self.name = name
-        self.layers: list[Layer] = []
+        self.layers: tuple[Layer, ...] = ()
         self.optimizer: Optimizer | None = None
         self.loss: Loss | None = None
         self.metrics: list[Metric] = []
@@ -52,13 +52,13 @@ class Sequential:
         return {**vars(self), "_trainer": None, "_other_precision": None}
 
     def __repr__(self) -> str:
-        return f"Sequential({self.layers})"
+        return f"Sequential({list(self.layers)})"
 
     def add(self, layer: Layer) -> None:
         """Append a layer. Those before it keep their weights."""
         if not isinstance(layer, Layer):
             raise BackpropError(f"add takes a layer, such as Dense(10), not {layer!r}")
-        layers, old = [*self.layers, layer], self._network
+        layers, old = (*self.layers, layer), self._network
         shape = layers[0].input_shape if old is None else old.architecture.shapes[0]
         if shape is not None:
             architecture = Architecture(layers, shape)
@@ -70,7 +70,11 @@ class Sequential:
 
     def build(self, input_shape: Sequence[int | None]) -> None:
         """Draw the weights for inputs of `input_shape`, which as in Keras starts with the batch axis."""
-        self._build(Architecture(self.layers, as_shape("input_shape", input_shape[1:])))
+        shape = as_shape("input_shape", input_shape[1:])
+        if self._network is None:
+            self._build(Architecture(self.layers, shape))
+        elif shape != self.input_shape[1:]:
+            raise BackpropError(f"the model is already built, for inputs of {self.input_shape}")
 
     def _build(self, architecture: Architecture, dtype: Any = np.float64) -> None:
         self._use(Network(architecture, dtype).initialize(np.random.default_rng(self._weights_seed)))
@@ -132,6 +136,16 @@ class Sequential:
             return self.data_info.from_pixels(x)
         return x
 
+    def _checked(self, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None) -> tuple[Objective, Examples]:
+        before = self._network
+        try:
+            x = self.inputs(x)
+            objective = self.objective()
+            return objective, objective.examples(x, y, weight)
+        except BackpropError:
+            self._network = before  # data that is refused must not settle the input shape
+            raise
+
     def fit(
         self,
         x: ArrayLike,
@@ -148,9 +162,9 @@ class Sequential:
     ) -> History:
         """Train, in x's precision. `verbose`: 0 is silent, 1 a bar and a few lines, 2 a line an epoch."""
         display = _display(verbose, whole_number("epochs", epochs, minimum=0))
-        x = self.inputs(x)
-        objective = self.objective()
-        data, validation = objective.examples(x, y, sample_weight), None
+        callbacks = as_callbacks(callbacks or [])
+        objective, data = self._checked(x, y, sample_weight)
+        x, validation = data.x, None
         if validation_data is not None:
             if validation_split:
                 raise BackpropError("give validation_data or validation_split, not both")
@@ -171,18 +185,17 @@ class Sequential:
             self._use(self._in_precision_of(x))
         if self._trainer is None or self._trainer.optimizer is not self.optimizer:
             self._trainer = Trainer(self.network, objective, get_optimizer(self.optimizer or "rmsprop"))
-        self.history = History()
-        self._trainer.fit(
+        self._trainer.objective = objective
+        return self._trainer.fit(
             data,
             32 if batch_size is None else batch_size,
             epochs,
             self._rng or generator(None),
             shuffle=shuffle,
             validation=validation,
-            callbacks=[*(callbacks or ()), self.history, *display],
+            callbacks=[*callbacks, *display],
             model=self,
         )
-        return self.history
 
     def _in_precision_of(self, x: Array) -> Network:
         if self.network.dtype == float_type(x):
@@ -201,10 +214,8 @@ class Sequential:
         return_dict: bool = False,
     ) -> Any:
         """The loss; or with metrics, a list of the loss and each of them."""
-        x = self.inputs(x)
-        objective = self.objective()
-        data = objective.examples(x, y, sample_weight)
-        logs = objective.evaluate(self._in_precision_of(x), data, batch_size)
+        objective, data = self._checked(x, y, sample_weight)
+        logs = objective.evaluate(self._in_precision_of(data.x), data, batch_size)
         if verbose:
             print(describe(logs))
         return logs if return_dict else list(logs.values()) if self.metrics else logs["loss"]
@@ -243,7 +254,7 @@ def load_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] |
     """Read a model file. `custom_objects` gives your own classes and functions by name."""
     saved = read_model(path, custom_objects)
     model = Sequential(name=saved.name)
-    model.layers, model.data_info = list(saved.network.architecture.layers), saved.data_info
+    model.layers, model.data_info = tuple(saved.network.architecture.layers), saved.data_info
     model._use(saved.network)
     model.optimizer, model.loss, model.metrics = saved.optimizer, saved.loss, list(saved.metrics)
     return model

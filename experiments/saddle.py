@@ -1,4 +1,4 @@
-"""Fit the saddle y = x1² - x2²: first with the Keras exercise's network, then with a better one."""
+"""Fit the saddle y = x1^2 - x2^2: first with the Keras exercise's network, then with a better one."""
 
 import argparse
 from pathlib import Path

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import signal
 from contextlib import closing
 from pathlib import Path
 
@@ -54,6 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the solutions are stopped too
     seed = Policy().seed if args.seed is None else args.seed
     policy = Policy(TOPICS if args.strict else args.count, seed, args.timeout, args.memory)
     submissions = find_submissions(args.paths, args.out)

@@ -23,7 +23,7 @@ from backprop.engine.optimizers import SGD
 from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError
 from backprop.io.configs import encode
-from backprop.io.model_files import SavedModel, read_model, write_model
+from backprop.io.model_files import DataInfo, SavedModel, read_model, write_model
 
 if TYPE_CHECKING:
     from backprop.coursework.network import BackPropagation
@@ -107,9 +107,11 @@ def save(bp: BackPropagation, path: str | os.PathLike[str]) -> None:
     write_model(path, SavedModel(to_network(bp), info, CategoricalCrossentropy(), SGD(), ["accuracy"]))
 
 
-def load(path: str | os.PathLike[str], custom_objects: Any) -> tuple[list[Array], tuple[Function, Function]]:
-    """A model file's weights and its (phi, phi_d)."""
-    network = read_model(path, custom_objects).network
+def load(
+    path: str | os.PathLike[str], custom_objects: Any
+) -> tuple[list[Array], tuple[Function, Function], DataInfo]:
+    """A model file's weights, its (phi, phi_d) and its labels."""
+    network, info, *_ = read_model(path, custom_objects)
     layers, weights = network.architecture.layers, network.weights()
     functions: tuple[Function, Function] = relu, relu_d
     if len(layers) > 3 and isinstance(hidden := layers[2], Activation):
@@ -124,4 +126,4 @@ def load(path: str | os.PathLike[str], custom_objects: Any) -> tuple[list[Array]
     )
     if len(shape) < 2 or encode(layers) != encode(new_network(shape, *functions).architecture.layers):
         raise BackpropError(f"{path} is not a BackPropagation network; open it with load_model")
-    return weights, functions
+    return weights, functions, info

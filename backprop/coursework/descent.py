@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +17,7 @@ from backprop.engine.network import Network
 from backprop.engine.objective import Logs, Objective
 from backprop.engine.optimizers import SGD
 from backprop.engine.training import Gradient, Trainer
+from backprop.errors import BackpropError
 
 if TYPE_CHECKING:
     from backprop.coursework.network import BackPropagation
@@ -81,12 +82,15 @@ class TestAccuracy(Callback):
 class _OneByOne(Trainer):
     """Takes each batch's gradient from the instance's own `forward` and `backward`."""
 
+    runs_the_network = False
+
     def __init__(self, bp: BackPropagation, network: Network, objective: Objective, optimizer: SGD) -> None:
         super().__init__(network, objective, optimizer)
         self.bp = bp
 
     def gradient_function(self, x: Array, size: int, rng: np.random.Generator) -> Gradient:
-        network, sums = self.network, [work.grads for work in self.network.workspaces() if work.grads]
+        network, gradients = self.network, own_gradients(self.bp)
+        sums = [tensor for work in network.workspaces() for tensor in work.grads]
 
         def gradient(rows: Array, targets: Array, scale: Array) -> Array:
             bp = self.bp
@@ -97,10 +101,8 @@ class _OneByOne(Trainer):
             for row, target, probability in zip(rows, targets, probabilities):
                 returned = bp.forward(x[row].copy())
                 probability[...] = np.ravel(bp.a[bp.L - 1] if returned is None else returned)
-                call_backward(bp, x[row].copy(), target.copy())
-                for l, (dw, db) in enumerate(sums, 1):
-                    dw += np.reshape(bp.dw[l], dw.shape)
-                    db += np.reshape(bp.db[l], db.shape)
+                for total, part in zip(sums, gradients(x[row], target)):
+                    total += part
                 for mean, a in zip(bp.batch_a, bp.a):
                     mean += np.ravel(a) / size
             network.gradient *= scale[0, 0]  # the same for every row: epsilon / size
@@ -109,16 +111,28 @@ class _OneByOne(Trainer):
         return gradient
 
 
-def call_backward(bp: BackPropagation, x: Array, y: Array) -> None:
-    """Call `backward` in the skeleton's form, or in the handout's if that is how it was written."""
-    bp.dw, bp.db = ([np.zeros(np.shape(p)) for p in group] for group in (bp.w, bp.b))  # it may add to them
-    code = getattr(bp.backward, "__code__", None)
-    takes_y_alone = (
-        code is not None
-        and code.co_argcount - hasattr(bp.backward, "__self__") == 1
-        and not code.co_flags & inspect.CO_VARARGS
-    )
-    bp.backward(*((y,) if takes_y_alone else (x, y)))
+def own_gradients(bp: BackPropagation) -> Callable[[Array, Array], list[Array]]:
+    """(x, y) -> [dw[1], db[1], dw[2], ...] by the instance's `backward`; call `forward` first."""
+    first, *others = inspect.signature(bp.backward).parameters.values()
+    # The handout's form is backward(y), and the skeleton's is backward(x, y).
+    takes_y_alone = first.name == "y" or (not others and first.kind != first.VAR_POSITIONAL)
+
+    def gradients(x: Array, y: Array) -> list[Array]:
+        bp.dw, bp.db = (
+            [np.zeros(np.shape(p)) for p in group] for group in (bp.w, bp.b)
+        )  # it may add to them
+        bp.backward(*((y.copy(),) if takes_y_alone else (x.copy(), y.copy())))
+        groups = ("dw", bp.dw, bp.w), ("db", bp.db, bp.b)
+        return [_like(f"{name}[{l}]", d[l], p[l]) for l in range(1, bp.L) for name, d, p in groups]
+
+    return gradients
+
+
+def _like(name: str, gradient: Array, parameter: Array) -> Array:
+    gradient, shape = np.asarray(gradient), np.shape(parameter)
+    if gradient.squeeze().shape != np.asarray(parameter).squeeze().shape:
+        raise BackpropError(f"after backward, {name} has shape {gradient.shape}, but must have {shape}")
+    return gradient.reshape(shape)
 
 
 class _OwnLoss(CategoricalCrossentropy):

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 
 from backprop.coursework import bridge, descent
 from backprop.coursework.data import Source, open_data
-from backprop.coursework.functions import PAIRS, relu, relu_d
+from backprop.coursework.functions import PAIRS, Function, relu, relu_d
 from backprop.engine.activations import softmax
 from backprop.engine.arrays import Array, as_numbers, as_rows, generator, require_finite
-from backprop.engine.callbacks import Callback, History
+from backprop.engine.callbacks import Callback, History, as_callbacks
 from backprop.engine.layers import Dense
 from backprop.engine.losses import CategoricalCrossentropy
 from backprop.engine.protocol import Workspace, as_shape
@@ -47,7 +47,9 @@ class BackPropagation:
         shape = as_shape("network_shape", network_shape)
         if len(shape) < 2:
             raise BackpropError(f"network_shape needs an input and an output size, not {list(shape)}")
-        self.phi, self.phi_d = look_up("activation", activation, PAIRS)
+        phi, phi_d = look_up("activation", activation, PAIRS)
+        self.phi: Function = getattr(self, "phi", phi)  # a subclass may define its own
+        self.phi_d: Function = getattr(self, "phi_d", phi_d)
         self._rng = None if seed is None else generator(seed)
         start = bridge.new_network(shape, relu, relu_d).initialize(self._generator())
 
@@ -95,7 +97,8 @@ class BackPropagation:
 
     def softmax(self, z: ArrayLike) -> Array:
         """pᵢ = e^zᵢ / Σⱼ e^zⱼ."""
-        return softmax(as_numbers("z", z).astype(np.float64))
+        z = as_numbers("z", z).astype(np.float64)
+        return softmax(z.T).T if z.shape[1:] == (1,) else softmax(z)  # a column is one vector too
 
     def forward(self, x: ArrayLike) -> Array:
         """Fill in `z` and `a` for one example, and return its class probabilities."""
@@ -116,6 +119,10 @@ class BackPropagation:
         pred = as_numbers("pred", pred).ravel()
         y = _target(y, len(pred))
         probability = float(pred[y.argmax()])
+        if probability < 0:
+            raise BackpropError(
+                f"pred holds {probability:g}, but loss takes probabilities, as forward returns"
+            )
         if probability != 0:
             return 0.0 - math.log(probability)
         if np.array_equal(pred, self.a[self.L - 1]):  # it underflowed, but the logits still know
@@ -188,10 +195,9 @@ class BackPropagation:
         test accuracy after each epoch. After Ctrl-C, `w`, `b` and `history` are as far as it got.
         """
         epsilon, epochs = real_number("epsilon", epsilon), whole_number("epochs", epochs, minimum=0)
-        self.history = History()
         scoring = [descent.TestAccuracy()] if track_test else []
         display = [EpochLines(epochs, every_epoch=verbose == 2)] if verbose else []
-        callbacks = [*scoring, self.history, *callbacks, *display]
+        callbacks = [*scoring, *as_callbacks(callbacks), *display]
         one_by_one = bridge.needs_single_examples(self, _OURS, ("forward", "backward", "softmax", "loss"))
         descent.train(self, batch_size, epsilon, epochs, self._generator(), one_by_one, callbacks)
         return self.history
@@ -218,10 +224,11 @@ class BackPropagation:
         cls, path: str | os.PathLike[str], *, custom_objects: Any = None, **options: Any
     ) -> BackPropagation:
         """A new instance from a file that `save` wrote. `options` are `seed` and `data`."""
-        weights, functions = bridge.load(path, custom_objects)
+        weights, functions, info = bridge.load(path, custom_objects)
         bp = cls([len(weights[0]), *(len(bias) for bias in weights[1::2])], **options)
         bp.set_weights(weights)
         bp.phi, bp.phi_d = functions
+        bp.data_info = info
         return bp
 
     def __repr__(self) -> str:

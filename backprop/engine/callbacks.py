@@ -6,7 +6,13 @@ import math
 from typing import Any
 
 from backprop.engine.objective import Logs
-from backprop.errors import look_up, real_number, unknown, whole_number
+from backprop.errors import BackpropError, look_up, real_number, unknown, whole_number
+
+# Which way is better, by the last word of a figure's name.
+_BETTER = {
+    **dict.fromkeys(["loss", "error", "mae", "mse"], "min"),
+    **dict.fromkeys(["accuracy", "acc", "r2"], "max"),
+}
 
 
 class Callback:
@@ -30,12 +36,26 @@ class Callback:
         """Called however training ends, errors and Ctrl-C included."""
 
 
+def as_callbacks(callbacks: Any) -> list[Callback]:
+    """The user's callbacks, checked."""
+    if not isinstance(callbacks, (list, tuple)) or not all(isinstance(c, Callback) for c in callbacks):
+        raise BackpropError(f"callbacks must be a list such as [EarlyStopping()], not {callbacks!r}")
+    hooks = [name for name in vars(Callback) if name.startswith("on_")]
+    for name in (name for callback in callbacks for name in dir(type(callback))):
+        if name.startswith("on_") and name not in hooks:
+            raise unknown("callback hook", name, hooks)
+    return list(callbacks)
+
+
 class History(Callback):
     """Each epoch's figures: `history["loss"]`, or as Keras has it, `history.history["loss"]`."""
 
     def __init__(self) -> None:
         self.history: dict[str, list[Any]] = {}
         self.epoch: list[int] = []
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        self.model.history, self.model = self, None  # it outlives Ctrl-C there, and need not keep the model
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         self.epoch.append(epoch)
@@ -72,8 +92,12 @@ class EarlyStopping(Callback):
         self.min_delta = real_number("min_delta", min_delta)
         self.patience = whole_number("patience", patience, minimum=0)
         self.restore_best_weights = restore_best_weights
-        higher_is_better = "acc" in monitor or "r2" in monitor
-        self._sign = look_up("mode", mode, {"auto": -1 if higher_is_better else 1, "min": 1, "max": -1})
+        if mode == "auto":
+            figure = monitor.removesuffix("_score").rpartition("_")[2]
+            if figure not in _BETTER:
+                raise BackpropError(f'is a higher {monitor} better? Give mode="max" or mode="min"')
+            mode = _BETTER[figure]
+        self._sign = look_up("mode", mode, {"min": 1, "max": -1})
         self.on_train_begin()
 
     def on_train_begin(self, logs: Logs | None = None) -> None:

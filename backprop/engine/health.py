@@ -21,23 +21,50 @@ class DeadReLUWarning(UserWarning):
 class Health:
     """Watches one fit, and keeps the weights of its last sound epoch."""
 
-    def __init__(self, network: Network, objective: Objective, data: Examples) -> None:
+    def __init__(self, network: Network, objective: Objective, data: Examples, can_score: bool) -> None:
         self.network, self.objective, self.data = network, objective, data
-        self._sound = network.theta.copy(), network.state.copy()
+        # Moving averages lag behind the weights, so a network with state can score badly and be well.
+        self._can_score = can_score and not network.state.size
+        self._current = network.theta, network.state
+        self._newer, self._older = ([array.copy() for array in self._current] for _ in range(2))
         self._relus = [i for i, step in enumerate(network.architecture.steps) if isinstance(step, ReLU)]
 
-    def roll_back_if_diverged(self, loss: float | list[float], first_loss: Array) -> Array:
-        """Whether each model has blown up; those that have get their last sound weights back."""
-        losses, current = np.asarray(loss), (self.network.theta, self.network.state)
+    def roll_back_if_diverged(self, loss: float | list[float], first_loss: Array, last_epoch: bool) -> Array:
+        """Whether each model has blown up; those that have get their last sound weights back.
+
+        A batch's loss is measured before its step, so it never vouches for an epoch's last weights.
+        """
+        blown_up = self._exploded(loss, first_loss)
+        blown_up |= ~np.isfinite(sum(array.sum(axis=-1) for array in self._current))
+        if last_epoch:
+            blown_up |= self._scores_badly(first_loss)
+        if blown_up.any():
+            self._restore(self._newer, blown_up)
+            self._restore(self._older, blown_up & self._scores_badly(first_loss))
+        self._newer, self._older = self._older, self._newer
+        for kept, array in zip(self._newer, self._current):
+            kept[...] = array
+        return blown_up
+
+    def _restore(self, kept: list[Array], which: Array) -> None:
+        for array, earlier in zip(self._current, kept):
+            np.copyto(array, earlier, where=which[..., None])
+
+    def _exploded(self, loss: float | list[float], first_loss: Array) -> Array:
+        losses = np.asarray(loss)
         sound = losses <= EXPLOSION * abs(first_loss)
         if not sound.all():  # the first batch may have been easy, or the network trained already
             sound |= losses <= max(1.0, EXPLOSION * self._loss_of_zero_outputs())
-        sound &= np.isfinite(losses + sum(array.sum(axis=-1) for array in current))
-        for array, kept in zip(current, self._sound):
-            if not sound.all():
-                np.copyto(array, kept, where=~sound[..., None])
-            kept[...] = array
-        return ~sound
+        return ~(sound & np.isfinite(losses))
+
+    def _scores_badly(self, first_loss: Array) -> Array:
+        """Whether the present weights give an exploded loss on a few rows, and then on all of them."""
+        badly = np.full(self.network.stack, self._can_score)
+        for data in (self.data.take(np.arange(min(len(self.data.x), 32))), self.data):
+            if badly.any():
+                loss = self.objective.evaluate(self.network, data)["loss"]
+                badly &= self._exploded(loss, first_loss)
+        return badly
 
     def _loss_of_zero_outputs(self) -> float:
         """What a network that knows nothing scores: log(classes), or the targets' mean square."""

@@ -86,10 +86,10 @@ class BinaryCrossentropy(Crossentropy):
     activation = Sigmoid
 
     def value(self, outputs: Array, targets: Array) -> Array:
-        return _row_means(Softplus().forward(outputs, Workspace()) - targets * outputs)
+        return _row_means(Softplus().forward(outputs, Workspace()) - self._smooth(targets, 2) * outputs)
 
     def gradient(self, outputs: Array, targets: Array) -> Array:
-        return (sigmoid(outputs) - targets) / outputs.shape[-1]
+        return (sigmoid(outputs) - self._smooth(targets, 2)) / outputs.shape[-1]
 
     def check(self, y: ArrayLike, width: int, name: str = "y") -> Array:
         targets = super().check(y, width, name)
@@ -99,9 +99,6 @@ class BinaryCrossentropy(Crossentropy):
             )
         return targets
 
-    def encode(self, y: Array, width: int) -> Array:
-        return self._smooth(y, 2)
-
 
 class CategoricalCrossentropy(Crossentropy):
     """L = -Σ y log p = log Σ e^z - Σ y z, for one-hot y;  dL/dz = p - y."""
@@ -110,11 +107,11 @@ class CategoricalCrossentropy(Crossentropy):
 
     def value(self, outputs: Array, targets: Array) -> Array:
         z = safe_logits(outputs)
-        return (np.log(row_sums(np.exp(z))) - row_sums(targets * z))[..., 0]
+        return (np.log(row_sums(np.exp(z))) - row_sums(self._smooth(targets, z.shape[-1]) * z))[..., 0]
 
     def gradient(self, outputs: Array, targets: Array) -> Array:
         delta = softmax(outputs)
-        delta -= targets
+        delta -= self._smooth(targets, delta.shape[-1]) if self.label_smoothing else targets
         return delta
 
     def check(self, y: ArrayLike, width: int, name: str = "y") -> Array:
@@ -130,9 +127,6 @@ class CategoricalCrossentropy(Crossentropy):
             row = int((wrong | (targets < 0).any(axis=1)).argmax())
             raise BackpropError(f"{name}[{row}] must be one-hot, or probabilities that sum to 1")
         return targets
-
-    def encode(self, y: Array, width: int) -> Array:
-        return self._smooth(y, width)
 
 
 class SparseCategoricalCrossentropy(CategoricalCrossentropy):
@@ -150,7 +144,7 @@ class SparseCategoricalCrossentropy(CategoricalCrossentropy):
         return labels.astype(np.intp)
 
     def encode(self, y: Array, width: int) -> Array:
-        return self._smooth(one_hot(y, width), width)
+        return one_hot(y, width)
 
 
 def one_hot(labels: Array, classes: int) -> Array:

@@ -51,7 +51,9 @@ def get_metrics(metrics: Sequence[Metric], loss: Loss | None, y: Array | None = 
         **dict.fromkeys(["mse", "mean_squared_error"], MeanSquaredError().value),
         **dict.fromkeys(["r2", "r2_score"], r2),
     }
-    return dict(
-        (getattr(m, "__name__", type(m).__name__), m) if callable(m) else (m, look_up("metric", m, known))
-        for m in metrics
-    )
+    scores: dict[str, Score] = {}
+    for metric in metrics:
+        name = getattr(metric, "__name__", type(metric).__name__) if callable(metric) else metric
+        score = metric if callable(metric) else look_up("metric", metric, known)
+        scores[f"{name}_{len(scores) + 1}" if name in (*scores, "loss") else name] = score
+    return scores

@@ -57,8 +57,9 @@ class Optimizer(Configurable):
         self.learning_rate = rate
 
     def get_config(self) -> dict[str, Any]:
-        config = {**super().get_config(), "clipnorm": self.clipnorm, "global_clipnorm": self.global_clipnorm}
-        config.pop("lr", None)
+        config = super().get_config()
+        if "learning_rate" in config:
+            config.pop("lr", None)
         return config
 
     def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
@@ -82,10 +83,18 @@ class SGD(Optimizer):
         **common: Any,
     ) -> None:
         super().__init__(learning_rate, **common)
-        self.momentum = real_number("momentum", momentum, below=1)
+        self.momentum = momentum
         self.nesterov = nesterov
-        self.slots = 1 if momentum else 0
         self.folds_rate = type(self).update is SGD.update  # a subclass's own rule may need the rate
+
+    @property
+    def momentum(self) -> float:
+        return self._momentum
+
+    @momentum.setter
+    def momentum(self, momentum: float) -> None:
+        self._momentum = real_number("momentum", momentum, below=1)
+        self.slots = max(type(self).slots, 1 if momentum else 0)
 
     def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
         if rate is not None:

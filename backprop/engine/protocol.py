@@ -22,19 +22,27 @@ from backprop.errors import BackpropError, whole_number
 class Configurable:
     """Something that can be made again from its constructor's arguments, as a model file does."""
 
+    _keywords: dict[str, Any]
+
+    def __new__(cls, *args: Any, **keywords: Any) -> Any:
+        made = super().__new__(cls)
+        made._keywords = keywords  # a signature does not show what went into its **kwargs
+        return made
+
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, read from the attributes of the same names."""
         try:
-            return {name: getattr(self, name) for name in self._arguments()}
+            named = {name: getattr(self, name) for name in self._arguments()}
         except AttributeError as error:
             raise BackpropError(f"{error}; to be saved, it must keep each argument under its name") from error
+        return {**{name: getattr(self, name, given) for name, given in self._keywords.items()}, **named}
 
     def _arguments(self) -> list[str]:
         arguments = list(inspect.signature(type(self).__init__).parameters.values())[1:]
         return [a.name for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
 
     def __repr__(self) -> str:
-        values = {name: getattr(self, name, None) for name in self._arguments()}
+        values = {name: getattr(self, name, None) for name in (*self._arguments(), *self._keywords)}
         settings = (f"{name}={value!r}" for name, value in values.items() if value is not None)
         return f"{type(self).__name__}({', '.join(settings)})"
 
@@ -85,6 +93,15 @@ class Layer(Configurable):
         if input_shape is not None:
             self.input_shape = as_shape("input_shape", input_shape)
         self.name = name
+
+    @property
+    def trainable(self) -> bool:
+        return True
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        if not trainable:
+            raise BackpropError("trainable = False is not supported: layers cannot be frozen")
 
     def parts(self) -> list[Layer]:
         """The steps that this layer stands for: `Dense(3, "relu")` is two."""

@@ -21,12 +21,18 @@ class Stepper:
     def __init__(
         self, optimizer: Optimizer, theta: Array, gradient: Array, tensors: Sequence[Array] = ()
     ) -> None:
-        self.optimizer = optimizer
-        self.theta = theta
-        self.slots = [buffer(theta.shape, theta.dtype) for _ in range(optimizer.slots)]
+        self.optimizer, self.theta, self.gradient, self.tensors = optimizer, theta, gradient, tensors
+        self.slots: list[Array] = []
         self.steps = 0
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Follow the optimiser's settings, which may have been changed since the last epoch."""
+        optimizer, theta, gradient = self.optimizer, self.theta, self.gradient
+        if len(self.slots) != optimizer.slots:
+            self.slots = [buffer(theta.shape, theta.dtype) for _ in range(optimizer.slots)]
         self._limit = optimizer.clipnorm or optimizer.global_clipnorm
-        self._clipped = list(tensors) if optimizer.clipnorm else [gradient] if self._limit else []
+        self._clipped = list(self.tensors) if optimizer.clipnorm else [gradient] if self._limit else []
         self.folds_rate = optimizer.folds_rate and not self._clipped
         size = CHUNK if self.slots else theta.shape[-1]
         pieces = [np.s_[..., start : start + size] for start in range(0, theta.shape[-1], size)]

@@ -32,6 +32,8 @@ class Trainer:
     says which have blown up: training goes on for as long as one has not.
     """
 
+    runs_the_network = True  # False where `gradient_function` computes with other code than its layers
+
     def __init__(
         self,
         network: Network,
@@ -47,6 +49,7 @@ class Trainer:
         self.rate_factors = None if rate_factors is None else np.array(rate_factors, network.dtype)[:, None]
         self.diverged = np.zeros(network.stack, bool)
         self.stop_training = False
+        self.history = History()
         self.last_pass: Pass | None = None
         self._first_loss: Array | None = None
 
@@ -69,7 +72,7 @@ class Trainer:
         model.stop_training = False
         callbacks = [*callbacks, history := History()]
         self._first_loss = None
-        health = Health(self.network, self.objective, data)
+        health = Health(self.network, self.objective, data, self.runs_the_network)
         sizes = {batch_size, len(data.x) % batch_size} - {0}
         gradients = {size: self.gradient_function(data.x, size, rng) for size in sizes}
         with contextlib.ExitStack() as ending:
@@ -85,7 +88,7 @@ class Trainer:
                 # We judge by the values, not by warnings, which some BLAS builds raise falsely.
                 with np.errstate(all="ignore"):
                     logs = self._epoch(data, order, batch_size, gradients, epoch, epochs, callbacks)
-                    self._check(health, epoch, logs)
+                    self._check(health, epoch, epochs, logs)
                 if validation is not None:
                     logs.update({f"val_{name}": value for name, value in self.evaluate(validation).items()})
                 for callback in callbacks:
@@ -127,6 +130,7 @@ class Trainer:
         epochs: int,
         callbacks: Sequence[Callback],
     ) -> Logs:
+        self.stepper.prepare()
         tally = Tally(self.objective, data)
         floats_a_row = max(self.objective.width, data.x[0].size // 64)  # heavy rows report progress sooner
         block = batch_size * (1 + BLOCK_FLOATS // (batch_size * floats_a_row))
@@ -181,18 +185,18 @@ class Trainer:
             )
         tally.add(batches.ravel(), outputs, targets)
 
-    def _check(self, health: Health, epoch: int, logs: Logs) -> None:
+    def _check(self, health: Health, epoch: int, epochs: int, logs: Logs) -> None:
         assert self._first_loss is not None
-        blown_up = health.roll_back_if_diverged(logs["loss"], self._first_loss)
+        blown_up = health.roll_back_if_diverged(logs["loss"], self._first_loss, epoch + 1 == epochs)
         if blown_up.any():
             for slot in self.stepper.slots:
                 slot[blown_up] = 0
             self.diverged |= blown_up
             if self.diverged.all():
                 self.stepper.steps = 0
-                loss, rate = np.max(logs["loss"]), np.min(logs["learning_rate"])
+                rate = np.min(logs["learning_rate"])
                 raise DivergenceError(
-                    f"training diverged in epoch {epoch + 1} (loss {loss:.3g}), which is undone; "
+                    f"training diverged in epoch {epoch + 1} and is back at its last sound weights; "
                     f"the learning rate, {rate:.3g}, is probably too high, or the inputs need scaling"
                 )
         if self.last_pass is not None and not self.network.stack:

@@ -41,7 +41,7 @@ _BUILT_IN = {
     if isinstance(value, type) and issubclass(value, Configurable) and value.__module__ == module.__name__
 }
 # Settings that only matter before or during training. A model opens without the user's code for them.
-_DISPENSABLE = {"kernel_initializer", "bias_initializer", "learning_rate"}
+_DISPENSABLE = {"kernel_initializer", "bias_initializer", "learning_rate", "lr"}
 
 
 def encode(value: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, whole_number
 from backprop.lenses.composition import Rope, checked_depth, spans
-from backprop.lenses.maps import Map, guarded, row_by_row
+from backprop.lenses.maps import Map, guarded, reals, row_by_row
 from backprop.lenses.smooth import Para, require_map
 
 Pair = tuple[int, int]  # the dimensions of what goes forward and of what comes back
@@ -131,7 +131,7 @@ def _add(a: Pair, b: Pair) -> Pair:
 
 
 def _spaces(pair: Pair) -> str:
-    return f"(ℝ^{pair[0]}, ℝ^{pair[1]})"
+    return f"({reals(pair[0])}, {reals(pair[1])})"
 
 
 def _require_lens(operator: str, other: object) -> None:

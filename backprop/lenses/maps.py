@@ -5,6 +5,7 @@ Inside the package a map takes rows, (points, m). They hold float64 numbers, or 
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,12 @@ from backprop.lenses.formulas import Formulas, Names, formulas_of, numbered
 Widths = dict[str, int]  # the vectors that a map takes: how many numbers each has, by its name
 
 
+def reals(n: int) -> str:
+    """ℝ^n; or R^n where printing ℝ would raise, as in a file redirected on Windows."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return f"{'ℝ' if 'utf' in encoding.lower() else 'R'}^{n}"
+
+
 class Map:
     """A function of the vectors in `arguments`, which may also be given joined into one."""
 
@@ -28,7 +35,7 @@ class Map:
         self.on_rows = on_rows
 
     def __repr__(self) -> str:
-        return f"ℝ^{self.source} -> ℝ^{self.target}"
+        return f"{reals(self.source)} -> {reals(self.target)}"
 
     def __call__(self, *vectors: ArrayLike) -> Array:
         """The value at one point, or a row of values for each row of points."""

@@ -16,7 +16,7 @@ from backprop.errors import BackpropError, whole_number
 from backprop.lenses.combinators import Batched, Parallel, Parametrised, Reparametrised, Underlying
 from backprop.lenses.composition import Rope, checked_depth
 from backprop.lenses.formulas import Formulas, Names, formulas_of, numbered
-from backprop.lenses.maps import Map, Widths, as_points, as_vector, at_points, guarded, row_by_row
+from backprop.lenses.maps import Map, Widths, as_points, as_vector, at_points, guarded, reals, row_by_row
 from backprop.lenses.steps import Function, Piece, Run, Step
 
 
@@ -39,10 +39,10 @@ class Para:
         return self._steps.items
 
     def __repr__(self) -> str:
-        kind = f"ℝ^{self.source} -> ℝ^{self.target}"
+        kind = f"{reals(self.source)} -> {reals(self.target)}"
         if not self.parameters:
             return kind
-        return f"{kind} with parameters in ℝ^{self.parameters}, from a map {self.underlying}"
+        return f"{kind} with parameters in {reals(self.parameters)}, from a map {self.underlying}"
 
     def __call__(self, theta: ArrayLike, *x: ArrayLike) -> Array:
         """The value at x, which may come in pieces; or a row of values for each row of x."""

@@ -150,6 +150,13 @@ class Symbolic(np.ndarray):  # type: ignore[type-arg,unused-ignore]
         out[0][...] = result
         return out[0]
 
+    # NumPy before 1.25 would turn the TypeError from `==` into a plain False.
+    def __eq__(self, other: Any) -> Any:
+        return np.equal(self, other)
+
+    def __ne__(self, other: Any) -> Any:
+        return np.not_equal(self, other)
+
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function is np.where:  # NumPy would take every condition for true
             condition, yes, no = (readable(values).view(Symbolic) for values in args)

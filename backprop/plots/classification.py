@@ -11,8 +11,10 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from backprop.coursework import BackPropagation
+from backprop.engine.arrays import as_numbers
 from backprop.engine.callbacks import History
 from backprop.errors import BackpropError
+from backprop.io.targets import MAX_CLASSES
 from backprop.plots.style import COLOURS, new_figure, plain, tidy
 
 _SETS = {"": "training", "val_": "validation", "test_": "test"}
@@ -73,14 +75,16 @@ def confusion_matrix(
     truth: ArrayLike, predicted: ArrayLike, class_names: Sequence[str] | None = None
 ) -> Figure:
     """How often each true class (row) was taken for each class (column). Both are class numbers."""
-    truth, predicted = np.asarray(truth), np.asarray(predicted)
-    if truth.ndim != 1 or truth.shape != predicted.shape or not truth.size:
-        raise BackpropError(
-            f"expected two equal lists of class numbers, not shapes {truth.shape} and {predicted.shape}"
-        )
-    classes = len(class_names) if class_names else int(max(truth.max(), predicted.max())) + 1
+    given = as_numbers("truth", truth).ravel(), as_numbers("predicted", predicted).ravel()
+    if given[0].size != given[1].size or not given[0].size:
+        raise BackpropError(f"there are {given[0].size} true classes and {given[1].size} predictions")
+    both = np.stack(given).astype(float)
+    most = len(class_names) if class_names else MAX_CLASSES
+    if not np.isin(both, np.arange(most)).all():
+        raise BackpropError(f"classes must be whole numbers from 0 to {most - 1}")
+    classes = len(class_names) if class_names else int(both.max()) + 1
     counts = np.zeros((classes, classes), int)
-    np.add.at(counts, (truth, predicted), 1)
+    np.add.at(counts, tuple(both.astype(int)), 1)
 
     figure = new_figure(6, 5.2)
     axes = figure.subplots()

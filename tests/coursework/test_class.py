@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 import backprop as nn
 from backprop.coursework import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
 from backprop.engine.activations import ELEMENTWISE
+from backprop.io.model_files import DataInfo
 
 shapes = st.lists(st.integers(2, 6), min_size=2, max_size=5)
 
@@ -65,6 +66,7 @@ def test_the_handouts_session(capsys):
 @pytest.mark.task1
 def test_softmax():
     assert_allclose(small().softmax(np.arange(10))[[0, 9]], [7.80134161e-05, 6.32149258e-01])
+    assert_allclose(small().softmax(np.log([[1], [3]])), [[0.25], [0.75]])
     assert small().softmax([1000, 0]).tolist() == [1, 0]
     assert_allclose(small().softmax(np.array([255, 255], np.uint8)), [0.5, 0.5])
 
@@ -194,7 +196,7 @@ def test_sgd_and_evaluate_use_the_students_own_code(kind, functions):
 @pytest.mark.task5
 def test_example_by_example_training_follows_the_batched_run():
     class Handout(BackPropagation):
-        def backward(self, y):
+        def backward(self, y, debug=False):
             super().backward(y)
 
     batched, single = small(), small(kind=Handout)
@@ -302,8 +304,10 @@ def test_bad_calls_are_refused_and_change_nothing():
 @pytest.mark.parametrize("activation", ["relu", "swish"])
 def test_save_and_load(tmp_path, activation):
     bp = small(activation=activation)
+    bp.data_info = DataInfo(labels=("x", "y", "z"))
     bp.save(tmp_path / "bp.npz")
     again = BackPropagation.load(tmp_path / "bp.npz", data=(bp.trainX, bp.trainY) * 2)
+    assert again.data_info.labels == ("x", "y", "z")
     assert_array_equal(again.forward(bp.testX[0]), bp.forward(bp.testX[0]))
     assert_allclose(nn.load_model(tmp_path / "bp.npz").predict(bp.testX[:1])[0], bp.forward(bp.testX[0]))
 
@@ -312,3 +316,21 @@ def test_save_and_load(tmp_path, activation):
         BackPropagation.load(tmp_path / "other.npz")
     with pytest.raises(nn.BackpropError, match="your own forward"):
         small(kind=Mirrored).save(tmp_path / "bp.npz")
+
+
+@pytest.mark.task4
+def test_a_subclasss_phi_is_used_and_its_transposed_gradient_is_refused():
+    class Own(BackPropagation):
+        def phi(self, z):
+            return 2 * z
+
+        def backward(self, x, y):
+            super().backward(x, y)
+            self.dw[1] = self.dw[1].T
+
+    bp = small(kind=Own)
+    bp.forward(bp.trainX[0])
+    assert_allclose(bp.a[1], 2 * bp.z[1])
+    for call in (bp.sgd, lambda: nn.gradient_check(bp, bp.trainX[0], bp.trainY[0])):
+        with pytest.raises(nn.BackpropError, match=r"dw\[1\] has shape \(4, 5\)"):
+            call()

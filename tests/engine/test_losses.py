@@ -110,3 +110,9 @@ def test_accuracy_and_a_metric_of_ones_own_see_probabilities():
 def test_unsuitable_targets_are_refused(loss, activation, y, message):
     with pytest.raises(nn.BackpropError, match=message):
         passing_through(2, activation, loss).fit(np.eye(2), y)
+
+
+def test_metrics_see_unsmoothed_targets_and_may_share_a_name():
+    metrics = ["mae", lambda y, p: y[:, 0], lambda y, p: p[:, 0]]
+    model = passing_through(1, "sigmoid", nn.BinaryCrossentropy(label_smoothing=0.4), metrics)
+    assert model.evaluate([0.0], [1], verbose=0)[1:] == [0.5, 1, 0.5]

@@ -21,9 +21,10 @@ def line(optimizer, metrics=None):
 
 @pytest.mark.parametrize("block", [1, 8, 2**15])
 @pytest.mark.parametrize("batch_size", [1, 4, 25, 99])
-def test_an_epoch_is_the_textbook_loop(batch_size, block, monkeypatch):
+@pytest.mark.parametrize("given", [None, np.linspace(0, 2, 50)])
+def test_an_epoch_is_the_textbook_loop(batch_size, block, given, monkeypatch):
     monkeypatch.setattr(training, "BLOCK_FLOATS", block)
-    model, weight = line(nn.SGD(0.05), ["mae"]), np.linspace(0, 2, 50)
+    model, weight = line(nn.SGD(0.05), ["mae"]), np.ones(50) if given is None else given
     (w, b), errors = model.get_weights(), []
     for start in range(0, 50, batch_size):
         rows = slice(start, start + batch_size)
@@ -31,7 +32,7 @@ def test_an_epoch_is_the_textbook_loop(batch_size, block, monkeypatch):
         w[:, 0] -= 0.05 * 2 * (weight[rows] * error) @ X[rows] / len(error)
         b -= 0.05 * 2 * np.mean(weight[rows] * error)
         errors.extend(error)
-    history = model.fit(X, Y, batch_size, shuffle=False, sample_weight=weight, verbose=0)
+    history = model.fit(X, Y, batch_size, shuffle=False, sample_weight=given, verbose=0)
     assert_allclose(np.vstack(model.get_weights()), np.vstack([w, b]))
     assert history["loss"] == [pytest.approx(np.mean(weight * np.square(errors)))]
     assert history["mae"] == [pytest.approx(np.mean(np.abs(errors)))]
@@ -42,7 +43,7 @@ def test_each_epoch_sees_every_row_once_in_a_new_order():
 
     class Spy(nn.Layer):
         def forward(self, x, work):
-            seen.extend(x[:, 0])
+            seen.extend(x[:, 0] if work.training else ())
             return x
 
     model = nn.Sequential([Spy(), nn.Dense(1)], seed=0)
@@ -99,7 +100,7 @@ def test_early_stopping_restores_the_best_weights_however_training_ends(ending):
             self.model.set_weights([np.zeros((3, 1)), [epoch]])
 
     model = line("sgd")
-    callbacks = [Script(), nn.EarlyStopping("score", patience=2 if ending == "patience" else 9)]
+    callbacks = [Script(), nn.EarlyStopping("score", mode="min", patience=2 if ending == "patience" else 9)]
     try:
         model.fit(X, Y, epochs=6, verbose=0, callbacks=callbacks)
     except KeyboardInterrupt:
@@ -138,3 +139,20 @@ def test_a_split_of_sorted_classes_is_shuffled_and_stratified():
     assert np.bincount(classes[held]).tolist() == [14, 4, 2]
     assert sorted([*kept, *held]) == list(range(100))
     assert held.tolist() != split_rows(100, 0.2, np.random.default_rng(1), classes)[1].tolist()
+
+
+@pytest.mark.parametrize("epochs", [1, 2, 5])
+def test_an_explosion_in_an_epochs_last_step_is_undone_too(epochs):
+    model = line(nn.SGD(1e4))
+    with pytest.raises(nn.DivergenceError):
+        model.fit(X, Y, 50, epochs, verbose=0)
+    np.testing.assert_equal(model.get_weights(), line("sgd").get_weights())
+
+
+def test_settings_changed_between_fits_take_effect():
+    changed, fresh = line(nn.SGD(0.1)), line(nn.SGD(0.1))
+    for model in (changed, fresh):
+        model.fit(X, Y, verbose=0)
+    changed.optimizer.momentum, changed.optimizer.clipnorm, changed.loss = 0.9, 0.5, nn.MeanAbsoluteError()
+    fresh.compile(nn.SGD(0.1, 0.9, clipnorm=0.5), "mae")
+    assert changed.fit(X, Y, 5, verbose=0)["loss"] == fresh.fit(X, Y, 5, verbose=0)["loss"]

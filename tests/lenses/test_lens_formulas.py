@@ -1,6 +1,7 @@
 """Formulas, held against SymPy's own derivatives and against the numbers."""
 
 import functools
+import io
 import operator
 import subprocess
 import sys
@@ -132,3 +133,10 @@ def test_only_formulas_need_sympy():
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.stdout.strip() == "[1.]"
     assert 'pip install ".[formulas]"' in result.stderr
+
+
+def test_types_print_on_a_console_that_lacks_the_symbol(monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", console)
+    print(lenses.affine(1, 1), lenses.identity_lens(2))
+    assert console.buffer.getvalue().startswith(b"R^1 -> R^1 with parameters in R^2")

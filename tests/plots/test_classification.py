@@ -64,3 +64,10 @@ print(matplotlib.get_backend(), "matplotlib.pyplot" in sys.modules)
     root = Path(__file__).resolve().parents[2]
     assert subprocess.check_output([sys.executable, "-c", program], cwd=root).split() == [b"pdf", b"False"]
     assert (tmp_path / "new" / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_confusion_takes_booleans_and_refuses_what_is_no_class_number():
+    (axes,) = plots.confusion_matrix([True, False], [[1.0], [1.0]]).axes
+    assert sorted(text.get_position() for text in axes.texts) == [(1, 0), (1, 1)]
+    with pytest.raises(nn.BackpropError, match="whole numbers from 0"):
+        plots.confusion_matrix([-1, 1], [1, 1])

@@ -107,6 +107,23 @@ def test_an_own_layer_never_loads_as_something_else(tmp_path):
         nn.Sequential([nn.Input((2,)), Forgetful(3)]).save(tmp_path / "own.npz")
 
 
+def test_subclasses_keep_the_keywords_that_they_pass_on(tmp_path):
+    class Wide(nn.Dense):
+        def __init__(self, units, **rest):
+            super().__init__(units, **rest)
+
+    class Plain(nn.Optimizer):
+        def __init__(self, lr=0.1):
+            super().__init__(lr)
+
+    model = nn.Sequential([Wide(4, activation="tanh", input_dim=36)])
+    model.compile(Plain(0.003), "mse")
+    model.save(tmp_path / "own.npz")
+    again = nn.load_model(tmp_path / "own.npz", {"Wide": Wide, "Plain": Plain})
+    assert_array_equal(again.predict(X), model.predict(X))
+    assert again.optimizer.learning_rate == 0.003
+
+
 def test_being_killed_while_saving_leaves_the_previous_file(saved):
     before = saved.read_bytes()
     program = f"""

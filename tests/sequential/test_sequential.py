@@ -12,6 +12,11 @@ CLASSES = np.repeat([0, 1, 2], 20)
 X = np.random.default_rng(0).normal(size=(60, 2)) + 4 * np.eye(3, 2)[CLASSES]
 
 
+class EachBatch(nn.Callback):
+    def on_batch_end(self, batch, logs):
+        pass
+
+
 def classifier(seed=0, optimizer="adam"):
     model = Sequential([Dense(8, "relu", input_dim=2), Dense(3, "softmax")], seed=seed)
     model.compile(optimizer, "sparse_categorical_crossentropy", ["accuracy"])
@@ -151,6 +156,10 @@ def test_what_is_printed(capsys, monkeypatch):
         (lambda m: m.fit(X, CLASSES, validation_data=(X, CLASSES + 1)), "validation y"),
         (lambda m: m.fit(X, CLASSES, steps_per_epoch=3), "steps_per_epoch"),
         (lambda m: m.predict([[1, None]]), r"x\[0, 1\] is nan"),
+        (lambda m: m.fit(X, CLASSES, callbacks=nn.EarlyStopping()), "must be a list"),
+        (lambda m: m.fit(X, CLASSES, callbacks=[EachBatch()]), "hook 'on_batch_end'"),
+        (lambda m: nn.EarlyStopping("val_f1"), 'mode="max"'),
+        (lambda m: setattr(m.layers[0], "trainable", False), "cannot be frozen"),
         (lambda m: m.predict([1, 2]), r"needs \(rows, 2\)"),
         (lambda m: m.compile("nadam", "mse"), "unknown optimizer 'nadam'"),
         (lambda m: m.compile("adam", "hinge"), "unknown loss 'hinge'"),
@@ -165,3 +174,14 @@ def test_bad_calls_are_refused_by_name_before_training(call, message):
     with pytest.raises((nn.BackpropError, TypeError), match=message):
         call(model)
     assert_equal(model.get_weights(), classifier().get_weights())
+
+
+def test_building_again_keeps_the_weights_and_refused_data_builds_nothing():
+    model = Sequential([Dense(1)])
+    model.compile("sgd", "mse")
+    with pytest.raises(nn.BackpropError, match="2 rows"):
+        model.fit(X.T, CLASSES)
+    model.fit(X, CLASSES, verbose=0)
+    trained = model.get_weights()
+    model.build((None, 2))
+    assert_equal(model.get_weights(), trained)

@@ -53,9 +53,9 @@ class Source:
         at = min(max(error.lineno or 1, 1), len(lines)) - 1
         for start, end, indent, name in self._functions():
             # Python often notices on the line after the function, as when its body is missing.
-            alone = (
-                _syntax_error(["if True:"] * bool(indent) + lines[start:end]) if start <= at <= end else None
-            )
+            # Python 3.9 notices an unclosed string only at the end of the file.
+            suspect = start <= at <= end or "EOF" in error.msg
+            alone = _syntax_error(["if True:"] * bool(indent) + lines[start:end]) if suspect else None
             if alone is not None:
                 line = start + (alone.lineno or 1) - bool(indent)
                 text = f"line {line} of {self.path.name}: {re.sub(r' on line [0-9]+', '', alone.msg)}"

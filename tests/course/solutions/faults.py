@@ -4,6 +4,7 @@ Each has the marks that it should lose, by task, and words that its feedback mus
 the scheme in docs/teaching.md. Faults in different functions share a solution, to keep the tests quick.
 """
 
+import sys
 from pathlib import Path
 
 TEXTBOOK = Path(__file__).with_name("textbook.py").read_text(encoding="utf-8")
@@ -163,7 +164,10 @@ FAULTS = {
             (OUTPUT_DELTA, "self.delta[-1] = (self.a[-1] - y"), ("return -np.log(", "__import__('sys').exit(")
         ),
         {3: 1, 4: 5},
-        ["backward has a syntax error: line 53 of", "loss called sys.exit"],
+        [
+            f"backward has a syntax error: line {53 if sys.version_info >= (3, 10) else 54} of",
+            "loss called sys.exit",
+        ],
     ),
     "an endless loop in forward; a stray line": (
         edited(("self.a[0] = x / 255 - 0.5", "while True: pass"), ("def main():", "oops here\ndef main():")),
