@@ -53,21 +53,21 @@ class Timer:
         threading.Thread(target=self._watch, args=(time.sleep,), daemon=True).start()
 
     @contextmanager
-    def step(self, name: str) -> Iterator[None]:
+    def step(self, name: str, allowances: int = 1) -> Iterator[None]:
         if name in self._fatal:
             raise Stuck(self._fatal[name])
         self._announce(name)
-        self.restart()
+        self.restart(allowances)
         try:
             yield
         finally:
             self._deadline = math.inf
             faulthandler.cancel_dump_traceback_later()
 
-    def restart(self) -> None:
+    def restart(self, allowances: int = 1) -> None:
         """Give the current step a fresh allowance."""
-        self._deadline = time.process_time() + self.seconds
-        faulthandler.dump_traceback_later(PATIENCE * self.seconds, exit=True, file=2)
+        self._deadline = time.process_time() + allowances * self.seconds
+        faulthandler.dump_traceback_later(PATIENCE * allowances * self.seconds, exit=True, file=2)
 
     def _watch(self, sleep: Callable[[float], None]) -> None:
         while True:

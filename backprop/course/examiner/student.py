@@ -19,6 +19,7 @@ from backprop.course.examiner.surroundings import Files, Ignored
 from backprop.course.loading import KIT, empty_module
 
 USUAL_SHAPE = (784, 20, 20, 20, 10)
+FULL_DATA_ALLOWANCES = 6  # of time: unzipping all the images on a busy machine is no endless loop
 _ABSENT = object()
 
 
@@ -122,7 +123,7 @@ class Student:
             return
         if isinstance(error, Exception):
             self.files.supply(self.files.full_data)
-            if self._try_building("full") is None:
+            if self._try_building("full", FULL_DATA_ALLOWANCES) is None:
                 return
             self.files.supply(self.files.small_data)
             course = self._load_helper(KIT / "fnn_utils.py")
@@ -134,9 +135,9 @@ class Student:
         self.notes.append(f"BackPropagation() {self.describe(error)}")
         self.stuck.add("__init__")
 
-    def _try_building(self, label: str) -> BaseException | None:
+    def _try_building(self, label: str, allowances: int = 1) -> BaseException | None:
         try:
-            with self.timer.step(f"constructor, {label} data"):
+            with self.timer.step(f"constructor, {label} data", allowances):
                 self.build()
         except BaseException as error:
             return error
