@@ -62,9 +62,14 @@ def new_network(shape: Shape, phi: Function, phi_d: Function, x: Array | None = 
     return Network(_Numbered(layers, shape[:1]), float_type(x))
 
 
+def layer_of(architecture: Architecture, step: int) -> int:
+    """The l of `w[l]` and `a[l]` that a step belongs to: the centring is 0, then two layers make each l."""
+    return (architecture.owners[step] + 1) // 2
+
+
 class _Numbered(Architecture):
     def describe(self, step: int) -> str:
-        return f"layer {(self.owners[step] + 1) // 2}"  # as `w` and `a` count them
+        return f"layer {layer_of(self, step)}"
 
 
 def to_network(bp: BackPropagation, x: Array | None = None) -> Network:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from backprop.coursework.bridge import fetch, shape_of, store, to_network
+from backprop.coursework.bridge import fetch, layer_of, shape_of, store, to_network
 from backprop.engine.activations import softmax
 from backprop.engine.arrays import Array, as_numbers
 from backprop.engine.callbacks import Callback
@@ -67,8 +67,8 @@ class _Mirror(Callback):
             store(self.trainer.network, self.model)
         self.ahead = False
         if self.trainer.last_pass is not None:
-            values, owners = self.trainer.last_pass.values, self.trainer.network.architecture.owners
-            by_layer = {(owner + 1) // 2: value for owner, value in zip(owners, values[1:])}
+            outputs, architecture = self.trainer.last_pass.values[1:], self.trainer.network.architecture
+            by_layer = {layer_of(architecture, step): output for step, output in enumerate(outputs)}
             with np.errstate(all="ignore"):
                 *hidden, logits = by_layer.values()
                 self.model.batch_a = [a.mean(axis=0, dtype=np.float64) for a in (*hidden, softmax(logits))]
@@ -118,9 +118,8 @@ def own_gradients(bp: BackPropagation) -> Callable[[Array, Array], list[Array]]:
     takes_y_alone = first.name == "y" or (not others and first.kind != first.VAR_POSITIONAL)
 
     def gradients(x: Array, y: Array) -> list[Array]:
-        bp.dw, bp.db = (
-            [np.zeros(np.shape(p)) for p in group] for group in (bp.w, bp.b)
-        )  # it may add to them
+        # Zeros first, as a student's backward may add to them.
+        bp.dw, bp.db = ([np.zeros(np.shape(p)) for p in group] for group in (bp.w, bp.b))
         bp.backward(*((y.copy(),) if takes_y_alone else (x.copy(), y.copy())))
         groups = ("dw", bp.dw, bp.w), ("db", bp.db, bp.b)
         return [_like(f"{name}[{l}]", d[l], p[l]) for l in range(1, bp.L) for name, d, p in groups]

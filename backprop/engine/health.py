@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 
 import numpy as np
@@ -54,7 +55,7 @@ class Health:
         losses = np.asarray(loss)
         sound = losses <= EXPLOSION * abs(first_loss)
         if not sound.all():  # the first batch may have been easy, or the network trained already
-            sound |= losses <= max(1.0, EXPLOSION * self._loss_of_zero_outputs())
+            sound |= losses <= max(1.0, EXPLOSION * self._loss_of_zero_outputs)
         return ~(sound & np.isfinite(losses))
 
     def _scores_badly(self, first_loss: Array) -> Array:
@@ -66,6 +67,7 @@ class Health:
                 badly &= self._exploded(loss, first_loss)
         return badly
 
+    @functools.cached_property
     def _loss_of_zero_outputs(self) -> float:
         """What a network that knows nothing scores: log(classes), or the targets' mean square."""
         tally = Tally(self.objective, self.data)
