@@ -9,8 +9,8 @@ import numpy as np
 
 from backprop.engine.arrays import Array, generator
 from backprop.engine.callbacks import EarlyStopping
+from backprop.engine.examples import split_rows
 from backprop.engine.layers import Rescaling
-from backprop.engine.splits import split_rows
 from backprop.errors import BackpropError, real_number
 from backprop.io.datasets import Dataset
 from backprop.io.model_files import DataInfo

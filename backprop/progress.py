@@ -8,6 +8,7 @@ from typing import Any
 
 from backprop.engine.callbacks import Callback
 from backprop.engine.objective import Logs
+from backprop.errors import unknown, whole_number
 
 FEW_LINES = 20
 
@@ -75,3 +76,13 @@ class ProgressBar(EpochLines):
         if self._bar is not None:
             self._bar.clear()
         super()._show()
+
+
+def display(verbose: int | str, epochs: int, brief: type[EpochLines] = EpochLines) -> list[Callback]:
+    """What `verbose` asks for: 0 is silent, 1 (or "auto") is `brief`, and 2 is a line an epoch."""
+    if verbose not in (0, 1, 2, "auto"):
+        raise unknown("verbose", verbose, ("0", "1", "2", "auto"))
+    epochs = whole_number("epochs", epochs, minimum=0)
+    if verbose == 0:
+        return []
+    return [EpochLines(epochs, every_epoch=True) if verbose == 2 else brief(epochs)]

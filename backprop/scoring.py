@@ -12,6 +12,7 @@ import numpy as np
 from backprop.engine.activations import Sigmoid, Softmax
 from backprop.engine.arrays import Array
 from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, Crossentropy
+from backprop.engine.metrics import confusion
 from backprop.engine.protocol import Workspace
 from backprop.errors import BackpropError
 from backprop.io.examples import Expected, RawExamples, read_examples
@@ -124,7 +125,8 @@ def _errors(predicted: Array, y: Array) -> dict[str, str]:
 
 def _class_table(names: Sequence[str], predicted: Array, y: Array) -> list[str]:
     """Precision is the share of a class's predictions that are right; recall, the share of its rows found."""
-    actual, claimed, right = (np.bincount(c, minlength=len(names)) for c in (y, predicted, y[predicted == y]))
+    counts = confusion(y, predicted, len(names))
+    actual, claimed, right = counts.sum(axis=1), counts.sum(axis=0), counts.diagonal()
     width = max(map(len, ["class", *names]))
     lines = [f"{'class':{width}}  {'rows':>7}  {'precision':>9}  {'recall':>9}  {'F1':>9}"]
     for name, rows, claims, hits in zip(names, actual, claimed, right):

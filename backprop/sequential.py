@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array, as_numbers, float_type, generator, require_finite
+from backprop.engine.architecture import Architecture
+from backprop.engine.arrays import Array, as_numbers, as_shape, float_type, generator, require_finite
 from backprop.engine.callbacks import Callback, History, as_callbacks
+from backprop.engine.examples import Examples, split_rows
 from backprop.engine.losses import Crossentropy, Loss, get_loss
 from backprop.engine.metrics import Metric, get_metrics
-from backprop.engine.network import Architecture, Network
-from backprop.engine.objective import Examples, Objective
+from backprop.engine.network import Network
+from backprop.engine.objective import Objective
 from backprop.engine.optimizers import Optimizer, get_optimizer
-from backprop.engine.protocol import Layer, as_shape
-from backprop.engine.splits import split_rows
+from backprop.engine.protocol import Layer
 from backprop.engine.training import Trainer
-from backprop.errors import BackpropError, real_number, unknown, whole_number
+from backprop.errors import BackpropError
 from backprop.io.model_files import DataInfo, SavedModel, read_model, write_model
-from backprop.progress import EpochLines, ProgressBar, describe
+from backprop.progress import ProgressBar, describe, display
 from backprop.summary import summarize
 
 
@@ -161,28 +162,22 @@ class Sequential:
         sample_weight: ArrayLike | None = None,
     ) -> History:
         """Train, in x's precision. `verbose`: 0 is silent, 1 a bar and a few lines, 2 a line an epoch."""
-        display = _display(verbose, whole_number("epochs", epochs, minimum=0))
-        callbacks = as_callbacks(callbacks or [])
+        callbacks = [*as_callbacks(callbacks or []), *display(verbose, epochs, ProgressBar)]
         objective, data = self._checked(x, y, sample_weight)
-        x, validation = data.x, None
-        if validation_data is not None:
-            if validation_split:
-                raise BackpropError("give validation_data or validation_split, not both")
-            if not isinstance(validation_data, (tuple, list)) or len(validation_data) not in (2, 3):
-                raise BackpropError("validation_data must be (x, y) or (x, y, sample_weight)")
-            names = "the validation x", "the validation y"
-            val_x, val_y = validation_data[:2]
-            val_weight = validation_data[2] if len(validation_data) == 3 else None
-            validation = objective.examples(self.inputs(val_x, names[0]), val_y, val_weight, names)
-        elif validation_split:
-            classes = _classes(data.y) if isinstance(self.loss, Crossentropy) else None
+        if validation_data is not None and validation_split:
+            raise BackpropError("give validation_data or validation_split, not both")
+        validation = None if validation_data is None else self._validation(objective, validation_data)
+        if validation_split:
+            classes = data.classes() if isinstance(self.loss, Crossentropy) else None
             same_each_fit = np.random.default_rng(self._split_seed)
-            data, validation = map(data.take, split_rows(len(x), validation_split, same_each_fit, classes))
+            data, validation = map(
+                data.take, split_rows(len(data.x), validation_split, same_each_fit, classes)
+            )
         if class_weight is not None:
-            data = _weigh_classes(data, class_weight, max(objective.width, 2))
+            data = data.with_class_weights(class_weight, max(objective.width, 2))
 
-        if self.network.dtype != float_type(x):
-            self._use(self._in_precision_of(x))
+        if self.network.dtype != float_type(data.x):
+            self._use(self._in_precision_of(data.x))
         if self._trainer is None or self._trainer.optimizer is not self.optimizer:
             self._trainer = Trainer(self.network, objective, get_optimizer(self.optimizer or "rmsprop"))
         self._trainer.objective = objective
@@ -193,9 +188,16 @@ class Sequential:
             self._rng or generator(None),
             shuffle=shuffle,
             validation=validation,
-            callbacks=[*callbacks, *display],
+            callbacks=callbacks,
             model=self,
         )
+
+    def _validation(self, objective: Objective, given: Any) -> Examples:
+        if not isinstance(given, (tuple, list)) or len(given) not in (2, 3):
+            raise BackpropError("validation_data must be (x, y) or (x, y, sample_weight)")
+        x, y, weight = given[0], given[1], given[2] if len(given) == 3 else None
+        names = "the validation x", "the validation y"
+        return objective.examples(self.inputs(x, names[0]), y, weight, names)
 
     def _in_precision_of(self, x: Array) -> Network:
         if self.network.dtype == float_type(x):
@@ -258,31 +260,3 @@ def load_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] |
     model._use(saved.network)
     model.optimizer, model.loss, model.metrics = saved.optimizer, saved.loss, list(saved.metrics)
     return model
-
-
-def _display(verbose: int | str, epochs: int) -> list[Callback]:
-    if verbose not in (0, 1, 2, "auto"):
-        raise unknown("verbose", verbose, ("0", "1", "2", "auto"))
-    return (
-        []
-        if verbose == 0
-        else [EpochLines(epochs, every_epoch=True) if verbose == 2 else ProgressBar(epochs)]
-    )
-
-
-def _classes(y: Array) -> Array:
-    """Each row's class, from class numbers, one-hot rows or a single 0/1 output."""
-    classes: Array = y.argmax(axis=1) if y[0].size > 1 else np.rint(y.ravel().astype(float)).astype(np.intp)
-    return classes
-
-
-def _weigh_classes(data: Examples, class_weight: Mapping[int, float], count: int) -> Examples:
-    classes = _classes(data.y)
-    if not isinstance(class_weight, Mapping) or classes.min() < 0 or classes.max() >= count:
-        raise BackpropError("class_weight needs classes as targets, and is a dict such as {0: 1.0, 1: 5.0}")
-    weights = np.ones(count)
-    for label, weight in class_weight.items():
-        if label not in range(count):
-            raise BackpropError(f"class_weight has the class {label!r}, but the classes are 0 to {count - 1}")
-        weights[int(label)] = real_number(f"class_weight[{label}]", weight)
-    return data._replace(weight=weights[classes] * (1 if data.weight is None else data.weight))

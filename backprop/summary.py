@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from backprop.engine.network import Architecture
+from backprop.engine.architecture import Architecture
 
 
 def summarize(architecture: Architecture, name: str) -> str:

@@ -19,7 +19,7 @@ import numpy as np
 
 import backprop as nn
 from backprop.engine.arrays import Array
-from backprop.engine.splits import split_rows
+from backprop.engine.examples import split_rows
 from backprop.io.model_files import DataInfo
 from backprop.io.writing import atomically
 

@@ -15,10 +15,11 @@ import numpy as np
 
 from backprop.coursework.functions import PAIRS, Function, as_layer, relu, relu_d, takes_batches
 from backprop.engine.activations import Activation
+from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Shape, float_type, require_finite
 from backprop.engine.layers import Dense, Rescaling
 from backprop.engine.losses import CategoricalCrossentropy
-from backprop.engine.network import Architecture, Network
+from backprop.engine.network import Network
 from backprop.engine.optimizers import SGD
 from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError

@@ -90,7 +90,6 @@ class _OneByOne(Trainer):
 
     def gradient_function(self, x: Array, size: int, rng: np.random.Generator) -> Gradient:
         network, gradients = self.network, own_gradients(self.bp)
-        sums = [tensor for work in network.workspaces() for tensor in work.grads]
 
         def gradient(rows: Array, targets: Array, scale: Array) -> Array:
             bp = self.bp
@@ -101,7 +100,7 @@ class _OneByOne(Trainer):
             for row, target, probability in zip(rows, targets, probabilities):
                 returned = bp.forward(x[row].copy())
                 probability[...] = np.ravel(bp.a[bp.L - 1] if returned is None else returned)
-                for total, part in zip(sums, gradients(x[row], target)):
+                for total, part in zip(self.stepper.tensors, gradients(x[row], target)):
                     total += part
                 for mean, a in zip(bp.batch_a, bp.a):
                     mean += np.ravel(a) / size

@@ -15,13 +15,13 @@ from backprop.coursework import bridge, descent
 from backprop.coursework.data import Source, open_data
 from backprop.coursework.functions import PAIRS, Function, relu, relu_d
 from backprop.engine.activations import softmax
-from backprop.engine.arrays import Array, as_numbers, as_rows, generator, require_finite
+from backprop.engine.arrays import Array, as_numbers, as_rows, as_shape, generator, require_finite
 from backprop.engine.callbacks import Callback, History, as_callbacks
 from backprop.engine.layers import Dense
 from backprop.engine.losses import CategoricalCrossentropy
-from backprop.engine.protocol import Workspace, as_shape
+from backprop.engine.protocol import Workspace
 from backprop.errors import BackpropError, look_up, real_number, whole_number
-from backprop.progress import EpochLines
+from backprop.progress import display
 
 _DENSE = Dense(1)  # a layer's size is in the arrays that it is handed, so one serves for all
 _ONE_EXAMPLE = np.ones((1, 1))
@@ -194,10 +194,9 @@ class BackPropagation:
         `verbose`: 0 is silent, 1 prints about twenty lines, 2 a line an epoch. `track_test` logs the
         test accuracy after each epoch. After Ctrl-C, `w`, `b` and `history` are as far as it got.
         """
-        epsilon, epochs = real_number("epsilon", epsilon), whole_number("epochs", epochs, minimum=0)
+        epsilon = real_number("epsilon", epsilon)
         scoring = [descent.TestAccuracy()] if track_test else []
-        display = [EpochLines(epochs, every_epoch=verbose == 2)] if verbose else []
-        callbacks = [*scoring, *as_callbacks(callbacks), *display]
+        callbacks = [*scoring, *as_callbacks(callbacks), *display(verbose, epochs)]
         one_by_one = bridge.needs_single_examples(self, _OURS, ("forward", "backward", "softmax", "loss"))
         descent.train(self, batch_size, epsilon, epochs, self._generator(), one_by_one, callbacks)
         return self.history

@@ -93,3 +93,10 @@ def generator(seed: int | None) -> np.random.Generator:
     if seed is None:
         return np.random.default_rng(np.random.randint(2**31 - 1, size=4))
     return np.random.default_rng(whole_number("seed", seed, minimum=0))
+
+
+def as_shape(name: str, sizes: Any) -> Shape:
+    """`sizes` as a tuple of positive whole numbers."""
+    if not isinstance(sizes, (tuple, list, np.ndarray)) or not len(sizes):
+        raise BackpropError(f"{name} must be a sequence of sizes, such as (784,), not {sizes!r}")
+    return tuple(whole_number(f"each size in {name}", size) for size in sizes)

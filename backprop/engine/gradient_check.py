@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from backprop.engine.arrays import Array, Shape
+from backprop.engine.examples import Examples
 from backprop.engine.network import Network, Pass
-from backprop.engine.objective import Examples, Objective
+from backprop.engine.objective import Objective
 from backprop.engine.protocol import Layer, Workspace
 
 STEP = 1e-6

@@ -9,7 +9,7 @@ from typing import Union
 import numpy as np
 
 from backprop.engine.arrays import Array, Shape
-from backprop.engine.protocol import Configurable
+from backprop.engine.configurable import Configurable
 from backprop.errors import BackpropError, look_up, real_number
 
 Draw = Callable[[np.random.Generator, Shape, int, int], Array]

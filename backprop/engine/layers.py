@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.activations import get_activation
-from backprop.engine.arrays import Array, Shape, as_numbers, require_finite
+from backprop.engine.arrays import Array, Shape, as_numbers, as_shape, require_finite
 from backprop.engine.initializers import Initializer, get_initializer
-from backprop.engine.protocol import Layer, Workspace, as_shape
+from backprop.engine.protocol import Layer, Workspace
 from backprop.errors import BackpropError, whole_number
 
 

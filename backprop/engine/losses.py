@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.activations import Sigmoid, Softmax, Softplus, safe_logits, sigmoid, softmax
 from backprop.engine.arrays import Array, as_numbers, as_rows, require_finite, row_sums
-from backprop.engine.protocol import Configurable, Layer, Workspace
+from backprop.engine.configurable import Configurable
+from backprop.engine.protocol import Layer, Workspace
 from backprop.errors import BackpropError, look_up, real_number
 
 

@@ -57,3 +57,10 @@ def get_metrics(metrics: Sequence[Metric], loss: Loss | None, y: Array | None = 
         score = metric if callable(metric) else look_up("metric", metric, known)
         scores[f"{name}_{len(scores) + 1}" if name in (*scores, "loss") else name] = score
     return scores
+
+
+def confusion(truth: Array, predicted: Array, classes: int) -> Array:
+    """(classes, classes): how often each true class (row) was taken for each class (column)."""
+    counts = np.zeros((classes, classes), int)
+    np.add.at(counts, (truth, predicted), 1)
+    return counts

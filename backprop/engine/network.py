@@ -1,77 +1,20 @@
-"""Layers in a chain, with all their parameters in one flat vector."""
+"""An architecture with numbers, and the buffers to run it on batches."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from backprop.engine.architecture import (
+    Architecture,
+)
 from backprop.engine.arrays import Array, Shape, as_rows, buffer, require_finite
-from backprop.engine.protocol import Layer, Workspace
+from backprop.engine.chain import Chain
+from backprop.engine.protocol import Workspace
 from backprop.errors import BackpropError, whole_number
-
-MAX_LAYERS = 1000
-MAX_PARAMETERS = 200_000_000
-MAX_ACTIVATIONS = 50_000_000  # for one example, over all layers
-INFERENCE_FLOATS = 2**18  # in the widest layer, for the rows that are predicted together
-_ALIGNMENT = 16  # floats, so that each tensor starts on a cache line
-
-
-class Layout:
-    """Where each step's tensors lie in a flat vector."""
-
-    def __init__(self, shapes: list[list[Shape]]) -> None:
-        self.count = sum(math.prod(shape) for tensors in shapes for shape in tensors)
-        self.size = 0
-        self.places: list[list[tuple[slice, Shape]]] = [[] for _ in shapes]
-        for places, tensors in zip(self.places, shapes):
-            for shape in tensors:
-                places.append((slice(self.size, self.size + math.prod(shape)), tuple(shape)))
-                self.size += math.ceil(math.prod(shape) / _ALIGNMENT) * _ALIGNMENT
-
-    def views(self, flat: Array) -> list[list[Array]]:
-        stack = flat.shape[:-1]
-        return [[flat[..., span].reshape(stack + shape) for span, shape in step] for step in self.places]
-
-
-class Architecture:
-    """The steps that `layers` stand for and all their shapes, checked before anything is allocated."""
-
-    def __init__(self, layers: Sequence[Layer], input_shape: Shape) -> None:
-        self.layers = list(layers)
-        self.steps = [part for layer in layers for part in layer.parts()]
-        self.owners = [index for index, layer in enumerate(layers) for _ in layer.parts()]
-        self.shapes = [input_shape]  # each step's input, then the output
-        for index, step in enumerate(self.steps):
-            if step.input_shape not in (None, self.shapes[-1]):
-                raise BackpropError(
-                    f"{self.describe(index)} expects {step.input_shape} but gets {self.shapes[-1]}"
-                )
-            self.shapes.append(tuple(step.output_shape(self.shapes[-1])))
-        self.parameters = Layout([step.parameter_shapes(s) for step, s in zip(self.steps, self.shapes)])
-        self.state = Layout([step.state_shapes(s) for step, s in zip(self.steps, self.shapes)])
-        self.inference_rows = 1 + INFERENCE_FLOATS // max(map(math.prod, self.shapes))
-        for what, count, limit in (
-            ("layers", len(layers), MAX_LAYERS),
-            ("parameters", self.parameters.count, MAX_PARAMETERS),
-            ("activations an example", sum(map(math.prod, self.shapes)), MAX_ACTIVATIONS),
-        ):
-            if count > limit:
-                raise BackpropError(f"the network has {count:,} {what}; the limit is {limit:,}")
-
-    def weight_shapes(self) -> list[Shape]:
-        """The shapes of `Network.weights`, found on views of a single zero."""
-        params, state = (part.views(np.broadcast_to(0, part.size)) for part in (self.parameters, self.state))
-        works = (Workspace(p, (), s) for p, s in zip(params, state))
-        return [tensor.shape for step, work in zip(self.steps, works) for tensor in step.weights(work)]
-
-    def describe(self, step: int) -> str:
-        """The layer that a step belongs to, as messages name it: "layer 2 (Dense)"."""
-        layer = self.layers[self.owners[step]]
-        return f"layer {self.owners[step] + 1} ({layer.name or type(layer).__name__})"
 
 
 class Network:
@@ -145,11 +88,8 @@ class Network:
         return result
 
 
-class Pass:
-    """Forward and backward through the first `depth` steps, with buffers for one batch size.
-
-    Given `rng` it is a training pass. It finds the gradient by the input only if `needs_dx`.
-    """
+class Pass(Chain):
+    """The first `depth` steps of a network, with buffers for batches of `rows`. Given `rng`, it trains."""
 
     def __init__(
         self,
@@ -159,33 +99,11 @@ class Pass:
         rng: np.random.Generator | None = None,
         needs_dx: bool = False,
     ) -> None:
-        shapes = network.architecture.shapes
-        self.values: list[Array] = []  # from the last forward: the input, then each step's output
-        self._forwards = []
-        self._backwards: list[tuple[Callable[..., Array], int, Workspace]] = []
-        for index, (step, work) in enumerate(zip(network.architecture.steps[:depth], network.workspaces())):
-            has_gradient = needs_dx or bool(work.params)
+        works, shapes = network.workspaces()[:depth], network.architecture.shapes
+        super().__init__(zip(network.architecture.steps, works), needs_dx)
+        for work, x_shape, y_shape in zip(works, shapes, shapes[1:]):
             # Before the first parameter, all the models of a stack compute the same thing.
-            stack = network.stack if has_gradient else ()
-            work.allocate((rows, *shapes[index]), (rows, *shapes[index + 1]), network.dtype, stack)
-            work.needs_dx = needs_dx
+            stack = network.stack if work.needs_dx or work.params else ()
+            work.allocate((rows, *x_shape), (rows, *y_shape), network.dtype, stack)
             if rng is not None:
                 work.training, work.rng = True, rng
-            self._forwards.append((step.forward, work))
-            if has_gradient:
-                self._backwards.insert(0, (step.backward, index, work))
-            needs_dx = has_gradient
-
-    def forward(self, x: Array) -> Array:
-        self.values = values = [x]
-        for forward, work in self._forwards:
-            x = forward(x, work)
-            values.append(x)
-        return x
-
-    def backward(self, dy: Array) -> Array:
-        """Backpropagation: hand dy down the chain, and each step fills in its part of the gradient."""
-        values = self.values
-        for backward, index, work in self._backwards:
-            dy = backward(values[index], values[index + 1], dy, work)
-        return dy

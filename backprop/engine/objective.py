@@ -3,31 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.activations import Sigmoid, Softmax
+from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, as_rows, require_finite
+from backprop.engine.examples import Examples
 from backprop.engine.losses import Crossentropy, Loss
 from backprop.engine.metrics import Metric, accuracy, get_metrics
-from backprop.engine.network import Architecture, Network
+from backprop.engine.network import Network
 from backprop.engine.protocol import Workspace
 from backprop.errors import BackpropError
 
 Logs = dict[str, Any]  # a number for each name, or a list of K numbers for a stack
-
-
-class Examples(NamedTuple):
-    """Checked inputs, targets and each row's weight in the loss."""
-
-    x: Array
-    y: Array
-    weight: Array | None = None
-
-    def take(self, rows: Array) -> Examples:
-        return Examples(self.x[rows], self.y[rows], None if self.weight is None else self.weight[rows])
 
 
 class Objective:

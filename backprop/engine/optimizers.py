@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.engine.protocol import Configurable
+from backprop.engine.configurable import Configurable
 from backprop.engine.schedules import Schedule
 from backprop.errors import BackpropError, look_up, real_number
 
@@ -25,8 +25,8 @@ class Optimizer(Configurable):
 
     slots = 0
     default_rate = 0.001
-    # True where rate r with gradient g does the same as rate 1 with gradient r g. The loop then
-    # scales the small output delta instead of the large gradient, and passes rate None.
+    # True where rate r with gradient g does the same as rate 1 with gradient r g. `update` may then be
+    # given r g and the rate None; see `Stepper.plan`.
     folds_rate = False
 
     def __init__(

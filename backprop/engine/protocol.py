@@ -7,44 +7,16 @@ Arrays are (batch, features) or (batch, height, width, channels); `dx` is short 
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from backprop.engine.arrays import Array, Shape, buffer
+from backprop.engine.arrays import Array, Shape, as_shape, buffer
+from backprop.engine.configurable import Configurable
 from backprop.engine.products import choose_product
-from backprop.errors import BackpropError, whole_number
-
-
-class Configurable:
-    """Something that can be made again from its constructor's arguments, as a model file does."""
-
-    _keywords: dict[str, Any]
-
-    def __new__(cls, *args: Any, **keywords: Any) -> Any:
-        made = super().__new__(cls)
-        made._keywords = keywords  # a signature does not show what went into its **kwargs
-        return made
-
-    def get_config(self) -> dict[str, Any]:
-        """The constructor's arguments, read from the attributes of the same names."""
-        try:
-            named = {name: getattr(self, name) for name in self._arguments()}
-        except AttributeError as error:
-            raise BackpropError(f"{error}; to be saved, it must keep each argument under its name") from error
-        return {**{name: getattr(self, name, given) for name, given in self._keywords.items()}, **named}
-
-    def _arguments(self) -> list[str]:
-        arguments = list(inspect.signature(type(self).__init__).parameters.values())[1:]
-        return [a.name for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
-
-    def __repr__(self) -> str:
-        values = {name: getattr(self, name, None) for name in (*self._arguments(), *self._keywords)}
-        settings = (f"{name}={value!r}" for name, value in values.items() if value is not None)
-        return f"{type(self).__name__}({', '.join(settings)})"
+from backprop.errors import BackpropError
 
 
 class Workspace:
@@ -130,10 +102,3 @@ class Layer(Configurable):
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
         """Overwrite `work.grads` and return dx, leaving x, y and dy alone."""
         raise NotImplementedError(f"{type(self).__name__} needs a backward(x, y, dy, work) method")
-
-
-def as_shape(name: str, sizes: Any) -> Shape:
-    """`sizes` as a tuple of positive whole numbers."""
-    if not isinstance(sizes, (tuple, list, np.ndarray)) or not len(sizes):
-        raise BackpropError(f"{name} must be a sequence of sizes, such as (784,), not {sizes!r}")
-    return tuple(whole_number(f"each size in {name}", size) for size in sizes)

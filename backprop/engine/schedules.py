@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from backprop.engine.protocol import Configurable
+from backprop.engine.configurable import Configurable
 from backprop.errors import real_number, whole_number
 
 Schedule = Callable[[float, int], float]

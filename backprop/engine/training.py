@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from backprop.engine.arrays import Array, buffer
 from backprop.engine.callbacks import Callback, History
-from backprop.engine.health import Health
+from backprop.engine.examples import Examples
+from backprop.engine.health import LIKELY_CAUSE, Health
 from backprop.engine.network import Network, Pass
-from backprop.engine.objective import Examples, Logs, Objective, Tally
+from backprop.engine.objective import Logs, Objective, Tally
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.stepper import Stepper
-from backprop.errors import BackpropError, DivergenceError, real_number, whole_number
+from backprop.errors import BackpropError, DivergenceError, whole_number
 
 # Batches run in blocks. Whatever need not happen between two steps (fetching targets, adding up
 # the loss) happens once a block, on arrays of about this many numbers.
@@ -45,13 +46,11 @@ class Trainer:
             raise BackpropError("the network has nothing to train; add a Dense layer")
         self.network, self.objective, self.optimizer = network, objective, optimizer
         tensors = [tensor for work in network.workspaces() for tensor in work.grads]
-        self.stepper = Stepper(optimizer, network.theta, network.gradient, tensors)
-        self.rate_factors = None if rate_factors is None else np.array(rate_factors, network.dtype)[:, None]
+        self.stepper = Stepper(optimizer, network.theta, network.gradient, tensors, rate_factors)
         self.diverged = np.zeros(network.stack, bool)
         self.stop_training = False
         self.history = History()
         self.last_pass: Pass | None = None
-        self._first_loss: Array | None = None
 
     def fit(
         self,
@@ -71,10 +70,8 @@ class Trainer:
         model = self if model is None else model
         model.stop_training = False
         callbacks = [*callbacks, history := History()]
-        self._first_loss = None
-        health = Health(self.network, self.objective, data, self.runs_the_network)
-        sizes = {batch_size, len(data.x) % batch_size} - {0}
-        gradients = {size: self.gradient_function(data.x, size, rng) for size in sizes}
+        fit = _Fit(self, data, batch_size, epochs, rng)
+        mix = shuffle and batch_size < len(data.x)  # the order within a single batch is immaterial
         with contextlib.ExitStack() as ending:
             for callback in callbacks:
                 callback.model = model
@@ -83,22 +80,18 @@ class Trainer:
             for epoch in range(epochs):
                 for callback in callbacks:
                     callback.on_epoch_begin(epoch, {})
-                mix = shuffle and batch_size < len(data.x)  # the order within a single batch is immaterial
                 order = rng.permutation(len(data.x)) if mix else np.arange(len(data.x))
                 # We judge by the values, not by warnings, which some BLAS builds raise falsely.
                 with np.errstate(all="ignore"):
-                    logs = self._epoch(data, order, batch_size, gradients, epoch, epochs, callbacks)
-                    self._check(health, epoch, epochs, logs)
+                    logs = fit.epoch(epoch, order, callbacks)
                 if validation is not None:
-                    logs.update({f"val_{name}": value for name, value in self.evaluate(validation).items()})
+                    scores = self.objective.evaluate(self.network, validation)
+                    logs.update({f"val_{name}": value for name, value in scores.items()})
                 for callback in callbacks:
                     callback.on_epoch_end(epoch, logs)
                 if model.stop_training:
                     break
         return history
-
-    def evaluate(self, data: Examples) -> Logs:
-        return self.objective.evaluate(self.network, data)
 
     def gradient_function(self, x: Array, size: int, rng: np.random.Generator) -> Gradient:
         """Backpropagation for batches of `size` rows of x."""
@@ -120,84 +113,75 @@ class Trainer:
 
         return gradient
 
-    def _epoch(
-        self,
-        data: Examples,
-        order: Array,
-        batch_size: int,
-        gradients: dict[int, Gradient],
-        epoch: int,
-        epochs: int,
-        callbacks: Sequence[Callback],
-    ) -> Logs:
-        self.stepper.prepare()
-        tally = Tally(self.objective, data)
-        floats_a_row = max(self.objective.width, data.x[0].size // 64)  # heavy rows report progress sooner
-        block = batch_size * (1 + BLOCK_FLOATS // (batch_size * floats_a_row))
-        whole = len(order) - len(order) % batch_size
-        edges = sorted({*range(0, whole, block), whole, len(order)})  # a short last batch is its own block
-        for start, stop in zip(edges, edges[1:]):
-            size = min(batch_size, stop - start)
-            rates = self._rates([epoch + row / len(order) for row in range(start, stop, size)], epochs)
-            self._block(data, order[start:stop].reshape(-1, size), rates, gradients[size], tally)
+
+class _Fit:
+    """One call of `Trainer.fit`: its data, and the buffers for its batches."""
+
+    def __init__(
+        self, trainer: Trainer, data: Examples, batch_size: int, epochs: int, rng: np.random.Generator
+    ) -> None:
+        self.trainer, self.data, self.batch_size, self.epochs = trainer, data, batch_size, epochs
+        self.health = Health(trainer.network, trainer.objective, data, trainer.runs_the_network)
+        sizes = {batch_size, len(data.x) % batch_size} - {0}
+        self.gradients = {size: trainer.gradient_function(data.x, size, rng) for size in sizes}
+
+    def epoch(self, epoch: int, order: Array, callbacks: Sequence[Callback]) -> Logs:
+        """A step for each batch of the rows in `order`."""
+        stepper, tally = self.trainer.stepper, Tally(self.trainer.objective, self.data)
+        stepper.prepare()
+        for start, stop in self._blocks():
+            size = min(self.batch_size, stop - start)
+            rates = stepper.rates([epoch + row / len(order) for row in range(start, stop, size)], self.epochs)
+            rows = order[start:stop]
+            outputs, targets = self._steps(rows.reshape(-1, size), rates)
+            self.health.see(outputs[..., :size, :], targets[:size])
+            tally.add(rows, outputs, targets)
             for callback in callbacks:
                 callback.on_progress(stop / len(order))
-        last_rate = rates[-1] if self.rate_factors is None else (rates[-1] * self.rate_factors[:, 0]).tolist()
-        return {**tally.means(), "learning_rate": last_rate}
+        logs = {**tally.means(), "learning_rate": stepper.logged(rates[-1])}
+        self._check(epoch, logs)
+        return logs
 
-    def _rates(self, times: list[float], epochs: int) -> list[float]:
-        rate = self.optimizer.learning_rate
-        if callable(rate):
-            return [real_number("the schedule's rate", rate(time, epochs)) for time in times]
-        return [real_number("learning_rate", rate)] * len(times)
+    def _blocks(self) -> Iterable[tuple[int, int]]:
+        """Where each block of equal batches starts and stops. A short last batch is a block of its own."""
+        x, size = self.data.x, self.batch_size
+        floats_a_row = max(self.trainer.objective.width, x[0].size // 64)  # heavy rows report progress sooner
+        block = size * (1 + BLOCK_FLOATS // (size * floats_a_row))
+        whole = len(x) - len(x) % size
+        edges = sorted({*range(0, whole, block), whole, len(x)})
+        return zip(edges, edges[1:])
 
-    def _block(
-        self, data: Examples, batches: Array, rates: list[float], gradient: Gradient, tally: Tally
-    ) -> None:
-        """One step for each row of `batches`, which is (steps, batch size) and holds row numbers."""
-        dtype, stack = self.network.dtype, self.network.stack
+    def _steps(self, batches: Array, rates: list[float]) -> tuple[Array, Array]:
+        """Gradient descent on `batches`, (steps, size) row numbers. Returns their outputs and targets."""
+        network, objective, stepper = self.trainer.network, self.trainer.objective, self.trainer.stepper
         steps, size = batches.shape
-        targets = self.objective.targets(data, batches.ravel(), dtype)
-        outputs = np.empty((*stack, steps, size, self.objective.width), dtype)
+        targets = objective.targets(self.data, batches.ravel(), network.dtype)
+        shares = (
+            np.full((steps, 1), 1 / size) if self.data.weight is None else self.data.weight[batches] / size
+        )
+        factors, step_rates = stepper.plan(shares, rates)
+        outputs = np.empty((*network.stack, steps, size, objective.width), network.dtype)
+        scales = np.empty_like(outputs)  # spread out in full, since a step would be slowed by broadcasting
+        scales[...] = factors[..., None].astype(network.dtype)
 
-        # Each row's part in its batch's mean loss, times the rate if the optimiser lets us fold that in.
-        share = np.full((steps, 1), 1 / size) if data.weight is None else data.weight[batches] / size
-        step_rates: Sequence[Any] = rates
-        if self.stepper.folds_rate:
-            share, step_rates = share * np.array(rates)[:, None], [None] * steps
-            if self.rate_factors is not None:
-                share = share * self.rate_factors[:, None]
-        elif self.rate_factors is not None:
-            step_rates = [rate * self.rate_factors for rate in rates]
-        scales = np.empty_like(outputs)
-        scales[...] = share[..., None].astype(dtype)
-
-        by_step = (targets.reshape(steps, size, -1), scales.swapaxes(0, -3), outputs.swapaxes(0, -3))
-        step = self.stepper.step
+        gradient, step = self.gradients[size], stepper.step
+        by_step = targets.reshape(steps, size, -1), scales.swapaxes(0, -3), outputs.swapaxes(0, -3)
         for rows, rate, target, scale, output in zip(batches, step_rates, *by_step):
             output[...] = gradient(rows, target, scale)
             step(rate)
+        return outputs.reshape(*network.stack, steps * size, -1), targets
 
-        outputs = outputs.reshape(*stack, steps * size, -1)
-        if self._first_loss is None:
-            self._first_loss = np.mean(
-                self.objective.loss.value(outputs[..., :size, :], targets[:size]), axis=-1
-            )
-        tally.add(batches.ravel(), outputs, targets)
-
-    def _check(self, health: Health, epoch: int, epochs: int, logs: Logs) -> None:
-        assert self._first_loss is not None
-        blown_up = health.roll_back_if_diverged(logs["loss"], self._first_loss, epoch + 1 == epochs)
+    def _check(self, epoch: int, logs: Logs) -> None:
+        trainer = self.trainer
+        blown_up = self.health.roll_back_if_diverged(logs["loss"], epoch + 1 == self.epochs)
         if blown_up.any():
-            for slot in self.stepper.slots:
-                slot[blown_up] = 0
-            self.diverged |= blown_up
-            if self.diverged.all():
-                self.stepper.steps = 0
-                rate = np.min(logs["learning_rate"])
+            trainer.stepper.restart(blown_up)
+            trainer.diverged |= blown_up
+            if trainer.diverged.all():
+                trainer.stepper.steps = 0
                 raise DivergenceError(
                     f"training diverged in epoch {epoch + 1} and is back at its last sound weights; "
-                    f"the learning rate, {rate:.3g}, is probably too high, or the inputs need scaling"
+                    f"the learning rate, {np.min(logs['learning_rate']):.3g}, {LIKELY_CAUSE}"
                 )
-        if self.last_pass is not None and not self.network.stack:
-            health.warn_if_dead(self.last_pass.values)
+        if trainer.last_pass is not None and not trainer.network.stack:
+            self.health.warn_if_dead(trainer.last_pass.values)

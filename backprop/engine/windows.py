@@ -6,8 +6,8 @@ from typing import Any
 
 from numpy.lib.stride_tricks import sliding_window_view
 
-from backprop.engine.arrays import Array, Shape
-from backprop.engine.protocol import Layer, as_shape
+from backprop.engine.arrays import Array, Shape, as_shape
+from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError, unknown
 
 

@@ -7,39 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from backprop.engine import (
-    activations,
-    augmentation,
-    convolution,
-    initializers,
-    layers,
-    losses,
-    optimizers,
-    pooling,
-    regularizers,
-    schedules,
-)
-from backprop.engine.protocol import Configurable, Layer
+from backprop.engine.configurable import BUILT_IN, Configurable
+from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError
 
-_MODULES = (
-    activations,
-    augmentation,
-    convolution,
-    initializers,
-    layers,
-    losses,
-    optimizers,
-    pooling,
-    regularizers,
-    schedules,
-)
-_BUILT_IN = {
-    name: value
-    for module in _MODULES
-    for name, value in vars(module).items()
-    if isinstance(value, type) and issubclass(value, Configurable) and value.__module__ == module.__name__
-}
 # Settings that only matter before or during training. A model opens without the user's code for them.
 _DISPENSABLE = {"kernel_initializer", "bias_initializer", "learning_rate", "lr"}
 
@@ -50,11 +21,11 @@ def encode(value: Any) -> Any:
         config = {
             name: setting
             for name, setting in value.get_config().items()
-            if name not in _DISPENSABLE or not callable(setting) or type(setting) in _BUILT_IN.values()
+            if name not in _DISPENSABLE or not callable(setting) or type(setting) in BUILT_IN.values()
         }
         named = {"name": value.name} if isinstance(value, Layer) and value.name else {}
         # The user's own Dropout must never come back as ours.
-        own = {} if type(value) in _BUILT_IN.values() else {"custom": True}
+        own = {} if type(value) in BUILT_IN.values() else {"custom": True}
         return {"class": type(value).__name__, "config": encode(config), **named, **own}
     if isinstance(value, dict):
         return {name: encode(item) for name, item in value.items()}
@@ -82,7 +53,7 @@ def decode(value: Any, custom_objects: Mapping[str, Any]) -> Any:
     if "class" not in value and "function" not in value:
         return {name: decode(item, custom_objects) for name, item in value.items()}
     name = value["class" if "class" in value else "function"]
-    found = (custom_objects if "function" in value or value.get("custom") else _BUILT_IN).get(name)
+    found = (custom_objects if "function" in value or value.get("custom") else BUILT_IN).get(name)
     if found is None:
         raise BackpropError(f"it uses your own {name!r}; load it with custom_objects={{{name!r}: ...}}")
     if "function" in value:

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from backprop.engine.arrays import Array, Shape, require_finite
+from backprop.engine.architecture import Architecture
+from backprop.engine.arrays import Array, Shape, as_shape, require_finite
 from backprop.engine.losses import Loss
 from backprop.engine.metrics import Metric, get_metrics
-from backprop.engine.network import Architecture, Network
+from backprop.engine.network import Network
 from backprop.engine.optimizers import Optimizer
-from backprop.engine.protocol import Layer, as_shape
+from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError, look_up
 from backprop.io.archives import Archive, open_archive, write_archive
 from backprop.io.configs import decode, encode

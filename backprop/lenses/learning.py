@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, as_numbers, require_finite
-from backprop.engine.health import EXPLOSION
+from backprop.engine.health import LIKELY_CAUSE, exploded
 from backprop.errors import BackpropError, DivergenceError, whole_number
 from backprop.lenses.lens import Lens, identity_lens, reverse_derivative, stage_of
 from backprop.lenses.maps import Map, as_vector, row_by_row
 from backprop.lenses.optimizers import LensOptimizer
 from backprop.lenses.smooth import Para, require_map
-from backprop.lenses.training import LIKELY_CAUSE, Training
+from backprop.lenses.training import Training
 
 Optimizer = Callable[[int], Lens]  # n -> a lens from a state to n parameters
 
@@ -142,14 +142,11 @@ def _next_epoch(lens: Lens, state: Array, epoch: int, first: float) -> tuple[Arr
         loss = _loss(lens, after)
     except DivergenceError:
         loss = math.nan
-    # `first` may be a trained network's loss, so one with all its parameters at 0 has a say too.
-    if math.isfinite(loss) and (
-        loss <= max(1.0, EXPLOSION * abs(first)) or loss <= EXPLOSION * abs(_loss(lens, np.zeros_like(state)))
-    ):
+    if not exploded(loss, first, lambda: _loss(lens, np.zeros_like(state))):
         return after, loss
     error = Diverged(
         f"training diverged in epoch {epoch} (loss {loss:.3g}), and this error's w is the state before it; "
-        + LIKELY_CAUSE
+        f"the learning rate {LIKELY_CAUSE}"
     )
     error.w = state
     raise error

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.activations import get_activation
+from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array
 from backprop.engine.layers import Dense, Rescaling
-from backprop.engine.network import Architecture
 from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError, whole_number
 from backprop.lenses.composition import Rope

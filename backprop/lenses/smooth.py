@@ -9,8 +9,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from backprop.engine.architecture import MAX_ACTIVATIONS, MAX_PARAMETERS
 from backprop.engine.arrays import Array
-from backprop.engine.network import MAX_ACTIVATIONS, MAX_PARAMETERS
 from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError, whole_number
 from backprop.lenses.combinators import Batched, Parallel, Parametrised, Reparametrised, Underlying

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from backprop.engine.arrays import Array, Shape
+from backprop.engine.chain import Chain
 from backprop.engine.layers import Dense
 from backprop.engine.protocol import Layer, Workspace
 from backprop.lenses.composition import spans
@@ -30,39 +32,28 @@ def tensors(steps: Sequence[Step], theta: Array) -> list[list[Array]]:
     return [step.tensors(theta[span]) for step, span in zip(steps, spans(s.parameters for s in steps))]
 
 
-class Run:
-    """`forward` keeps every step's value, so `backward` computes nothing twice. It fills in `dtheta`."""
+class Run(Chain):
+    """The engine's chain on a flat θ, with no buffers, so that it takes symbols too. It fills in `dtheta`."""
 
     def __init__(self, steps: Sequence[Step], theta: Array, dtheta: Array, needs_dx: bool = True) -> None:
-        self._works = []
-        for step, params, grads in zip(steps, tensors(steps, theta), tensors(steps, dtheta)):
-            work = Workspace(params, grads)
-            work.needs_dx = needs_dx
-            needs_dx = needs_dx or bool(params)
-            self._works.append((step.layer, work))
-        self._values: list[Array] = []
+        self._works = list(map(Workspace, tensors(steps, theta), tensors(steps, dtheta)))
+        super().__init__(zip((step.layer for step in steps), self._works), needs_dx)
+        self._forwards = [(functools.partial(_in_kind, forward), work) for forward, work in self._forwards]
 
     @classmethod
     def without_parameters(cls, steps: Sequence[Step]) -> Run:
         return cls(steps, np.empty(0), np.empty(0))
 
-    def forward(self, x: Array) -> Array:
-        self._values = values = [x]
-        for layer, work in self._works:
-            values.append(layer.forward(values[-1], work).view(type(x)))  # symbols stay symbols
-        return values[-1]
-
     def backward(self, dy: Array) -> Array:
-        """dx, unless it is not needed."""
-        for index in reversed(range(len(self._works))):
-            layer, work = self._works[index]
-            if work.params:
-                if work.ones is None or work.ones.size != len(dy):
-                    work.ones = np.ones((1, len(dy)))
-            elif not work.needs_dx:
-                break
-            dy = layer.backward(self._values[index], self._values[index + 1], dy, work)
-        return dy
+        ones = np.ones((1, len(dy)))
+        for work in self._works:
+            work.ones = ones
+        return super().backward(dy)
+
+
+def _in_kind(forward: Callable[..., Array], x: Array, work: Workspace) -> Array:
+    """Symbols stay symbols, even through a layer that makes a plain array of them."""
+    return forward(x, work).view(type(x))
 
 
 class Piece(Layer):

@@ -7,10 +7,13 @@ import operator
 
 import numpy as np
 
+from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array
+from backprop.engine.examples import Examples
+from backprop.engine.health import LIKELY_CAUSE
 from backprop.engine.losses import Loss
-from backprop.engine.network import Architecture, Network
-from backprop.engine.objective import Examples, Objective
+from backprop.engine.network import Network
+from backprop.engine.objective import Objective
 from backprop.engine.training import Trainer
 from backprop.errors import BackpropError, DivergenceError
 from backprop.lenses.combinators import Parallel
@@ -20,8 +23,6 @@ from backprop.lenses.optimizers import LensOptimizer
 from backprop.lenses.primitives import add
 from backprop.lenses.smooth import Para, Smooth
 from backprop.lenses.steps import tensors
-
-LIKELY_CAUSE = "the learning rate is probably too high, or the inputs need scaling"
 
 
 def split(loss: Para) -> tuple[Para, Smooth]:
@@ -111,5 +112,7 @@ class Training:
         try:
             trainer.fit(self._data, batch_size, 1, np.random.default_rng(0), shuffle=False)
         except DivergenceError:
-            raise DivergenceError(f"the parameters are no longer finite; {LIKELY_CAUSE}") from None
+            raise DivergenceError(
+                f"the parameters are no longer finite; the learning rate {LIKELY_CAUSE}"
+            ) from None
         return optimizer.pack(stepper.steps + 1, [s[places] for s in stepper.slots], network.theta[places])

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from backprop.coursework import BackPropagation
 from backprop.engine.arrays import as_numbers
 from backprop.engine.callbacks import History
+from backprop.engine.metrics import confusion
 from backprop.errors import BackpropError
 from backprop.io.targets import MAX_CLASSES
 from backprop.plots.style import COLOURS, new_figure, plain, tidy
@@ -83,8 +84,7 @@ def confusion_matrix(
     if not np.isin(both, np.arange(most)).all():
         raise BackpropError(f"classes must be whole numbers from 0 to {most - 1}")
     classes = len(class_names) if class_names else int(both.max()) + 1
-    counts = np.zeros((classes, classes), int)
-    np.add.at(counts, tuple(both.astype(int)), 1)
+    counts = confusion(both[0].astype(int), both[1].astype(int), classes)
 
     figure = new_figure(6, 5.2)
     axes = figure.subplots()

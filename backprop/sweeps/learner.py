@@ -11,12 +11,14 @@ from dataclasses import replace
 import numpy as np
 
 from backprop import __version__
+from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array
 from backprop.engine.callbacks import Callback
+from backprop.engine.examples import Examples
 from backprop.engine.health import DeadReLUWarning
 from backprop.engine.layers import Rescaling
-from backprop.engine.network import Architecture, Network
-from backprop.engine.objective import Examples, Logs, Objective
+from backprop.engine.network import Network
+from backprop.engine.objective import Logs, Objective
 from backprop.engine.training import Trainer
 from backprop.errors import DivergenceError
 from backprop.io.datasets import Dataset

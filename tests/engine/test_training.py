@@ -4,9 +4,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import backprop as nn
 from backprop.engine import training
-from backprop.engine.network import Architecture, Network
+from backprop.engine.architecture import Architecture
+from backprop.engine.examples import split_rows
+from backprop.engine.network import Network
 from backprop.engine.objective import Objective
-from backprop.engine.splits import split_rows
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(50, 3))

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import backprop
-from backprop.engine.network import Architecture, Network
+from backprop.engine.architecture import Architecture
+from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.engine.training import Trainer
 from backprop.settings import Settings

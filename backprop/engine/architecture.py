@@ -1,0 +1,72 @@
+"""A network's shapes, and where each of its tensors lies in one flat vector. No numbers yet."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from backprop.engine.arrays import Array, Shape
+from backprop.engine.protocol import Layer, Workspace
+from backprop.errors import BackpropError
+
+MAX_LAYERS = 1000
+MAX_PARAMETERS = 200_000_000
+MAX_ACTIVATIONS = 50_000_000  # for one example, over all layers
+INFERENCE_FLOATS = 2**18  # in the widest layer, for the rows that are predicted together
+_ALIGNMENT = 16  # floats, so that each tensor starts on a cache line
+
+
+class Layout:
+    """Where each step's tensors lie in a flat vector."""
+
+    def __init__(self, shapes: list[list[Shape]]) -> None:
+        self.count = sum(math.prod(shape) for tensors in shapes for shape in tensors)
+        self.size = 0
+        self.places: list[list[tuple[slice, Shape]]] = [[] for _ in shapes]
+        for places, tensors in zip(self.places, shapes):
+            for shape in tensors:
+                places.append((slice(self.size, self.size + math.prod(shape)), tuple(shape)))
+                self.size += math.ceil(math.prod(shape) / _ALIGNMENT) * _ALIGNMENT
+
+    def views(self, flat: Array) -> list[list[Array]]:
+        stack = flat.shape[:-1]
+        return [[flat[..., span].reshape(stack + shape) for span, shape in step] for step in self.places]
+
+
+class Architecture:
+    """The steps that `layers` stand for and all their shapes, checked before anything is allocated."""
+
+    def __init__(self, layers: Sequence[Layer], input_shape: Shape) -> None:
+        self.layers = list(layers)
+        self.steps = [part for layer in layers for part in layer.parts()]
+        self.owners = [index for index, layer in enumerate(layers) for _ in layer.parts()]
+        self.shapes = [input_shape]  # each step's input, then the output
+        for index, step in enumerate(self.steps):
+            if step.input_shape not in (None, self.shapes[-1]):
+                raise BackpropError(
+                    f"{self.describe(index)} expects {step.input_shape} but gets {self.shapes[-1]}"
+                )
+            self.shapes.append(tuple(step.output_shape(self.shapes[-1])))
+        self.parameters = Layout([step.parameter_shapes(s) for step, s in zip(self.steps, self.shapes)])
+        self.state = Layout([step.state_shapes(s) for step, s in zip(self.steps, self.shapes)])
+        self.inference_rows = 1 + INFERENCE_FLOATS // max(map(math.prod, self.shapes))
+        for what, count, limit in (
+            ("layers", len(layers), MAX_LAYERS),
+            ("parameters", self.parameters.count, MAX_PARAMETERS),
+            ("activations an example", sum(map(math.prod, self.shapes)), MAX_ACTIVATIONS),
+        ):
+            if count > limit:
+                raise BackpropError(f"the network has {count:,} {what}; the limit is {limit:,}")
+
+    def weight_shapes(self) -> list[Shape]:
+        """The shapes of `Network.weights`, found on views of a single zero."""
+        params, state = (part.views(np.broadcast_to(0, part.size)) for part in (self.parameters, self.state))
+        works = (Workspace(p, (), s) for p, s in zip(params, state))
+        return [tensor.shape for step, work in zip(self.steps, works) for tensor in step.weights(work)]
+
+    def describe(self, step: int) -> str:
+        """The layer that a step belongs to, as messages name it: "layer 2 (Dense)"."""
+        layer = self.layers[self.owners[step]]
+        return f"layer {self.owners[step] + 1} ({layer.name or type(layer).__name__})"

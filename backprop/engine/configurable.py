@@ -1,0 +1,43 @@
+"""Objects that can be made again from their constructor's arguments, as a model file does."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+from backprop.errors import BackpropError
+
+BUILT_IN: dict[str, type[Configurable]] = {}  # the engine's own classes, by name
+
+
+class Configurable:
+    """A layer, loss, optimiser, schedule or initialiser."""
+
+    _keywords: dict[str, Any]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("backprop.engine."):
+            BUILT_IN[cls.__name__] = cls
+
+    def __new__(cls, *args: Any, **keywords: Any) -> Any:
+        made = super().__new__(cls)
+        made._keywords = keywords  # a signature does not show what went into its **kwargs
+        return made
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, read from the attributes of the same names."""
+        try:
+            named = {name: getattr(self, name) for name in self._arguments()}
+        except AttributeError as error:
+            raise BackpropError(f"{error}; to be saved, it must keep each argument under its name") from error
+        return {**{name: getattr(self, name, given) for name, given in self._keywords.items()}, **named}
+
+    def _arguments(self) -> list[str]:
+        arguments = list(inspect.signature(type(self).__init__).parameters.values())[1:]
+        return [a.name for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
+
+    def __repr__(self) -> str:
+        values = {name: getattr(self, name, None) for name in (*self._arguments(), *self._keywords)}
+        settings = (f"{name}={value!r}" for name, value in values.items() if value is not None)
+        return f"{type(self).__name__}({', '.join(settings)})"
