@@ -10,6 +10,8 @@ from collections.abc import Iterable, Mapping
 from types import ModuleType
 from typing import Any, TypeVar
 
+from backprop.text import listed
+
 T = TypeVar("T")
 
 
@@ -26,8 +28,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> BackpropError:
     choices = list(choices)
     nearest = difflib.get_close_matches(str(name), choices, n=1)
     hint = f"did you mean {nearest[0]!r}? " if nearest else ""
-    listed = ", ".join(choices[:20]) + (", ..." if len(choices) > 20 else "")
-    return BackpropError(f"unknown {kind} {name!r}; {hint}choose from: {listed}")
+    return BackpropError(f"unknown {kind} {name!r}; {hint}choose from: {listed(choices, 20)}")
 
 
 def look_up(kind: str, name: object, table: Mapping[str, T]) -> T:

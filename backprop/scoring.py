@@ -6,6 +6,7 @@ import itertools
 import math
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, 
 from backprop.engine.metrics import confusion
 from backprop.engine.protocol import Workspace
 from backprop.errors import BackpropError
-from backprop.io.examples import Expected, RawExamples, read_examples
-from backprop.io.features import as_pixels
-from backprop.io.model_files import DataInfo
+from backprop.io.data_info import DataInfo
+from backprop.io.examples import RawExamples, read_examples
+from backprop.io.tables.features import as_pixels
 from backprop.sequential import Sequential
+from backprop.text import aligned
 
 
 def labels_of(model: Sequential, *, scoring: bool = False) -> tuple[str, ...] | None:
@@ -43,16 +45,9 @@ def examples_for(
     model: Sequential, source: str | os.PathLike[str] | None, target: str | None = None, *, answers: bool
 ) -> RawExamples:
     """A file's examples, with the columns and labels in the model's order."""
-    info = model.data_info
-    expected = Expected(
-        inputs=math.prod(model.network.architecture.shapes[0]),
-        columns=info.columns,
-        target=info.target,
-        labels=labels_of(model, scoring=answers),
-        images=info.image_shape is not None,
-        table_width=info.table_width,
-    )
-    return read_examples(source, expected, target, answers=answers)
+    expected = replace(model.data_info, labels=labels_of(model, scoring=answers))
+    inputs = math.prod(model.network.architecture.shapes[0])
+    return read_examples(source, expected, inputs, target, answers=answers)
 
 
 def outputs_for(model: Sequential, x: Array) -> Array:
@@ -127,9 +122,8 @@ def _class_table(names: Sequence[str], predicted: Array, y: Array) -> list[str]:
     """Precision is the share of a class's predictions that are right; recall, the share of its rows found."""
     counts = confusion(y, predicted, len(names))
     actual, claimed, right = counts.sum(axis=1), counts.sum(axis=0), counts.diagonal()
-    width = max(map(len, ["class", *names]))
-    lines = [f"{'class':{width}}  {'rows':>7}  {'precision':>9}  {'recall':>9}  {'F1':>9}"]
+    table = [["class", "rows", "precision", "recall", "F1"]]
     for name, rows, claims, hits in zip(names, actual, claimed, right):
         shares = (f"{hits / total:.4f}" if total else "-" for total in (claims, rows, (claims + rows) / 2))
-        lines.append(f"{name:{width}}  {rows:7}" + "".join(f"  {share:>9}" for share in shares))
-    return lines
+        table.append([name, str(rows), *shares])
+    return aligned(table, "<>")

@@ -21,7 +21,8 @@ from backprop.engine.optimizers import Optimizer, get_optimizer
 from backprop.engine.protocol import Layer
 from backprop.engine.training import Trainer
 from backprop.errors import BackpropError
-from backprop.io.model_files import DataInfo, SavedModel, read_model, write_model
+from backprop.io.data_info import DataInfo
+from backprop.io.model_files import SavedModel, read_model, write_model
 from backprop.progress import ProgressBar, describe, display
 from backprop.summary import summarize
 

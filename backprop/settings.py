@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -19,7 +19,6 @@ from backprop.engine.protocol import Layer
 from backprop.engine.regularizers import BatchNormalization, Dropout
 from backprop.engine.schedules import CosineDecay, OneCycle, StepDecay
 from backprop.errors import BackpropError, look_up, real_number, whole_number
-from backprop.sequential import Sequential
 
 SCHEDULES: dict[str, Callable[[float], Any]] = {
     "constant": float,
@@ -27,11 +26,13 @@ SCHEDULES: dict[str, Callable[[float], Any]] = {
     "cosine": CosineDecay,
     "one_cycle": OneCycle,
 }
+ALIASES = {"lr": "learning_rate"}
 _HEADS: dict[str, type[Layer]] = {"flatten": Flatten, "average": GlobalAveragePooling2D}
 _STARTS = {
     "coursework": ("coursework_kernel", "coursework_bias"),
     **{name: (name, "zeros") for name in INITIALIZERS if name.startswith(("glorot", "he", "uniform"))},
 }
+_OWNERS = {"momentum": "sgd", "weight_decay": "adamw"}  # the one optimiser that reads each
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -67,25 +68,19 @@ class Settings:
             object.__setattr__(self, setting.name, parse_setting(setting.name, getattr(self, setting.name)))
 
     def make_optimizer(self) -> Optimizer:
-        """`momentum` and `weight_decay` go to the one optimiser that has each."""
-        own: dict[str, Any] = {
-            "sgd": {"momentum": self.momentum},
-            "adamw": {"weight_decay": self.weight_decay},
-        }
+        own = {name: getattr(self, name) for name, owner in _OWNERS.items() if owner == self.optimizer}
         return OPTIMIZERS[self.optimizer](
             SCHEDULES[self.schedule](self.learning_rate),
             global_clipnorm=self.global_clipnorm or None,
-            **own.get(self.optimizer, {}),
+            **own,
         )
 
-    def make_loss(self, classify: bool) -> Loss:
-        if not classify and self.label_smoothing:
+    def make_loss(self, classes: int | None) -> Loss:
+        if classes:
+            return SparseCategoricalCrossentropy(label_smoothing=self.label_smoothing)
+        if self.label_smoothing:
             raise BackpropError("label_smoothing is for classification, and this data is for regression")
-        return (
-            SparseCategoricalCrossentropy(label_smoothing=self.label_smoothing)
-            if classify
-            else MeanSquaredError()
-        )
+        return MeanSquaredError()
 
     def make_layers(
         self,
@@ -120,20 +115,13 @@ class Settings:
         return [*normalisation, Activation(self.activation)]
 
 
-def build_model(
-    settings: Settings,
-    features: int,
-    classes: int | None,
-    *,
-    image_shape: Shape | None = None,
-    rescaling: Rescaling | None = None,
-    seed: int | None = None,
-) -> Sequential:
-    """A compiled model, whose targets are class numbers or, if `classes` is None, amounts."""
-    model = Sequential(settings.make_layers(features, classes, image_shape, rescaling), seed=seed)
-    metrics = ["accuracy"] if classes else ["mae"]
-    model.compile(settings.make_optimizer(), settings.make_loss(classes is not None), metrics)
-    return model
+def refuse_idle(candidates: Collection[Settings]) -> None:
+    """Refuse a setting that is given but would change nothing in any of `candidates`."""
+    for name, optimizer in _OWNERS.items():
+        if any(getattr(s, name) for s in candidates) and all(s.optimizer != optimizer for s in candidates):
+            raise BackpropError(f"{name} would have no effect, as only {optimizer} has it; set the optimizer")
+    if any(s.conv_head != Settings.conv_head for s in candidates) and not any(s.conv for s in candidates):
+        raise BackpropError("conv_head would have no effect, as there are no convolutions; set conv")
 
 
 _DEFAULTS = {setting.name: setting.default for setting in fields(Settings)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from backprop.engine.architecture import Architecture
+from backprop.text import aligned
 
 
 def summarize(architecture: Architecture, name: str) -> str:
@@ -13,8 +14,7 @@ def summarize(architecture: Architecture, name: str) -> str:
         shape, kind = alone.shapes[-1], type(layer).__name__
         count = alone.parameters.count + alone.state.count
         rows.append((f"{layer.name} ({kind})" if layer.name else kind, str((None, *shape)), f"{count:,}"))
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    header, *lines = (f"{a:{widths[0]}}   {b:{widths[1]}}   {c:>{widths[2]}}" for a, b, c in rows)
+    header, *lines = aligned(rows, "<<>")
     trained, kept = architecture.parameters.count, architecture.state.count
     totals = {"Total": trained + kept, "Trainable": trained, "Non-trainable": kept}
     rule = "-" * len(header)

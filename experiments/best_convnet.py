@@ -19,4 +19,4 @@ def body(recipe: Recipe) -> list[nn.Layer]:
 
 
 if __name__ == "__main__":
-    main("best-convnet", CANDIDATES, body)
+    raise SystemExit(main("best-convnet", CANDIDATES, body))

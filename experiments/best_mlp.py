@@ -18,4 +18,4 @@ def body(recipe: Recipe) -> list[nn.Layer]:
 
 
 if __name__ == "__main__":
-    main("best-mlp", CANDIDATES, body)
+    raise SystemExit(main("best-mlp", CANDIDATES, body))

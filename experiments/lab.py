@@ -1,24 +1,21 @@
-"""What the coursework experiments share: their options, their protocol, and where they save."""
+"""What the coursework experiments share: their protocol, and where they save."""
 
 from __future__ import annotations
 
 import argparse
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
+from options import run_with_options
 
 import backprop
-from backprop.console import report_errors
-from backprop.plots import save
+from backprop.io.writing import write_json
+from backprop.plots import Figure, save
 from backprop.plots.sweeps import DPI
 from backprop.sweeps import Results, sweep
-from backprop.sweeps.files import setting_as_json, write_json
-
-REPORT = Path(__file__).resolve().parents[1] / "report"
+from backprop.sweeps.files import setting_as_json
 
 EPOCHS = 10
 RATES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
@@ -67,14 +64,9 @@ class Lab:
 def main(experiments: Sequence[Callable[[Lab], object]], description: str | None) -> int:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--jobs", type=int, help="processes to train in (default: one a core)")
-    parser.add_argument("--quick", action="store_true", help="a few images, leaving report/ alone")
-    parser.add_argument("--out", type=Path, help="write results/ and figures/ here instead of in report/")
-    args = parser.parse_args()
 
-    def run() -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            lab = Lab(args.out or (Path(scratch) if args.quick else REPORT), args.jobs, args.quick)
-            for experiment in experiments:
-                experiment(lab)
+    def run(args: argparse.Namespace) -> None:
+        for experiment in experiments:
+            experiment(Lab(args.out, args.jobs, args.quick))
 
-    return report_errors(run)
+    return run_with_options(parser, run)

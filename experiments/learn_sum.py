@@ -16,6 +16,7 @@ from backprop.errors import whole_number
 from backprop.io.writing import write_csv
 from backprop.io.yaml_settings import read_settings
 from backprop.plots import functions
+from backprop.text import aligned
 
 DEFAULTS = {
     **{f"random_seed_{name}": seed for name, seed in zip("abcd", (12, 34, 56, 78))},
@@ -100,8 +101,7 @@ def models(out: Path) -> dict[str, nn.Sequential]:
 def show(path: Path, rows: list[list[object]]) -> None:
     write_csv(path, rows)
     cells = [[f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells)]
-    print("", *("  ".join(cell.rjust(width) for cell, width in zip(row, widths)) for row in cells), sep="\n")
+    print("", *aligned(cells, ">"), sep="\n")
 
 
 def validate(settings: dict[str, int], out: Path) -> None:

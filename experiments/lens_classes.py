@@ -9,7 +9,7 @@ from pathlib import Path
 from backprop import lenses
 from backprop.console import report_errors
 from backprop.plots import lenses as pictures
-from backprop.plots.style import save
+from backprop.plots import save
 
 EXAMPLES = [
     *([x, i - 1, 1, 0, 0] for i in range(-2, 4) for x in (i, i + 1)),
@@ -37,7 +37,7 @@ def train(f: lenses.Para, variant: str) -> pictures.Story:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[1] / "docs" / "figures")
+    parser.add_argument("--out", type=Path, default=Path("out"), help="where the figures go")
     out = parser.parse_args().out
 
     f = lenses.prediction_morphism(2, [], 3, "softmax")

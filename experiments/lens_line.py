@@ -6,14 +6,14 @@ from pathlib import Path
 from backprop import lenses
 from backprop.console import report_errors
 from backprop.plots import lenses as pictures
-from backprop.plots.style import save
+from backprop.plots import save
 
 EXAMPLES = [[1, 2.9], [2, 5.1], [3, 7.05]]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path(__file__).resolve().parents[1] / "docs" / "figures")
+    parser.add_argument("--out", type=Path, default=Path("out"), help="where the figures go")
     out = parser.parse_args().out
 
     f = lenses.prediction_morphism(1, [], 1, "identity")

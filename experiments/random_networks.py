@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from backprop import Dense, Sequential, plots
+from backprop.console import report_errors
 from backprop.engine.arrays import Array
 from backprop.plots import functions
 
@@ -49,4 +50,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(report_errors(main))

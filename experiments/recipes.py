@@ -8,22 +8,20 @@ from __future__ import annotations
 
 import argparse
 import json
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from options import REPORT, run_with_options
 
 import backprop as nn
 from backprop.engine.arrays import Array
-from backprop.engine.examples import split_rows
-from backprop.io.model_files import DataInfo
-from backprop.io.writing import atomically
-
-REPORT = Path(__file__).resolve().parents[1] / "report"
+from backprop.engine.metrics import confusion
+from backprop.io.data_info import DataInfo
+from backprop.io.writing import write_text
+from backprop.sweeps.data import VALIDATION_SPLIT, split
 
 
 @dataclass(frozen=True)
@@ -87,61 +85,56 @@ def train_and_score(
         x, y, recipe.batch_size, epochs, verbose=2, callbacks=[PlainFinish(epochs - recipe.plain_epochs)]
     )
     seconds = time.perf_counter() - started
-    confusion = np.zeros((10, 10), int)
-    np.add.at(confusion, (held_y, model.predict(held_x).argmax(axis=1)), 1)
+    counts = confusion(held_y, model.predict(held_x).argmax(axis=1), 10)
     return model, {
         "recipe": asdict(recipe),
         "parameters": model.count_params(),
         "trained_on": len(x),
         "scored_on": len(held_x),
         "seconds": round(seconds, 1),
-        "accuracy": np.trace(confusion) / len(held_x),
-        "confusion": confusion.tolist(),
+        "accuracy": np.trace(counts) / len(held_x),
+        "confusion": counts.tolist(),
     }
 
 
-def write(path: Path, result: dict[str, Any]) -> None:
-    with atomically(path) as temporary:
-        temporary.write_text(json.dumps(result) + "\n", encoding="utf-8")
+def validate(name: str, candidates: dict[str, Recipe], body: Body, args: argparse.Namespace) -> None:
+    data = nn.load_dataset()
+    x, y = DataInfo().from_pixels(data.train_x), data.train_y
+    kept, held = split(data, VALIDATION_SPLIT)  # the same rows as in every sweep
+    for key in args.validate or candidates:
+        _, result = train_and_score(candidates[key], body, (x[kept], y[kept]), (x[held], y[held]), args.quick)
+        del result["confusion"]
+        write_text(args.out / "results" / name / f"validation-{key}.json", json.dumps(result))
+        print(f"{key}: validation accuracy: {result['accuracy']:.4f}")
 
 
-def main(name: str, candidates: dict[str, Recipe], body: Body) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--validate", nargs="*", choices=candidates, help="these candidates; by default, all")
-    parser.add_argument("--quick", action="store_true", help="a few images, leaving report/ alone")
-    parser.add_argument("--out", type=Path, help="write results/ and models/ here instead of in report/")
-    args = parser.parse_args()
-    out = args.out or (Path(tempfile.mkdtemp()) if args.quick else REPORT)
-    results = Path("results") / name
+def test_the_best(name: str, candidates: dict[str, Recipe], body: Body, args: argparse.Namespace) -> None:
+    validated = {}
+    for key in candidates:
+        files = [folder / "results" / name / f"validation-{key}.json" for folder in (args.out, REPORT)]
+        file = next((file for file in files if file.exists()), None)
+        if file is None:
+            raise nn.BackpropError(f"{key} has no validation score yet; run with --validate {key}")
+        validated[key] = json.loads(file.read_text(encoding="utf-8"))
+    chosen = max(candidates, key=lambda key: validated[key]["accuracy"])
 
     data = nn.load_dataset()
     assert data.test_x is not None and data.test_y is not None
     info = DataInfo.of(data, pixel_range=(0, 255))
-    x, y = info.from_pixels(data.train_x), data.train_y
-
-    if args.validate is not None:
-        kept, held = split_rows(len(x), 1 / 6, np.random.default_rng(0), y)
-        for key in args.validate or candidates:
-            _, result = train_and_score(
-                candidates[key], body, (x[kept], y[kept]), (x[held], y[held]), args.quick
-            )
-            del result["confusion"]
-            write(out / results / f"validation-{key}.json", result)
-            print(f"{key}: validation accuracy: {result['accuracy']:.4f}")
-        return
-
-    validated = {}
-    for key in candidates:
-        files = [folder / results / f"validation-{key}.json" for folder in (out, REPORT)]
-        file = next((file for file in files if file.exists()), None)
-        if file is None:
-            parser.error(f"{key} has no validation score yet; run with --validate {key}")
-        validated[key] = json.loads(file.read_text(encoding="utf-8"))
-    chosen = max(candidates, key=lambda key: validated[key]["accuracy"])
-    test = info.from_pixels(data.test_x), data.test_y
-    model, result = train_and_score(candidates[chosen], body, (x, y), test, args.quick)
+    train, test = (info.from_pixels(data.train_x), data.train_y), (info.from_pixels(data.test_x), data.test_y)
+    model, result = train_and_score(candidates[chosen], body, train, test, args.quick)
     model.data_info = info
-    model.save(out / "models" / f"{name}.npz")
+    model.save(args.out / "models" / f"{name}.npz")
     summary = {"chosen": chosen, **result, "class_names": data.class_names, "validation": validated}
-    write(out / results / "test.json", summary)
+    write_text(args.out / "results" / name / "test.json", json.dumps(summary))
     print(f"test accuracy: {result['accuracy']:.4f}")
+
+
+def main(name: str, candidates: dict[str, Recipe], body: Body) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--validate", nargs="*", choices=candidates, help="these candidates; by default, all")
+
+    def run(args: argparse.Namespace) -> None:
+        (test_the_best if args.validate is None else validate)(name, candidates, body, args)
+
+    return run_with_options(parser, run)

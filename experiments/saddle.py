@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from backprop import Activation, Adam, CosineDecay, Dense, Sequential, plots
+from backprop.console import report_errors
 from backprop.plots import functions
 
 
@@ -40,4 +41,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(report_errors(main))

@@ -1,6 +1,7 @@
 """Imports run one way, and the engine stays silent."""
 
 import ast
+import configparser
 import subprocess
 import sys
 from pathlib import Path
@@ -10,10 +11,10 @@ import pytest
 PACKAGE = Path(__file__).resolve().parents[1] / "backprop"
 SOURCES = [
     path
-    for path in sorted(PACKAGE.glob("*/*.py")) + sorted(PACKAGE.glob("*.py"))
-    if not path.match("backprop/__*")
+    for path in sorted(PACKAGE.rglob("*.py"))
+    if not path.match("backprop/__*") and not path.match("kit/*")  # the kit is the students' own code
 ]
-LEVELS = {"errors": 0, "engine": 1, "io": 2, "plots": 4, "course": 4, "sweeps": 5, "cli": 6}
+LEVELS = {"text": 0, "errors": 0, "engine": 1, "io": 2, "plots": 4, "course": 4, "sweeps": 5, "cli": 6}
 FRONT_END = 3
 
 
@@ -22,7 +23,10 @@ def part(path):
 
 
 def imported(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    """What a file can import when it runs; a name that only annotations use is no import."""
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -36,16 +40,20 @@ def test_imports_run_one_way():
         for name in imported(path)
         if name[0] == "backprop" and LEVELS.get(name[1], FRONT_END) > LEVELS.get(part(path), FRONT_END)
     ]
-    # Sweeps summarise and plots draw the summary, so those two may meet in either direction.
-    assert [
-        (file, name) for file, name in upward if (file, name.split(".")[1]) != ("sweeps.py", "sweeps")
-    ] == []
+    assert upward == []
+
+
+def test_every_package_is_installed():
+    config = configparser.ConfigParser()
+    config.read(PACKAGE.parent / "setup.cfg", encoding="utf-8")
+    folders = {".".join(path.relative_to(PACKAGE.parent).parts[:-1]) for path in PACKAGE.rglob("*.py")}
+    assert folders <= set(config["options"]["packages"].split())
 
 
 def test_only_plots_import_matplotlib():
-    assert {part(path) for path in SOURCES if any(name[0] == "matplotlib" for name in imported(path))} == {
-        "plots"
-    }
+    users = [path for path in SOURCES if any(name[0] == "matplotlib" for name in imported(path))]
+    # The grader draws nothing; it stops a student's own plots from waiting.
+    assert [path.name for path in users if part(path) != "plots"] == ["surroundings.py"]
 
 
 @pytest.mark.parametrize("path", sorted(PACKAGE.glob("engine/*.py")), ids=lambda path: path.name)

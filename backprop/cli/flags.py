@@ -1,4 +1,4 @@
-"""Flags that `train` and `sweep` share, so that each has one name and one meaning."""
+"""Flags that the commands and the script share, so that each has one name and one meaning."""
 
 from __future__ import annotations
 
@@ -6,8 +6,13 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
-from backprop.io.targets import TASKS
-from backprop.settings import Settings, format_setting, parse_setting
+from backprop.io.tables.targets import TASKS
+from backprop.settings import ALIASES, Settings, format_setting, parse_setting
+
+
+def spellings(name: str) -> list[str]:
+    """A setting's flag, and any other names for it."""
+    return ["--" + each.replace("_", "-") for each in (name, *(a for a in ALIASES if ALIASES[a] == name))]
 
 
 def add_table_flags(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +26,7 @@ def add_setting_flags(parser: argparse.ArgumentParser, description: str, show_de
     add = parser.add_argument_group("settings", description).add_argument
     for setting in fields(Settings):
         default = f" (default: {format_setting(setting.default)})" if show_defaults else ""
-        add("--" + setting.name.replace("_", "-"), metavar="X", help=setting.metadata["help"] + default)
+        add(*spellings(setting.name), metavar="X", help=setting.metadata["help"] + default)
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:

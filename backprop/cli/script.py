@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from backprop.cli.flags import spellings
 from backprop.coursework import BackPropagation
 from backprop.engine.activations import ELEMENTWISE
 from backprop.errors import BackpropError
@@ -25,12 +26,14 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add("--batch-size", type=int, default=default.batch_size, help="examples in each step (%(default)s)")
     add(
         "--epsilon",
-        "--learning-rate",
+        *spellings("learning_rate"),
         type=float,
         default=default.learning_rate,
         help="the step size (%(default)s)",
     )
-    add("--shape", help="every layer's size (784,20,20,20,10, with the two ends following the data)")
+    sizes = parser.add_mutually_exclusive_group().add_argument
+    sizes("--shape", help="every layer's size (784,20,20,20,10, with the two ends following the data)")
+    sizes("--hidden", default=default.hidden, help="just the hidden layers' sizes, such as 100-50, or none")
     add("--activation", default=default.activation, help=f"{', '.join(ELEMENTWISE)} (%(default)s)")
     add("--seed", type=int, metavar="N", help="fixes the weights and the shuffles")
     add("--data", type=Path, metavar="DIR", help="a folder of idx files (Fashion-MNIST)")
@@ -45,12 +48,11 @@ def make(options: argparse.Namespace) -> BackPropagation:
     data = load_idx_folder(options.data)
     if data.test_x is None:
         raise BackpropError(f"{options.data} has no test set; add its t10k files, or use backprop train")
-    inputs, classes = data.train_x.shape[1], len(data.labels or ())
-    shape = (
-        (inputs, *Settings().hidden, classes)
-        if options.shape is None
-        else parse_sizes("--shape", options.shape)
-    )
+    inputs, classes = data.train_x.shape[1], data.classes or 0
+    if options.shape is None:
+        shape = (inputs, *parse_sizes("--hidden", options.hidden), classes)
+    else:
+        shape = parse_sizes("--shape", options.shape)
     if shape[:1] + shape[-1:] != (inputs, classes):
         raise BackpropError(f"--shape must start with {inputs} and end with {classes} for this data")
     if options.save:

@@ -8,12 +8,9 @@ from pathlib import Path
 
 from backprop.cli import flags
 from backprop.errors import BackpropError
-from backprop.io.datasets import load_dataset
 from backprop.sweeps import sweep
 from backprop.sweeps.data import VALIDATION_SPLIT
 from backprop.sweeps.space import DEFAULT_SAMPLES
-
-_PASSED_ON = "out", "repeats", "seed", "samples", "validation_split", "jobs", "scheduler", "implementation"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,8 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=int, metavar="N", help="processes to train in (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="train on the Dask cluster at this address")
     add("--implementation", metavar="FILE", help="train with the BackPropagation class of this file")
-    add("--no-plots", action="store_true", help="write the tables only")
-    add("--data", help="a CSV file or an idx folder (default: Fashion-MNIST)")
+    add("--no-plots", dest="plots", action="store_false", help="write the tables only")
+    add("--data", metavar="DATA", help="a CSV file or an idx folder (default: Fashion-MNIST)")
     add("--validation-split", type=float, metavar="SHARE", help=f"of the rows ({VALIDATION_SPLIT:.3f})")
     flags.add_table_flags(parser)
     flags.add_setting_flags(parser, "Vary any of these, or fix it with its flag.", show_defaults=True)
@@ -52,8 +49,9 @@ def run(args: argparse.Namespace) -> None:
         vary[name] = values
     if args.scheduler:
         logging.disable(logging.ERROR)  # Dask logs a traceback for each failure that we report in one line
-    given = {name: getattr(args, name) for name in _PASSED_ON if getattr(args, name) is not None}
-    given |= flags.given_settings(args)
-    data = load_dataset(args.data, args.target, args.task, ignore=args.ignore)
-    sweep(vary, data=data, plots=not args.no_plots, **given)
+    # Every other flag is a keyword of the same name.
+    given = {
+        name: value for name, value in vars(args).items() if value is not None and name not in ("vary", "run")
+    }
+    sweep(vary, **given)
     print(f"results are in {args.out}")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import secrets
-from collections.abc import Sequence
 from pathlib import Path
 
 from backprop import fitting, scoring
@@ -12,6 +11,7 @@ from backprop.cli import flags
 from backprop.io.archives import check_destination
 from backprop.io.datasets import Dataset, load_dataset
 from backprop.settings import format_setting
+from backprop.text import listed
 
 _ALWAYS_SHOWN = ("hidden", "activation", "optimizer", "learning_rate", "batch_size", "epochs")
 
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"rows: {len(training):,} to train on, {len(held):,} to validate{tests}")
     shown = {name: format_setting(getattr(settings, name)) for name in [*_ALWAYS_SHOWN, *given]}
     print(
-        "settings:", *(f"--{name.replace('_', '-')} {text}" for name, text in shown.items()), "--seed", seed
+        "settings:", *(f"{flags.spellings(name)[0]} {text}" for name, text in shown.items()), "--seed", seed
     )
     model, epoch = fitting.fit(data, settings, training, held, seed)
     if epoch < settings.epochs:
@@ -60,11 +60,9 @@ def _describe(data: Dataset) -> str:
     if data.class_names is None:
         task = f"regressing on {target}"
     else:
-        task = f"classifying {target} into {len(data.class_names)} classes: {_some(data.class_names)}"
+        task = f"classifying {target} into {len(data.class_names)} classes: {listed(data.class_names, 12)}"
     if data.image_shape is not None:
         return f"{task}\ninputs: {' x '.join(map(str, data.image_shape))} pixels"
-    return f"{task}\ninputs: {data.train_x.shape[1]}" + (f" ({_some(data.columns)})" if data.columns else "")
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+    return f"{task}\ninputs: {data.train_x.shape[1]}" + (
+        f" ({listed(data.columns, 12)})" if data.columns else ""
+    )

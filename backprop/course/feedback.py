@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from backprop.course.marks import FULL_MARKS, PARTS, TASKS, Grade
-from backprop.io.writing import atomically, write_csv
+from backprop.io.writing import write_csv, write_json, write_text
+from backprop.text import aligned
 
 WIDTH = 100
 
@@ -73,7 +73,9 @@ def _rows(grades: Sequence[Grade]) -> list[list[str]]:
 
 def summary(grades: Sequence[Grade]) -> str:
     """A class's marks as a table."""
-    lines = ["".join(f"{cell:>7}" for cell in row[1:]) + "  " + printable(row[0]) for row in _rows(grades)]
+    lines = aligned(
+        [[*marks, printable(name)] for name, *marks in _rows(grades)], ">" * (len(TASKS) + 1) + "<"
+    )
     mean = sum(grade.total for grade in grades) / len(grades)
     perfect = sum(grade.total == FULL_MARKS for grade in grades)
     unmarked = sum(not grade.findings for grade in grades)
@@ -118,10 +120,8 @@ def folder_names(submissions: Sequence[str]) -> list[str]:
 
 def write_feedback(folder: Path, grade: Grade) -> None:
     """Write one submission's feedback.txt and results.json."""
-    files = {"feedback.txt": report(grade), "results.json": json.dumps(gradescope(grade), indent=2)}
-    for name, text in files.items():
-        with atomically(folder / name) as temporary:
-            temporary.write_text(text + "\n", encoding="utf-8")
+    write_text(folder / "feedback.txt", report(grade))
+    write_json(folder / "results.json", gradescope(grade))
 
 
 def write_grades(out: Path, grades: Sequence[Grade]) -> None:

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, as_numbers
 from backprop.engine.losses import one_hot
 from backprop.errors import BackpropError
-from backprop.io.datasets import Dataset, load_idx_folder
-from backprop.io.model_files import DataInfo
+from backprop.io.data_info import DataInfo
+from backprop.io.datasets import Dataset, Source, load_idx_folder
 from backprop.io.scaling import pixel_range
-
-Source = Union[None, str, "os.PathLike[str]", Dataset, Sequence[ArrayLike]]
 
 
 class CourseData:
@@ -33,9 +28,8 @@ class CourseData:
     def copy_of(self, name: str) -> Array:
         """A new array for "trainX", "trainY", "testX" or "testY"."""
         data = self.dataset
-        source = {"trainX": data.train_x, "trainY": data.train_y, "testX": data.test_x, "testY": data.test_y}[
-            name
-        ]
+        arrays = {"trainX": data.train_x, "trainY": data.train_y, "testX": data.test_x, "testY": data.test_y}
+        source = arrays[name]
         if source is None:
             raise BackpropError(
                 "the data has no test set; add t10k-images and t10k-labels files to its folder"

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.coursework import bridge, descent
-from backprop.coursework.data import Source, open_data
+from backprop.coursework import bridge, descent, saving
+from backprop.coursework.data import open_data
 from backprop.coursework.functions import PAIRS, Function, relu, relu_d
 from backprop.engine.activations import softmax
 from backprop.engine.arrays import Array, as_numbers, as_rows, as_shape, generator, require_finite
@@ -21,6 +21,7 @@ from backprop.engine.layers import Dense
 from backprop.engine.losses import CategoricalCrossentropy
 from backprop.engine.protocol import Workspace
 from backprop.errors import BackpropError, look_up, real_number, whole_number
+from backprop.io.datasets import Source
 from backprop.progress import display
 
 _DENSE = Dense(1)  # a layer's size is in the arrays that it is handed, so one serves for all
@@ -216,14 +217,14 @@ class BackPropagation:
             raise BackpropError(
                 "a model file cannot hold your own forward or softmax; keep bp.w and bp.b instead"
             )
-        bridge.save(self, path)
+        saving.save(self, path)
 
     @classmethod
     def load(
         cls, path: str | os.PathLike[str], *, custom_objects: Any = None, **options: Any
     ) -> BackPropagation:
         """A new instance from a file that `save` wrote. `options` are `seed` and `data`."""
-        weights, functions, info = bridge.load(path, custom_objects)
+        weights, functions, info = saving.load(path, custom_objects)
         bp = cls([len(weights[0]), *(len(bias) for bias in weights[1::2])], **options)
         bp.set_weights(weights)
         bp.phi, bp.phi_d = functions

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any
+from typing import Any, TypeVar
 
 from backprop.errors import BackpropError
+
+Made = TypeVar("Made", bound="Configurable")
 
 BUILT_IN: dict[str, type[Configurable]] = {}  # the engine's own classes, by name
 
@@ -20,7 +22,7 @@ class Configurable:
         if cls.__module__.startswith("backprop.engine."):
             BUILT_IN[cls.__name__] = cls
 
-    def __new__(cls, *args: Any, **keywords: Any) -> Any:
+    def __new__(cls: type[Made], *args: Any, **keywords: Any) -> Made:
         made = super().__new__(cls)
         made._keywords = keywords  # a signature does not show what went into its **kwargs
         return made

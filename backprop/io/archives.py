@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 import numpy as np
 
@@ -53,30 +53,44 @@ def write_archive(path: Path, arrays: dict[str, Any]) -> None:
                 np.savez(stream, **arrays)
 
 
-class Archive:
-    def __init__(self, file: Any) -> None:
-        self.file = file
+class _Npz:
+    def __init__(self, path: Path) -> None:
+        self.file = zipfile.ZipFile(path)
+
+    def __contains__(self, name: str) -> bool:
+        return f"{name}.npy" in self.file.namelist()
 
     def header(self, name: str) -> tuple[Shape, np.dtype[Any]]:
         """An array's shape and type."""
-        zipped = isinstance(self.file, zipfile.ZipFile)
-        if not (f"{name}.npy" in self.file.namelist() if zipped else name in self.file):
-            raise BackpropError(f"it has no {name}, so it is not a whole backprop model")
-        if not zipped:
-            stored = self.file[name]
-            if stored.file != self.file or stored.external or stored.is_virtual:
-                raise BackpropError(f"its {name} is kept in another file")
-            return stored.shape, stored.dtype
         with self.file.open(f"{name}.npy") as stream:
             np.lib.format.read_magic(stream)
             shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
         return shape, dtype
 
     def read(self, name: str) -> Array:
-        if not isinstance(self.file, zipfile.ZipFile):
-            return np.asarray(self.file[name])
         with self.file.open(f"{name}.npy") as stream:
             return np.lib.format.read_array(stream, allow_pickle=False)
+
+
+class _Hdf5:
+    def __init__(self, path: Path) -> None:
+        self.file = require("h5py", "h5").File(path, "r")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.file
+
+    def header(self, name: str) -> tuple[Shape, np.dtype[Any]]:
+        stored = self.file[name]
+        if stored.file != self.file or stored.external or stored.is_virtual:
+            raise BackpropError(f"its {name} is kept in another file")
+        return stored.shape, stored.dtype
+
+    def read(self, name: str) -> Array:
+        return np.asarray(self.file[name])
+
+
+Archive = Union[_Npz, _Hdf5]
+_BY_FIRST_BYTES: dict[bytes, type[Archive]] = {b"PK\x03\x04": _Npz, b"\x89HDF": _Hdf5}
 
 
 @contextmanager
@@ -88,11 +102,12 @@ def open_archive(path: Path) -> Iterator[Archive]:
     except OSError as error:
         raise BackpropError(f"cannot load {path}: {error.strerror}") from error
     try:
-        if start not in (b"PK\x03\x04", b"\x89HDF"):
+        if start not in _BY_FIRST_BYTES:
             kind = "a pickle, which we never open" if start[:1] == b"\x80" else "not a .npz or .h5 model file"
             raise BackpropError(f"it is {kind}; save models with model.save")
-        with zipfile.ZipFile(path) if start[:2] == b"PK" else require("h5py", "h5").File(path, "r") as file:
-            yield Archive(file)
+        archive = _BY_FIRST_BYTES[start](path)
+        with archive.file:
+            yield archive
     except BackpropError as error:
         raise BackpropError(f"cannot load {path}: {error}") from error
     except _DAMAGE as error:

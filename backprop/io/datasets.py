@@ -9,17 +9,18 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from backprop.errors import BackpropError, unknown
-from backprop.io import features, targets
+from backprop.io.classes import number_classes
 from backprop.io.idx import looks_like_idx
 from backprop.io.idx_folders import read_folder
-from backprop.io.layout import read_layout
-from backprop.io.scaling import Scaling, input_scaling
+from backprop.io.scaling import Scaling, centring_pixels, standardising
+from backprop.io.tables import features, targets
+from backprop.io.tables.layout import read_layout
 
 FASHION_NAMES = (
     "T-shirt/top",
@@ -53,12 +54,22 @@ class Dataset:
     files: tuple[Path, ...] = ()
     table_width: int | None = None  # a table's columns, the target and unused ones included
 
+    @property
+    def classes(self) -> int | None:
+        """How many there are; None for regression."""
+        return None if self.labels is None else len(self.labels)
+
+    @property
+    def has_pixels(self) -> bool:
+        """Whether the inputs are images or bytes, and so all share one scale."""
+        return self.image_shape is not None or self.train_x.dtype == np.uint8
+
     def scaling(self, rows: NDArray[np.intp] | slice = slice(None)) -> Scaling:
         """The scale and offset, each (features,), that make `x * scale + offset` a good network input.
 
         They are measured on `train_x[rows]`. Apply them with `backprop.io.scaling.scaled`.
         """
-        return input_scaling(self.train_x[rows], images=self.image_shape is not None)
+        return (centring_pixels if self.has_pixels else standardising)(self.train_x[rows])
 
     def __repr__(self) -> str:
         tests = "" if self.test_x is None else f" + {len(self.test_x)} test"
@@ -66,6 +77,9 @@ class Dataset:
         return (
             f"<Dataset: {len(self.train_x)} training{tests} rows, {self.train_x.shape[1]} features, {task}>"
         )
+
+
+Source = Union[None, str, "os.PathLike[str]", Dataset, Sequence[ArrayLike]]  # what a `data` argument takes
 
 
 def bundled_folder() -> Path:
@@ -116,16 +130,11 @@ def _bundled() -> Dataset:
 
 def _load_folder(folder: Path) -> Dataset:
     images, classes, files = read_folder(folder)
-    values = np.unique(np.concatenate(classes))
-    if len(values) > targets.MAX_CLASSES:
-        raise BackpropError(
-            f"{files[1]} has {len(values):,} different labels, and the limit is {targets.MAX_CLASSES};"
-            " for regression, use a CSV file"
-        )
+    values, indices = number_classes(files[1], classes, "use a CSV file")
     labels = tuple(str(int(value)) for value in values)
     is_fashion = (zlib.crc32(classes[0].tobytes()), zlib.crc32(images[0][0].tobytes())) == _FASHION_CHECKSUMS
     xs = [_read_only(x).reshape(len(x), -1) for x in images]
-    ys = [_read_only(np.searchsorted(values, y)) for y in classes]
+    ys = [_read_only(y) for y in indices]
     return Dataset(
         train_x=xs[0],
         train_y=ys[0],

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backprop.errors import BackpropError
+from backprop.io.classes import is_one_hot
 from backprop.io.idx import read_idx
 
 _IDX_NAME = re.compile(
@@ -92,8 +93,7 @@ def _class_column(labels: NDArray[Any], path: Path) -> NDArray[Any]:
     if labels.ndim > 2 or labels.size == 0:
         raise BackpropError(f"{path} holds no labels: its shape is {labels.shape}; is it the images file?")
     if labels.ndim == 2:
-        one_hot = labels.shape[1] > 1 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all()
-        labels = labels.argmax(axis=1) if one_hot else labels[:, 0]
+        labels = labels.argmax(axis=1) if is_one_hot(labels) else labels[:, 0]
     if labels.dtype.kind == "f" and not (np.isfinite(labels).all() and (labels == np.round(labels)).all()):
         raise BackpropError(f"{path} has labels that are not whole numbers; for regression, use a CSV file")
     return labels

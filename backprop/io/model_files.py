@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,46 +21,10 @@ from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError, look_up
 from backprop.io.archives import Archive, open_archive, write_archive
 from backprop.io.configs import decode, encode
-from backprop.io.datasets import Dataset
+from backprop.io.data_info import DataInfo
 
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 32 * 2**20
-
-
-@dataclass(frozen=True)
-class DataInfo:
-    """What a model knows of the data that it was trained on.
-
-    Scaling is not here but in the model's own `Rescaling` layers, first (features) and last (regression
-    targets), so that `predict` takes a table's raw values and answers in the target's units.
-    The exception is images, which every model takes in [0, 1].
-    """
-
-    columns: tuple[str, ...] | None = None  # a table's feature names
-    target: str | None = None
-    labels: tuple[str, ...] | None = None  # each class as the file spells it
-    class_names: tuple[str, ...] | None = None  # each class for display
-    image_shape: tuple[int, ...] | None = None
-    pixel_range: tuple[float, ...] | None = None  # the (low, high) of a file's pixels that map to 0 and 1
-    table_width: int | None = None  # a table's columns, the target and unused ones included
-
-    @classmethod
-    def of(cls, data: Dataset, pixel_range: tuple[float, float] | None) -> DataInfo:
-        return cls(
-            data.columns,
-            data.target,
-            data.labels,
-            data.class_names,
-            data.image_shape,
-            pixel_range,
-            data.table_width,
-        )
-
-    def from_pixels(self, pixels: Array) -> Array:
-        """A file's pixels as float32 in [0, 1]; bytes, unless `pixel_range` says otherwise."""
-        low, high = self.pixel_range or (0, 255)
-        scaled: Array = np.divide(pixels if low == 0 else pixels - float(low), high - low, dtype=np.float32)
-        return scaled
 
 
 class SavedModel(NamedTuple):
@@ -95,7 +59,7 @@ def write_model(path: str | os.PathLike[str], model: SavedModel) -> None:
 def read_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None) -> SavedModel:
     """Read a model file. Every array's size is checked against the architecture before it is read."""
     with open_archive(Path(path)) as archive:
-        shape, dtype = archive.header("manifest")
+        shape, dtype = _header(archive, "manifest")
         if dtype != np.uint8 or len(shape) != 1 or shape[0] > MAX_MANIFEST_BYTES:
             raise BackpropError(f"its manifest is not text of at most {MAX_MANIFEST_BYTES >> 20} MB")
         manifest = json.loads(archive.read("manifest").tobytes())
@@ -123,9 +87,15 @@ def read_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] |
         )
 
 
+def _header(archive: Archive, name: str) -> tuple[Shape, np.dtype[Any]]:
+    if name not in archive:
+        raise BackpropError(f"it has no {name}, so it is not a whole backprop model")
+    return archive.header(name)
+
+
 def _weight(archive: Archive, index: int, needed: Shape) -> Array:
     name = f"weight_{index}"
-    shape, dtype = archive.header(name)
+    shape, dtype = _header(archive, name)
     if shape != needed or dtype.kind != "f":
         raise BackpropError(f"{name} is {dtype} {shape}, but the architecture needs floats {needed}")
     values = archive.read(name)

@@ -12,13 +12,8 @@ Scaling = tuple[NDArray[np.float64], NDArray[np.float64]]
 _BLOCK = 1 << 16  # values at a time, so that no float64 copy of the whole table is made
 
 
-def input_scaling(x: NDArray[Any], *, images: bool = False) -> Scaling:
-    """The scale and offset, each (features,), for the rows `x`.
-
-    Pixels all get the same map, onto [-0.5, 0.5]; anything else is standardised column by column.
-    """
-    if not (images or x.dtype == np.uint8):
-        return standardising(x)
+def centring_pixels(x: NDArray[Any]) -> Scaling:
+    """The scale and offset, each (features,), that take all the pixels of `x` onto [-0.5, 0.5]."""
     low, high = pixel_range(x)
     scale = 1 / (high - low)
     return np.full(x.shape[1], scale), np.full(x.shape[1], -low * scale - 0.5)

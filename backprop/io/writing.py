@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -49,3 +50,13 @@ def write_csv(path: str | os.PathLike[str], rows: Iterable[Sequence[object]]) ->
     """Write a CSV file, whole or not at all."""
     with atomically(path) as temporary, open(temporary, "w", encoding="utf-8", newline="") as stream:
         write_rows(stream, rows)
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write `text` and a line end, whole or not at all."""
+    with atomically(path) as temporary:
+        temporary.write_text(text + "\n", encoding="utf-8")
+
+
+def write_json(path: str | os.PathLike[str], content: object) -> None:
+    write_text(path, json.dumps(content, indent=1))

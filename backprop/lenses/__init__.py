@@ -22,20 +22,23 @@ from backprop.lenses.primitives import (
     affine,
     copy,
     exp,
+    identity,
     log,
     mean,
     multiply,
+    parametrised,
     power,
     product,
     relu,
     scale,
     select,
     sigmoid,
+    smooth_map,
     softmax,
     tanh,
     total,
 )
-from backprop.lenses.smooth import Para, Smooth, constant, identity, parametrised, smooth_map
+from backprop.lenses.smooth import Para, Smooth, constant
 
 __all__ = [
     "Formulas",

@@ -47,3 +47,11 @@ def checked_depth(depth: int) -> int:
     if depth > MAX_DEPTH:
         raise BackpropError(f"composites nest at most {MAX_DEPTH} deep; write this one as a chain, with >>")
     return depth
+
+
+def require_joinable(kind: str, end: str, start: str) -> None:
+    """For `>>`: the first must end in the space that the second starts from."""
+    if end != start:
+        raise BackpropError(
+            f"cannot compose: the first {kind} ends in {end}, but the second starts from {start}"
+        )

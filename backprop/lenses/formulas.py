@@ -43,12 +43,12 @@ class Formulas(Sequence[Any]):
                 yield name, show(item)
 
     def __repr__(self) -> str:
-        from backprop.lenses.symbols import as_text
+        from backprop.lenses.printing import as_text
 
         return "\n".join(f"{left} = {right}" for left, right in self._lines(as_text, "f_{}", "d{}/d{}"))
 
     def latex(self) -> str:
-        from backprop.lenses.symbols import as_latex
+        from backprop.lenses.printing import as_latex
 
         lines = self._lines(as_latex, "f_{{{}}}", r"\frac{{\partial {}}}{{\partial {}}}")
         body = " \\\\\n".join(f"{left} &= {right}" for left, right in lines)

@@ -9,7 +9,7 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, whole_number
-from backprop.lenses.composition import Rope, checked_depth, spans
+from backprop.lenses.composition import Rope, checked_depth, require_joinable, spans
 from backprop.lenses.maps import Map, guarded, reals, row_by_row
 from backprop.lenses.smooth import Para, require_map
 
@@ -30,7 +30,7 @@ class Lens:
     def __init__(self, source: Pair, target: Pair, stages: Rope[Stage], depth: int = 0) -> None:
         self.source, self.target = source, target
         self._stages = stages
-        self._depth = checked_depth(depth)
+        self.depth = checked_depth(depth)
         self._factors: Rope[Lens] | None = None  # if it was made by @
 
     def __repr__(self) -> str:
@@ -64,13 +64,9 @@ class Lens:
 
     def __rshift__(self, other: Lens) -> Lens:
         _require_lens(">>", other)
-        if self.target != other.source:
-            raise BackpropError(
-                f"cannot compose: the first lens ends in {_spaces(self.target)}, "
-                f"but the second starts from {_spaces(other.source)}"
-            )
+        require_joinable("lens", _spaces(self.target), _spaces(other.source))
         stages: Rope[Stage] = Rope(self._stages, other._stages)
-        return Lens(self.source, other.target, stages, max(self._depth, other._depth))
+        return Lens(self.source, other.target, stages, max(self.depth, other.depth))
 
     def __matmul__(self, other: Lens) -> Lens:
         _require_lens("@", other)
@@ -82,7 +78,7 @@ class Lens:
             ys, backs = zip(*(f.run(x[span]) for f, span in zip(parts, inputs)))
             return np.concatenate(ys), lambda dy: np.concatenate([b(dy[s]) for b, s in zip(backs, returns)])
 
-        depth = max(f._depth + (f._factors is None) for f in (self, other))
+        depth = max(f.depth + (f._factors is None) for f in (self, other))
         both = Lens(
             _add(self.source, other.source), _add(self.target, other.target), Rope(side_by_side), depth
         )

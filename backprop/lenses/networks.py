@@ -9,7 +9,8 @@ import numpy as np
 from backprop.errors import BackpropError, look_up, whole_number
 from backprop.lenses import primitives
 from backprop.lenses.losses import mean_squared_error, sigmoid_cross_entropy, softmax_cross_entropy
-from backprop.lenses.smooth import Para, identity
+from backprop.lenses.primitives import identity
+from backprop.lenses.smooth import Para
 
 _LOSSES = {"identity": mean_squared_error, "softmax": softmax_cross_entropy, "sigmoid": sigmoid_cross_entropy}
 

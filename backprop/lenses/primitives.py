@@ -1,8 +1,9 @@
-"""The maps that others are composed from. Each takes its dimension, n, first."""
+"""The maps that others are composed from, and the way to make your own."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +14,10 @@ from backprop.engine.arrays import Array
 from backprop.engine.layers import Dense, Rescaling
 from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError, whole_number
+from backprop.lenses.combinators import Parametrised
 from backprop.lenses.composition import Rope
-from backprop.lenses.maps import as_vector
-from backprop.lenses.smooth import Para, Smooth, from_layer
+from backprop.lenses.maps import as_vector, guarded, row_by_row
+from backprop.lenses.smooth import Para, Smooth, from_layer, from_piece, require_map
 from backprop.lenses.steps import Function, Step
 
 
@@ -144,3 +146,32 @@ def select(n: int, indices: Sequence[int]) -> Smooth:
 def copy(n: int) -> Smooth:
     """x -> (x, x), from ℝ^n to ℝ^2n."""
     return select(n, [*range(whole_number("n", n))] * 2)
+
+
+def identity(n: int) -> Smooth:
+    """x -> x on ℝ^n."""
+    n = whole_number("n", n, minimum=0)
+    return Smooth(0, n, n, Rope())
+
+
+def smooth_map(
+    source: int, target: int, function: Callable[..., Any], reverse: Callable[..., Any], *, rows: bool = False
+) -> Smooth:
+    """Your own map ℝ^source -> ℝ^target, from `function(x)` and `reverse(x, dy)`, which gives Jᵀ dy.
+
+    They take one vector at a time; with `rows` they take a whole batch, (points, width), which is faster.
+    """
+    source, target = whole_number("source", source, minimum=0), whole_number("target", target, minimum=0)
+    forward, backward = guarded("function", function, target), guarded("reverse", reverse, source)
+    if not rows:
+        forward, backward = row_by_row(forward), row_by_row(backward)
+    return from_layer(Function(target, forward, lambda x, y, dy: backward(x, dy)), source, target)
+
+
+def parametrised(parameters: int, f: Smooth) -> Para:
+    """The smooth map f, with its first `parameters` inputs taken as θ."""
+    require_map("f", f)
+    parameters = whole_number("parameters", parameters)
+    if f.parameters or parameters > f.source:
+        raise BackpropError(f"parametrised needs a smooth map of at least {parameters} inputs, not {f}")
+    return from_piece(Parametrised(f, parameters), f.source - parameters, f.depth + 1)

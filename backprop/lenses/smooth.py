@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +12,10 @@ from backprop.engine.architecture import MAX_ACTIVATIONS, MAX_PARAMETERS
 from backprop.engine.arrays import Array
 from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError, whole_number
-from backprop.lenses.combinators import Batched, Parallel, Parametrised, Reparametrised, Underlying
-from backprop.lenses.composition import Rope, checked_depth
+from backprop.lenses.combinators import Batched, Parallel, Reparametrised, Underlying
+from backprop.lenses.composition import Rope, checked_depth, require_joinable
 from backprop.lenses.formulas import Formulas, Names, formulas_of, numbered
-from backprop.lenses.maps import Map, Widths, as_points, as_vector, at_points, guarded, reals, row_by_row
+from backprop.lenses.maps import Map, Widths, as_points, as_vector, at_points, reals
 from backprop.lenses.steps import Function, Piece, Run, Step
 
 
@@ -31,7 +30,7 @@ class Para:
             raise BackpropError(f"the map needs vectors in ℝ^{size}; the limit is {MAX_PARAMETERS:,} numbers")
         self.parameters, self.source, self.target = parameters, source, target
         self._steps = steps
-        self._depth = checked_depth(depth)
+        self.depth = checked_depth(depth)
         self._factors: Rope[Para] | None = None  # if it was made by @
 
     @property
@@ -55,20 +54,16 @@ class Para:
 
     def __rshift__(self, other: Para) -> Para:
         require_map("what follows >>", other)
-        if self.target != other.source:
-            raise BackpropError(
-                f"cannot compose: the first map ends in ℝ^{self.target}, "
-                f"but the second starts from ℝ^{other.source}"
-            )
+        require_joinable("map", reals(self.target), reals(other.source))
         steps: Rope[Step] = Rope(self._steps, other._steps)
         parameters = self.parameters + other.parameters
-        return _new(parameters, self.source, other.target, steps, max(self._depth, other._depth))
+        return _new(parameters, self.source, other.target, steps, max(self.depth, other.depth))
 
     def __matmul__(self, other: Para) -> Para:
         require_map("what follows @", other)
         factors: Rope[Para] = Rope(self._factors or self, other._factors or other)
         layer = Parallel(factors, self.target + other.target, self.parameters + other.parameters)
-        depth = max(f._depth + (f._factors is None) for f in (self, other))
+        depth = max(f.depth + (f._factors is None) for f in (self, other))
         both = from_piece(layer, self.source + other.source, depth)
         both._factors = factors
         return both
@@ -76,7 +71,7 @@ class Para:
     @functools.cached_property
     def underlying(self) -> Smooth:
         """The smooth map of θ and x together: ℝ^(parameters + source) -> ℝ^target."""
-        whole = cast(Smooth, from_piece(Underlying(self), self.parameters + self.source, self._depth + 1))
+        whole = cast(Smooth, from_piece(Underlying(self), self.parameters + self.source, self.depth + 1))
         whole.arguments = {"theta": self.parameters, "x": self.source}
         return whole
 
@@ -86,12 +81,12 @@ class Para:
             r = constant(as_vector("theta", r, self.parameters))
         if r.parameters or r.target != self.parameters:
             raise BackpropError(f"reparametrise needs a smooth map into ℝ^{self.parameters}, not {r}")
-        return from_piece(Reparametrised(self, r), self.source, max(self._depth, r._depth) + 1)
+        return from_piece(Reparametrised(self, r), self.source, max(self.depth, r.depth) + 1)
 
     def adjust_to_batch_size(self, batch_size: int) -> Para:
         """The mean of f over `batch_size` inputs, which are given one after another and share θ."""
         size = whole_number("batch_size", batch_size)
-        return from_piece(Batched(self, size), size * self.source, self._depth + 1)
+        return from_piece(Batched(self, size), size * self.source, self.depth + 1)
 
     def formulas(self, names: Names = None) -> Formulas:
         """Each output as a formula. `names`, such as "a b x", are for θ and then x."""
@@ -174,12 +169,6 @@ def require_map(name: str, f: object) -> None:
         raise BackpropError(f"{name} must be a map, such as relu(3) or one from smooth_map, not {f!r}")
 
 
-def identity(n: int) -> Smooth:
-    """x -> x on ℝ^n."""
-    n = whole_number("n", n, minimum=0)
-    return Smooth(0, n, n, Rope())
-
-
 def constant(values: ArrayLike, source: int = 0) -> Smooth:
     """x -> values, for any x in ℝ^source."""
     vector = as_vector("values", values)
@@ -189,26 +178,3 @@ def constant(values: ArrayLike, source: int = 0) -> Smooth:
         lambda x, y, dy: np.zeros_like(x),
     )
     return from_layer(layer, whole_number("source", source, minimum=0), len(vector))
-
-
-def smooth_map(
-    source: int, target: int, function: Callable[..., Any], reverse: Callable[..., Any], *, rows: bool = False
-) -> Smooth:
-    """Your own map ℝ^source -> ℝ^target, from `function(x)` and `reverse(x, dy)`, which gives Jᵀ dy.
-
-    They take one vector at a time; with `rows` they take a whole batch, (points, width), which is faster.
-    """
-    source, target = whole_number("source", source, minimum=0), whole_number("target", target, minimum=0)
-    forward, backward = guarded("function", function, target), guarded("reverse", reverse, source)
-    if not rows:
-        forward, backward = row_by_row(forward), row_by_row(backward)
-    return from_layer(Function(target, forward, lambda x, y, dy: backward(x, dy)), source, target)
-
-
-def parametrised(parameters: int, f: Smooth) -> Para:
-    """The smooth map f, with its first `parameters` inputs taken as θ."""
-    require_map("f", f)
-    parameters = whole_number("parameters", parameters)
-    if f.parameters or parameters > f.source:
-        raise BackpropError(f"parametrised needs a smooth map of at least {parameters} inputs, not {f}")
-    return from_piece(Parametrised(f, parameters), f.source - parameters, f._depth + 1)

@@ -1,6 +1,6 @@
 """An array of SymPy expressions that NumPy code can run on, and that refuses to outgrow a reader.
 
-This is the only module that imports SymPy, and it is itself imported only for a formula.
+Only this module and `printing` import SymPy, and they are themselves imported only for a formula.
 """
 
 from __future__ import annotations
@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 import sympy
-from sympy.printing.latex import LatexPrinter
-from sympy.printing.str import StrPrinter
 
 from backprop.engine.arrays import Array
 from backprop.lenses.formulas import MAX_FORMULAS, too_large
@@ -48,14 +46,14 @@ def _step(a: Any) -> Any:
     return sympy.Heaviside(a, 0, evaluate=a.is_number)
 
 
-def _inside_relu(a: Any) -> Any:
+def inside_relu(a: Any) -> Any:
     """u if a is max(u, 0), else None."""
     others = [term for term in a.args if term != 0] if isinstance(a, sympy.Max) else []
     return others[0] if len(others) == 1 and len(a.args) == 2 else None
 
 
 def _sign(a: Any) -> Any:
-    inside = _inside_relu(a)
+    inside = inside_relu(a)
     return sympy.sign(a, evaluate=a.is_number) if inside is None else _step(inside)
 
 
@@ -174,35 +172,3 @@ class Symbolic(np.ndarray):  # type: ignore[type-arg,unused-ignore]
 def variables(names: Iterable[Any]) -> Array:
     """One row of symbols. Whatever is not a string, such as a number, stands for itself."""
     return readable([[sympy.Symbol(n) if isinstance(n, str) else n for n in names]]).view(Symbolic)
-
-
-class _Text(StrPrinter):  # type: ignore[misc]
-    def _print_Max(self, formula: Any) -> str:
-        inside = _inside_relu(formula)
-        return (
-            f"max({self.stringify(formula.args, ', ')})" if inside is None else f"relu({self._print(inside)})"
-        )
-
-    def _print_Heaviside(self, formula: Any) -> str:
-        return f"step({self._print(formula.args[0])})"
-
-
-class _Latex(LatexPrinter):  # type: ignore[misc]
-    def _named(self, name: str, argument: Any, exp: str | None) -> str:
-        call = rf"\operatorname{{{name}}}\left({self._print(argument)}\right)"
-        return call if exp is None else f"{call}^{{{exp}}}"
-
-    def _print_Max(self, formula: Any, exp: str | None = None) -> Any:
-        inside = _inside_relu(formula)
-        return super()._print_Max(formula, exp) if inside is None else self._named("relu", inside, exp)
-
-    def _print_Heaviside(self, formula: Any, exp: str | None = None) -> str:
-        return self._named("step", formula.args[0], exp)  # SymPy would call it θ
-
-
-def as_text(formula: Any) -> str:
-    return str(_Text({"full_prec": False}).doprint(formula))
-
-
-def as_latex(formula: Any) -> str:
-    return str(_Latex().doprint(formula))

@@ -1,44 +1,41 @@
-"""Figures of a sweep, legible at half a page's width. Bars and bands are 95% intervals over seeds."""
+"""Figures of a sweep. Bars and bands are 95% intervals over seeds."""
 
 from __future__ import annotations
 
 import itertools
-import math
 import os
-import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 
 from backprop.errors import BackpropError
-from backprop.plots.style import COLOURS, new_figure, plain, save, tidy
-from backprop.settings import Settings, format_setting
+from backprop.plots.half_page import (
+    MOST_CELLS,
+    SIZE,
+    add_legend,
+    label_of,
+    limit_scores,
+    name_ticks,
+    number_axis,
+    small_figure,
+    text_of,
+)
+from backprop.plots.style import COLOURS, plain, save
+from backprop.settings import Settings
 
 if TYPE_CHECKING:
     from backprop.sweeps.results import Results, Summary
 
-SIZE = 3.4, 2.4  # inches
 DPI = 250
 MOST_CURVES = 6
-MOST_CELLS = 20  # along each side of a heat map
 
-_LABELS = {
-    "val_accuracy": "validation accuracy (%)",
-    "val_loss": "validation loss",
-    "accuracy": "training accuracy (%)",
-    "loss": "training loss",
-    "hidden": "hidden layers",
-}
 _MARKERS = "os^Dv<>p"
 _MOST_JOINED = 15  # more points than this are likely to be random draws
-_LETTERS = 46  # that fit across a figure
 
 
 def save_plots(results: Results, folder: str | os.PathLike[str]) -> None:
@@ -69,17 +66,17 @@ def factor_plot(results: Results, name: str) -> Figure:
     if len(others) == 1 and len(results.best_by(*others)) <= MOST_CURVES:
         series: dict[str, dict[Any, Summary]] = {}
         for summary in results.best_by(*others, name):
-            series.setdefault(_text(summary.values[others[0]]), {})[summary.values[name]] = summary
-        return error_bars(series, name, title=_label(others[0]))
-    tuned = f"each at its best {' and '.join(map(_label, others))}" if others else ""
+            series.setdefault(text_of(summary.values[others[0]]), {})[summary.values[name]] = summary
+        return error_bars(series, name, title=label_of(others[0]))
+    tuned = f"each at its best {' and '.join(map(label_of, others))}" if others else ""
     return error_bars({"": {s.values[name]: s for s in results.best_by(name)}}, name, title=tuned)
 
 
 def learning_curves(results: Results, score: str | None = None) -> Figure:
     """A score after each epoch, for the best few settings."""
     shown = sorted((s for s in results.ranked[:MOST_CURVES] if s.ok), key=lambda s: list(s.values.values()))
-    lines = {", ".join(map(_text, summary.values.values())): summary for summary in shown}
-    return bands(lines, score or results.metric, title=", ".join(map(_label, results.varied)))
+    lines = {", ".join(map(text_of, summary.values.values())): summary for summary in shown}
+    return bands(lines, score or results.metric, title=", ".join(map(label_of, results.varied)))
 
 
 def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: str = "") -> Figure:
@@ -90,7 +87,7 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
     if all(isinstance(value, tuple) for value in values):
         values.sort(key=lambda sizes: (len(sizes), sizes))
     place = {value: value if numeric else index for index, value in enumerate(values)}
-    figure, axes = _small(name, metric)
+    figure, axes = small_figure(name, metric)
     crosses = []
     for (label, points), colour, marker in zip(
         series.items(), itertools.cycle(COLOURS), _MARKERS * len(series)
@@ -107,12 +104,12 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
             crosses, [0.03] * len(crosses), "kx", ms=4, transform=axes.get_xaxis_transform(), label="diverged"
         )
     if numeric:
-        _number_axis(axes, values)
+        number_axis(axes, values)
     else:
-        _name_ticks(axes.xaxis, values, crowded=len(values) * max(len(_text(v)) for v in values) > 36)
+        name_ticks(axes.xaxis, values)
         axes.set_xlim(-0.5, len(values) - 0.5)
-    _limit(axes, metric)
-    _legend(axes, title)
+    limit_scores(axes, metric)
+    add_legend(axes, title)
     return figure
 
 
@@ -125,7 +122,7 @@ def bands(
 ) -> Figure:
     """A learning curve for each label. With `training`, the same score on the training rows is dashed."""
     plain_score = score.removeprefix("val_")
-    figure, axes = _small("epoch", score)
+    figure, axes = small_figure("epoch", score)
     for (label, summary), colour, marker in zip(
         lines.items(), itertools.cycle(COLOURS), _MARKERS * len(lines)
     ):
@@ -139,11 +136,11 @@ def bands(
             axes.plot(epochs, mean, markevery=1 + len(mean) // 12, **look)
             axes.fill_between(epochs, mean - margin, mean + margin, color=colour, alpha=0.18, lw=0)
     if training:
-        axes.yaxis.label.set_text(_label(score).removeprefix("validation "))
+        axes.yaxis.label.set_text(label_of(score).removeprefix("validation "))
         title = f"{title} (solid: validation; dashed: training)".lstrip()
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    _limit(axes, score)
-    _legend(axes, title)
+    limit_scores(axes, score)
+    add_legend(axes, title)
     return figure
 
 
@@ -162,7 +159,7 @@ def heat_map(results: Results, x: str, y: str) -> Figure:
     # The worst quarter share one colour, or a few failures would flatten the differences that matter.
     worst, best = np.nanpercentile(merit, [25, 100]) if np.isfinite(merit).any() else (0, 1)
 
-    figure, axes = _small(
+    figure, axes = small_figure(
         x, y, (max(SIZE[0], 0.3 * len(columns) + 0.6), max(SIZE[1], 0.17 * len(rows) + 0.8))
     )
     axes.imshow(merit, cmap="viridis", vmin=worst, vmax=best, origin="lower", aspect="auto")
@@ -173,81 +170,12 @@ def heat_map(results: Results, x: str, y: str) -> Figure:
         colour = "white" if dark else "black"
         axes.text(column, row, text, ha="center", va="center", size=7, color=colour, weight=weight)
     axes.grid(False)
-    axes.set_title(_label(results.metric), size=8, pad=3)
-    _name_ticks(axes.xaxis, columns, crowded=len(columns) * max(len(_text(v)) for v in columns) > 36)
-    _name_ticks(axes.yaxis, rows, crowded=False)
+    axes.set_title(label_of(results.metric), size=8, pad=3)
+    name_ticks(axes.xaxis, columns)
+    name_ticks(axes.yaxis, rows)
     return figure
-
-
-def _small(x: str, y: str, size: tuple[float, float] = SIZE) -> tuple[Figure, Axes]:
-    figure = new_figure(*size)
-    axes = tidy(figure.add_subplot(), _label(x), _label(y))
-    axes.tick_params(labelsize=8)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.label.set_fontsize(9)
-    return figure, axes
 
 
 def _shown(estimates: Sequence[Any], score: str) -> Any:
     """(means, margins), with accuracies in percent."""
     return np.array(estimates, float).reshape(-1, 2).T * (100 if score.endswith("accuracy") else 1)
-
-
-def _number_axis(axes: Axes, values: Sequence[float]) -> None:
-    """Values that spread by factors get a log scale."""
-    low, high = min(values), max(values)
-    if low > 0 and high >= 10 * low:
-        axes.set_xscale("log")
-        axes.xaxis.set_minor_locator(NullLocator())
-        axes.set_xlim(low / (high / low) ** 0.05, high * (high / low) ** 0.05)
-    if len(values) <= 9:
-        axes.set_xticks(values)
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-
-
-def _name_ticks(axis: Axis, values: Sequence[Any], crowded: bool) -> None:
-    step = 1 + (len(values) - 1) // MOST_CELLS
-    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(range(0, len(values), step), [_text(value) for value in values[::step]], **slant)
-
-
-def _limit(axes: Axes, score: str) -> None:
-    """An interval from a few seeds can reach beyond what a score can be."""
-    low, high = axes.get_ylim()
-    axes.set_ylim(max(low, 0), min(high, 101) if "accuracy" in score else high)
-
-
-def _legend(axes: Axes, title: str) -> None:
-    """Above the axes, where it hides nothing. The figure grows if it takes more than two lines."""
-    labels, heading = axes.get_legend_handles_labels()[1], textwrap.wrap(plain(title), _LETTERS)
-    if not labels:
-        axes.set_title("\n".join(heading), size=8)
-        return
-    columns = max(1, _LETTERS // (3 + max(map(len, labels))))
-    lines = len(heading) + math.ceil(len(labels) / columns)
-    figure: Any = axes.figure
-    figure.set_figheight(SIZE[1] + 0.14 * max(lines - 2, 0))
-    text: dict[str, Any] = {"title": "\n".join(heading), "fontsize": 8, "title_fontsize": 8}
-    tight: dict[str, Any] = {
-        "labelspacing": 0.2,
-        "columnspacing": 0.8,
-        "handlelength": 1.5,
-        "handletextpad": 0.4,
-    }
-    axes.legend(
-        loc="lower center",
-        bbox_to_anchor=(0.46, 1),
-        ncols=columns,
-        frameon=False,
-        borderpad=0,
-        **text,
-        **tight,
-    )
-
-
-def _label(name: str) -> str:
-    return _LABELS.get(name, name.replace("_", " "))
-
-
-def _text(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else format_setting(value)

@@ -7,13 +7,15 @@ import functools
 import os
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from backprop.errors import require, whole_number
+from backprop.io.datasets import Source
 from backprop.sweeps import files
-from backprop.sweeps.data import VALIDATION_SPLIT, Source, as_dataset, split
+from backprop.sweeps.data import VALIDATION_SPLIT, as_dataset, split
 from backprop.sweeps.learner import EngineLearner
 from backprop.sweeps.results import Results
 from backprop.sweeps.running import run_locally
@@ -27,6 +29,9 @@ def sweep(
     vary: Vary,
     *,
     data: Source = None,
+    target: str | None = None,
+    task: str | None = None,
+    ignore: Sequence[str] = (),
     out: str | os.PathLike[str] | None = None,
     repeats: int = 3,
     seed: int = 0,
@@ -45,6 +50,7 @@ def sweep(
     another. With `samples`, or any range, settings are drawn at random. Other keywords fix a setting.
     Trials that are already in the folder `out` do not run again. `jobs` defaults to all cores; `scheduler`
     is a Dask scheduler's address; `implementation` is a file whose `BackPropagation` does the training.
+    `target`, `task` and `ignore` are as for `load_dataset`.
     """
     varied, candidates = expand(vary, fixed, samples)
     first, repeats = whole_number("seed", seed, minimum=0), whole_number("repeats", repeats)
@@ -52,7 +58,7 @@ def sweep(
     jobs = None if jobs in (None, -1) else whole_number("jobs", jobs)
     trials = [Trial(settings, seed) for settings in candidates for seed in range(first, first + repeats)]
 
-    dataset = as_dataset(data)
+    dataset = as_dataset(data, target, task, ignore)
     training, held = split(dataset, validation_split)
     learner: Learner
     if implementation is None:

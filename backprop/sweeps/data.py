@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Union
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from backprop import fitting
 from backprop.engine.arrays import Array, as_numbers, require_finite
 from backprop.errors import BackpropError
-from backprop.io.datasets import Dataset, load_dataset
-from backprop.io.targets import MAX_CLASSES
-
-Source = Union[None, str, "os.PathLike[str]", Dataset, Sequence[ArrayLike]]
+from backprop.io.classes import is_one_hot, number_classes
+from backprop.io.datasets import Dataset, Source, load_dataset
 
 VALIDATION_SPLIT = 1 / 6  # of Fashion-MNIST, as many images as its test set has
 
 
-def as_dataset(source: Source) -> Dataset:
+def as_dataset(source: Source, target: str | None, task: str | None, ignore: Sequence[str]) -> Dataset:
+    if source is None or isinstance(source, (str, os.PathLike)):
+        return load_dataset(source, target, task, ignore=ignore)
+    if target is not None or task is not None or ignore:
+        raise BackpropError(
+            "target, task and ignore say how to read a file; give its path as data, or drop them"
+        )
     if isinstance(source, Dataset):
         return source
-    if source is None or isinstance(source, (str, os.PathLike)):
-        return load_dataset(source)
     if not isinstance(source, (tuple, list)) or len(source) not in (2, 4):
         raise BackpropError("data must be a path, a Dataset, (x, y) or (x, y, test_x, test_y)")
     return _from_arrays([as_numbers("x", x) for x in source[::2]], [np.asarray(y) for y in source[1::2]])
@@ -35,8 +35,6 @@ def split(data: Dataset, share: float) -> tuple[Array, Array]:
     training, held = fitting.split(data, share, seed=0)
     if not len(held):
         raise BackpropError("a sweep chooses on validation rows and has none; raise validation_split")
-    if np.ptp(data.train_y[training]) == 0:
-        raise BackpropError("the target is the same on every training row, so there is nothing to learn")
     return training, held
 
 
@@ -52,10 +50,8 @@ def _from_arrays(xs: list[Array], ys: list[Array]) -> Dataset:
         for y in ys:
             require_finite("y", y)
     else:
-        values = np.unique(np.concatenate(ys))
-        if len(values) > MAX_CLASSES:
-            raise BackpropError(f"y has over {MAX_CLASSES} classes; for regression, give it as floats")
-        labels, ys = tuple(map(str, values)), [np.searchsorted(values, y) for y in ys]
+        values, ys = number_classes("y", ys, "give it as floats")
+        labels = tuple(map(str, values))
     rows = [x.reshape(len(x), -1) for x in xs]
     test_x, test_y = (rows[1], ys[1]) if len(xs) > 1 else (None, None)
     return Dataset(
@@ -66,6 +62,6 @@ def _from_arrays(xs: list[Array], ys: list[Array]) -> Dataset:
 def _one_a_row(y: Array) -> Array:
     if y.ndim == 1 or y.shape[1:] == (1,):
         return y.ravel()
-    if y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all():
+    if is_one_hot(y):
         return np.nonzero(y)[1]
     raise BackpropError(f"y needs a class, a one-hot row or an amount for each row, not shape {y.shape}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from backprop.errors import BackpropError
-from backprop.io.writing import atomically, write_csv, write_rows
+from backprop.io.writing import write_csv, write_json, write_rows
 from backprop.settings import format_setting, parse_setting
 from backprop.sweeps.intervals import Estimate
 from backprop.sweeps.results import Results, Run, Summary
@@ -90,11 +90,6 @@ def setting_as_json(results: Results, summary: Summary) -> dict[str, Any]:
 
 def as_json(value: Estimate) -> dict[str, float | None]:
     return {name: rounded(x) if math.isfinite(x) else None for name, x in value._asdict().items()}
-
-
-def write_json(path: Path, content: object) -> None:
-    with atomically(path) as temporary:
-        temporary.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
 
 
 def rounded(value: float) -> float:

@@ -43,7 +43,7 @@ class StudentLearner:
         if not self.script.is_file():
             raise BackpropError(f"there is no file {self.script}; give the one that defines BackPropagation")
         x, y = data.train_x, data.train_y
-        if x.dtype != np.uint8 or x.shape[1] != PIXELS or not 0 < len(data.labels or ()) <= CLASSES:
+        if x.dtype != np.uint8 or x.shape[1] != PIXELS or not 0 < (data.classes or 0) <= CLASSES:
             raise BackpropError(
                 f"an implementation takes 28 x 28 images of bytes in up to {CLASSES} classes; give other data"
             )

@@ -21,8 +21,9 @@ from backprop.engine.network import Network
 from backprop.engine.objective import Logs, Objective
 from backprop.engine.training import Trainer
 from backprop.errors import DivergenceError
+from backprop.fitting import target_scaling
 from backprop.io.datasets import Dataset
-from backprop.io.scaling import input_scaling, scaled, standardising
+from backprop.io.scaling import scaled
 from backprop.settings import Settings
 from backprop.sweeps.trials import Curves, Outcome, Scores, Trial, digest
 
@@ -35,12 +36,11 @@ class EngineLearner:
 
     def __init__(self, data: Dataset, training: Array, held: Array) -> None:
         x, y = data.train_x[training], data.train_y[training]
-        self.classes = None if data.labels is None else len(data.labels)
+        self.classes = data.classes
         self.image_shape = data.image_shape
-        self.pixels = data.image_shape is not None or x.dtype == np.uint8
-        self.x_scaling = input_scaling(x, images=self.pixels)
-        # Amounts are learnt in standard deviations from their mean, so that one rate suits any units.
-        self.y_scaling = None if self.classes else standardising(y[:, None])
+        self.pixels = data.has_pixels
+        self.x_scaling = data.scaling(training)
+        self.y_scaling = None if self.classes else target_scaling(y)
         self.training = self._prepared(x, y)
         self.validation = self._prepared(data.train_x[held], data.train_y[held])
         self.fingerprint = digest(
@@ -98,7 +98,7 @@ class EngineLearner:
 
     def in_own_units(self, score: float) -> float:
         """For regression, a mean squared error in the target's units, squared."""
-        return score if self.y_scaling is None else score / float(self.y_scaling[0][0]) ** 2
+        return score if self.y_scaling is None else score / self.y_scaling[0] ** 2
 
     def _prepared(self, x: Array, y: Array) -> Examples:
         return Examples(
@@ -111,7 +111,7 @@ class EngineLearner:
         rescaling = Rescaling(*(values[0] for values in self.x_scaling)) if self.pixels else None
         layers = settings.make_layers(features, self.classes, self.image_shape, rescaling)
         architecture = Architecture(layers, (features,))
-        loss = settings.make_loss(classify=self.classes is not None)
+        loss = settings.make_loss(self.classes)
         return architecture, Objective(architecture, loss, ["accuracy"] if self.classes else [])
 
 

@@ -12,6 +12,7 @@ from backprop.errors import unknown
 from backprop.settings import format_setting
 from backprop.sweeps.intervals import Estimate, estimate
 from backprop.sweeps.trials import Curves, Scores
+from backprop.text import aligned
 
 MOST_LINES = 30
 
@@ -116,8 +117,7 @@ class Results:
             cells = [str(rank), *map(format_setting, summary.values.values())]
             cells += [format(summary.final(score), self._digits) for score in scores]
             rows.append([*cells, str(len(summary.ok)), f"{summary.seconds:.2f}", note])
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines = aligned(rows, "<")
         if rest := self.ranked[MOST_LINES:]:
             lines.append(f"... and {len(rest)} more, of which {sum(s.diverged > 0 for s in rest)} diverged")
         return lines

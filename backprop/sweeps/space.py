@@ -11,15 +11,12 @@ from typing import Any, NamedTuple, Union
 import numpy as np
 
 from backprop.errors import BackpropError, whole_number
-from backprop.settings import Settings, parse_setting
+from backprop.settings import ALIASES, Settings, parse_setting, refuse_idle
 
 MAX_TRIALS = 50_000
 DEFAULT_SAMPLES = 20
 
 Vary = Union[Mapping[str, Any], Sequence[Mapping[str, Any]]]
-
-# Settings that only one optimiser reads.
-_OWNERS = {"momentum": "sgd", "weight_decay": "adamw"}
 
 
 class LogRange(NamedTuple):
@@ -30,9 +27,9 @@ class LogRange(NamedTuple):
 
 
 def setting_name(name: str) -> str:
-    """A setting's own name, also from its flag's spelling or from `lr`."""
+    """A setting's own name, also from its flag's spelling or an alias."""
     name = str(name).strip().replace("-", "_")
-    return "learning_rate" if name == "lr" else name
+    return ALIASES.get(name, name)
 
 
 def expand(vary: Vary, fixed: Mapping[str, Any], samples: int | None) -> tuple[list[str], list[Settings]]:
@@ -50,9 +47,7 @@ def expand(vary: Vary, fixed: Mapping[str, Any], samples: int | None) -> tuple[l
         names.update(dict.fromkeys(axes))
         for point in _points(axes, samples):
             found[Settings(**fixed, **dict(zip(axes, point)))] = None
-    for name, optimizer in _OWNERS.items():
-        if any(getattr(s, name) for s in found) and all(s.optimizer != optimizer for s in found):
-            raise BackpropError(f"{name} would have no effect, as only {optimizer} has it; set the optimizer")
+    refuse_idle(found)
     return list(names), list(found)
 
 

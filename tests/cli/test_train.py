@@ -138,5 +138,5 @@ def test_the_split_is_shuffled_and_stratified_and_keeps_rare_classes(seed):
 
 def test_validation_rows_do_not_shape_the_scaling():
     data = Dataset(np.array([[1.0], [5.0], [1e9]]), np.array([0, 1, 1]), labels=("no", "yes"))
-    model, _ = fitting.fit(data, fitting.settings_for(data, epochs=1), np.array([0, 1]), np.array([2]), 0, 0)
+    model, _ = fitting.fit(data, fitting.settings_for(data, epochs=1), np.array([0, 1]), np.array([2]), 0)
     assert (model.layers[1].scale, model.layers[1].offset) == ([0.5], [-1.5])

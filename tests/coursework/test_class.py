@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 import backprop as nn
 from backprop.coursework import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
 from backprop.engine.activations import ELEMENTWISE
-from backprop.io.model_files import DataInfo
+from backprop.io.data_info import DataInfo
 
 shapes = st.lists(st.integers(2, 6), min_size=2, max_size=5)
 

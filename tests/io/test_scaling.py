@@ -2,9 +2,13 @@ import numpy as np
 import pytest
 
 from backprop.io.datasets import Dataset
-from backprop.io.scaling import input_scaling, scaled
+from backprop.io.scaling import scaled
 
 NOISE = np.random.default_rng(0).normal(size=(40_000, 2))
+
+
+def input_scaling(x):
+    return Dataset(x, np.zeros(len(x))).scaling()
 
 
 def test_pixels_become_x_over_255_less_a_half():
@@ -14,7 +18,9 @@ def test_pixels_become_x_over_255_less_a_half():
 
 def test_images_of_another_depth_get_the_same_range():
     x = np.array([[-1000, 0], [3000, 0]], np.int16)
-    np.testing.assert_allclose(scaled(x, *input_scaling(x, images=True)), [[-0.5, -0.25], [0.5, -0.25]])
+    np.testing.assert_allclose(
+        scaled(x, *Dataset(x, x[:, 0], image_shape=(1, 2)).scaling()), [[-0.5, -0.25], [0.5, -0.25]]
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backprop.errors import BackpropError
-from backprop.io import features, layout, rows, tables
 from backprop.io.datasets import load_dataset
+from backprop.io.tables import columns, features, layout, rows
 
 HEADER = "length,width,count,species\n"
 BODY = """\
@@ -293,5 +293,5 @@ def test_numpys_parser_and_ours_agree_on_damaged_tables(load, form, edits):
         text = text[:at] + junk + text[at + removed :]
     quick = outcome(load, text)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "_read_quickly", lambda *_: None)
+        patch.setattr(columns, "_read_quickly", lambda *_: None)
         assert outcome(load, text) == quick

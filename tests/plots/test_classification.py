@@ -8,7 +8,7 @@ from matplotlib import pyplot
 
 import backprop as nn
 from backprop import plots
-from backprop.io.model_files import DataInfo
+from backprop.io.data_info import DataInfo
 
 
 @pytest.fixture(scope="module")

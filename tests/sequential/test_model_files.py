@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import backprop as nn
-from backprop.io.model_files import DataInfo
+from backprop.io.data_info import DataInfo
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 X = np.random.default_rng(0).random((12, 36), np.float32)

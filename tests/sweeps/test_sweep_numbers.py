@@ -55,7 +55,7 @@ def test_a_trial_is_the_training_that_its_settings_describe(run, images, fixed):
     training, held = split(data, 1 / 6)
     architecture = Architecture(settings.make_layers(784, 10), (784,))
     network = Network(architecture).initialize(np.random.default_rng([4, 0]))
-    objective = Objective(architecture, settings.make_loss(True))
+    objective = Objective(architecture, settings.make_loss(10))
     x, y = data.train_x / 255 - 0.5, data.train_y
     trainer = Trainer(network, objective, settings.make_optimizer())
     trainer.fit(objective.examples(x[training], y[training]), 50, 2, np.random.default_rng([4, 1]))

@@ -13,6 +13,7 @@ from backprop.errors import BackpropError
 
 ENCODING = "utf-8-sig"
 MAX_LINE_LENGTH = 1 << 22
+MAX_COLUMNS = 100_000
 
 
 class Row(NamedTuple):

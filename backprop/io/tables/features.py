@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backprop.errors import BackpropError
-from backprop.io import cells
-from backprop.io.layout import Layout, unnamed
-from backprop.io.tables import Table
-from backprop.io.targets import known_labels, read_labels
+from backprop.io.tables import cells
+from backprop.io.tables.columns import Table
+from backprop.io.tables.layout import Layout, unnamed
+from backprop.io.tables.targets import known_labels, read_labels
 
 MAX_CATEGORIES = 100
 MAX_VALUES = 500_000_000

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backprop.errors import BackpropError
-from backprop.io import cells
-from backprop.io.layout import TARGET_NAMES, Layout
-from backprop.io.tables import Table, read_table
+from backprop.io.classes import MAX_CLASSES
+from backprop.io.tables import cells
+from backprop.io.tables.columns import Table, read_table
+from backprop.io.tables.layout import TARGET_NAMES, Layout
+from backprop.text import listed
 
 TASKS = ("classify", "regress")
-MAX_CLASSES = 1000
 
 _FEW_NUMBERS = 20  # whole numbers are classes when there are this few,
 _FEW_COUNTED = 100  # or this few that count up from 0 or 1 with no gaps
@@ -126,7 +127,7 @@ def known_labels(layout: Layout, table: Table, column: int, labels: Sequence[str
     if indices.min() < 0:
         row = int(indices.argmin())
         cell = cells.shown(table.texts[column][int(table.values[row, column])].strip())
-        known = ", ".join(labels[:10]) + (", ..." if len(labels) > 10 else "")
+        known = listed(labels, 10)
         raise layout.error_at_row(
             row, column, f"{cell} is none of the model's values ({known}); correct it, or train on such rows"
         )

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from backprop.io import cells
-from backprop.io.layout import Layout
-from backprop.io.rows import Row
+from backprop.io.tables import cells
+from backprop.io.tables.layout import Layout
+from backprop.io.tables.rows import Row
 
 _GROUPED = re.compile(r"-?(\d{1,3}|[1-9]\d{0,2}(\.\d{3})+)")
 

@@ -21,10 +21,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backprop.errors import BackpropError
-from backprop.io import cells
-from backprop.io.decimals import decimal_mark, refuse_doubtful_points
-from backprop.io.layout import Layout
-from backprop.io.rows import ENCODING, Row
+from backprop.io.tables import cells
+from backprop.io.tables.decimals import decimal_mark, refuse_doubtful_points
+from backprop.io.tables.layout import Layout
+from backprop.io.tables.rows import ENCODING, Row
 
 _PLAIN = {mark: re.compile(rf"[-+0-9eE{mark} ;]*") for mark in ".,"}
 _SWAP_MARKS = str.maketrans(".,", ",.")

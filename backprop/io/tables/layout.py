@@ -9,15 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from backprop.errors import BackpropError, unknown
-from backprop.io import cells
-from backprop.io.headers import find_header
-from backprop.io.rows import Row, read_rows, usual_width
+from backprop.io.tables import cells
+from backprop.io.tables.headers import find_header
+from backprop.io.tables.rows import MAX_COLUMNS, Row, read_rows, usual_width
+from backprop.io.tables.separators import find_separator
 
 MAX_BYTES = 1 << 30
-MAX_COLUMNS = 100_000
 TARGET_NAMES = ("label", "target", "class")
-
-_SAMPLE_ROWS, _SAMPLE_CHARACTERS, _FEWEST_SAMPLE_ROWS = 200, 1 << 16, 20
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,7 @@ def read_layout(path: Path, expected_names: Sequence[str] = ()) -> Layout:
     if path.stat().st_size > MAX_BYTES:
         raise BackpropError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB; use some of its rows")
     expected = set(map(cells.name_key, expected_names))
-    separator, rows = _find_separator(path, expected)
+    separator, rows = find_separator(path, expected)
     if usual_width(rows) > MAX_COLUMNS:
         raise BackpropError(
             f"{path} has more than the limit of {MAX_COLUMNS:,} columns; put one example a line"
@@ -127,40 +125,3 @@ def read_layout(path: Path, expected_names: Sequence[str] = ()) -> Layout:
         ]
         names = [name or unnamed(column) for column, name in enumerate(names)]
     return Layout(path, separator, tuple(names), header is not None, tuple(data))
-
-
-def _sample(path: Path, separator: str) -> list[Row]:
-    rows: list[Row] = []
-    characters = 0
-    for row in itertools.islice(read_rows(path, separator), _SAMPLE_ROWS):
-        rows.append(row)
-        characters += sum(map(len, row.cells)) + len(row.cells)
-        if (characters > _SAMPLE_CHARACTERS and len(rows) >= _FEWEST_SAMPLE_ROWS) or row.width > MAX_COLUMNS:
-            break
-    return rows
-
-
-def _find_separator(path: Path, expected: set[str]) -> tuple[str, list[Row]]:
-    """The separator that splits the rows so that most characters fall in numbers, and the first rows."""
-    samples, failures = {}, []
-    for separator in "\t;,| ":
-        try:
-            samples[separator] = _sample(path, separator)
-        except BackpropError as error:  # to the wrong separator, a wide row is one overlong cell
-            failures.append(error)
-    samples = {separator: rows for separator, rows in samples.items() if rows}
-    if failures and not any(usual_width(rows) > 1 for rows in samples.values()):
-        raise failures[0]
-    if not samples:
-        raise BackpropError(f"{path} is empty; export the table again")
-    whole = samples.get(";", [])
-    if whole and cells.name_key(";".join(whole[0].cells)) in expected and usual_width(whole) == 1:
-        return ";", whole  # one column, so any commas are decimal
-
-    def characters_in_numbers(separator: str) -> int:
-        tail = [cell for row in samples[separator][-10:] for cell in row.cells[:50]]
-        return -1 if separator == " " else sum(len(cell) for cell in tail if cells.is_number(cell))
-
-    splitting = [separator for separator, rows in samples.items() if usual_width(rows) > 1]
-    best = max(splitting, key=characters_in_numbers, default=next(iter(samples)))
-    return best, samples[best]

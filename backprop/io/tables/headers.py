@@ -6,8 +6,8 @@ import itertools
 from pathlib import Path
 
 from backprop.errors import BackpropError
-from backprop.io import cells
-from backprop.io.rows import Row, usual_width
+from backprop.io.tables import cells
+from backprop.io.tables.rows import Row, usual_width
 
 
 def find_header(path: Path, rows: list[Row], expected: set[str]) -> tuple[Row | None, list[Row]]:

@@ -1,0 +1,17 @@
+"""Lists and tables for messages and the console."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """`a, b, c`, cut short after `most` of them."""
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
+
+
+def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
+    """A line for each row. `sides` has < or > for each column, and its last serves for any further ones."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    formats = [f"{side}{width}" for side, width in zip(sides.ljust(len(widths), sides[-1]), widths)]
+    return ["  ".join(map(format, row, formats)).rstrip() for row in rows]
