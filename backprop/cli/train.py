@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import secrets
 from pathlib import Path
 
 from backprop import fitting, scoring
 from backprop.cli import flags
+from backprop.defaults import new_seed
 from backprop.io.archives import check_destination
 from backprop.io.datasets import Dataset, load_dataset
 from backprop.settings import format_setting
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     given = flags.given_settings(args)
     if args.save:
         check_destination(args.save)
-    seed = secrets.randbelow(1_000_000) if args.seed is None else args.seed
+    seed = new_seed() if args.seed is None else args.seed
     data = load_dataset(args.data, args.target, args.task, ignore=args.ignore)
     settings = fitting.settings_for(data, **given)
     training, held = fitting.split(data, args.validation_split, seed)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from backprop.course.marks import FULL_MARKS, PARTS, TASKS, Grade
+from backprop.errors import BackpropError
 from backprop.io.writing import write_csv, write_json, write_text
 from backprop.text import aligned
 
@@ -116,6 +117,17 @@ def folder_names(submissions: Sequence[str]) -> list[str]:
         taken.add(name.casefold())
         names.append(name)
     return names
+
+
+def prepare_folders(out: Path, submissions: Sequence[str]) -> list[Path]:
+    """Make `out`, and say where in it each submission's feedback goes."""
+    if out.is_file():
+        raise BackpropError(f"--out {out} is a file; give a folder")
+    folders = [out / name for name in folder_names(submissions)]
+    if {Path(path).resolve() for path in submissions} & {folder.resolve() for folder in folders}:
+        raise BackpropError(f"--out {out} would write among the students' files; give another folder")
+    out.mkdir(parents=True, exist_ok=True)
+    return folders
 
 
 def write_feedback(folder: Path, grade: Grade) -> None:

@@ -6,11 +6,8 @@ import gzip
 import json
 import math
 import os
-import secrets
 import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -23,9 +20,11 @@ from typing import Any
 
 import numpy as np
 
+from backprop.course.hosting.process import host
 from backprop.course.marks import PARTS, TOPICS, Finding, Grade
 from backprop.course.rules import DATA_FILES
-from backprop.course.submissions import stage
+from backprop.course.staging import stage
+from backprop.defaults import job_count, new_seed
 from backprop.errors import BackpropError, real_number, unknown, whole_number
 from backprop.io.datasets import bundled_folder
 from backprop.io.idx import write_idx
@@ -34,41 +33,36 @@ SMALL_DATA_ROWS = 1000  # the skeleton's `evaluate` samples this many
 MAX_RESTARTS = 8
 STEPS_ALLOWED = 60  # a whole submission may take as long as this many steps that run out of time
 
-_LAUNCH = (
-    "import sys; sys.path[0] = sys.argv[1]; from backprop.course.examiner.examine import main; "
-    "del sys.path[0]; main(sys.argv[2])"
-)
-_ENVIRONMENT = {
-    "MPLBACKEND": "agg",
-    "PYTHONUTF8": "1",
-    "PYTHONIOENCODING": "utf-8:replace",
-    **{f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "OMP", "MKL")},
-}
+
+_EXAMINER = "backprop.course.examiner.examine"
 
 
 @dataclass(frozen=True)
 class Policy:
-    """How to mark: the advice that costs marks, the seed of the random inputs, and the limits."""
+    """How to mark. Each field is the flag of the same name."""
 
-    counted: Collection[str] = ()
-    seed: int = field(default_factory=lambda: secrets.randbelow(10**6))
-    seconds: float = 5  # of processor time, for each step
-    megabytes: int = 3072
+    count: Collection[str] = ()  # the kinds of advice that cost marks
+    seed: int = field(default_factory=new_seed)
+    timeout: float = 5  # seconds of processor time, for each step
+    memory: int = 3072  # MB
 
     def __post_init__(self) -> None:
-        for topic in self.counted:
+        for topic in self.count:
             if topic not in TOPICS:
                 raise unknown("kind of advice", topic, TOPICS)
-        whole_number("the seed", self.seed, 0)
-        real_number("the time limit", self.seconds, 0.1, 3600)
-        real_number("the memory limit in MB", self.megabytes, 512, 2**30)
+        whole_number("seed", self.seed, 0)
+        real_number("timeout", self.timeout, 0.1, 3600)
+        real_number("memory, in MB,", self.memory, 512, 2**30)
 
 
 def grade_all(
-    submissions: Sequence[str], policy: Policy | None = None, jobs: int = 1
+    submissions: Sequence[str], policy: Policy | None = None, jobs: int | None = None
 ) -> Generator[Grade, None, None]:
-    """The grade of each submission (a Python file, a tarball or a folder), in order, `jobs` at a time."""
-    whole_number("jobs", jobs)
+    """The grade of each submission (a Python file, a tarball or a folder), in order.
+
+    They are marked `jobs` at a time; by default, one for each core.
+    """
+    jobs = job_count(jobs)
     with _scratch() as data:
         _write_small_data(data)
         marker = _Marker(policy or Policy(), data)
@@ -82,7 +76,7 @@ def grade_all(
 
 def grade(submission: str | os.PathLike[str], policy: Policy | None = None) -> Grade:
     """The grade of one submission."""
-    (result,) = grade_all([os.fspath(submission)], policy)
+    (result,) = grade_all([os.fspath(submission)], policy, jobs=1)
     return result
 
 
@@ -113,9 +107,9 @@ class _Marker:
     def grade(self, submission: str) -> Grade:
         """Examine a submission. If a step kills the process, start again, failing that step unrun."""
         fatal: dict[str, str] = {}
-        deadline = time.monotonic() + STEPS_ALLOWED * self.policy.seconds
+        deadline = time.monotonic() + STEPS_ALLOWED * self.policy.timeout
         while True:
-            grade = Grade(submission, self.policy.seed, self.policy.counted)
+            grade = Grade(submission, self.policy.seed, self.policy.count)
             with _scratch() as scratch:
                 folder = scratch / "submission"
                 folder.mkdir()
@@ -145,31 +139,13 @@ class _Marker:
         places = {"folder": folder, "script": script, "results": scratch / "results"}
         places |= {"small_data": self.data, "full_data": bundled_folder()}
         job: dict[str, Any] = {name: str(path) for name, path in places.items()}
-        job |= {name: getattr(self.policy, name) for name in ("seed", "seconds", "megabytes")}
-        (scratch / "job").write_text(json.dumps({**job, "fatal": fatal}), encoding="utf-8")
+        job |= {name: getattr(self.policy, name) for name in ("seed", "timeout", "memory")}
         (scratch / "results").touch()
-        command = [sys.executable, "-c", _LAUNCH, str(Path(__file__).resolve().parents[2]), "job"]
-        with open(scratch / "log", "wb") as log:
-            process = subprocess.Popen(
-                command,
-                cwd=scratch,
-                env={**os.environ, **_ENVIRONMENT},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                start_new_session=True,
-            )
-        try:
+        with host(_EXAMINER, {**job, "fatal": fatal}, scratch, subprocess.DEVNULL) as process:
             while not self.stop.is_set() and time.monotonic() < deadline:
                 with suppress(subprocess.TimeoutExpired):
                     return process.wait(0.1)
-            return None
-        finally:
-            if sys.platform != "win32":
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)  # with anything that the solution started
-            process.kill()
-            process.wait()
+        return None
 
 
 def _read_results(file: Path, grade: Grade) -> str | None:

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-import ast
-import gzip
 import itertools
 import os
 import shutil
-import tarfile
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from backprop.course.archives import MAX_BYTES, MAX_FILES
-from backprop.course.examiner.salvage import Source
 from backprop.course.grading import grade
+from backprop.course.hosting.source import Source
 from backprop.course.marks import Grade
 from backprop.course.pages import report_problems
 from backprop.course.rules import AUTOGRAD, HAND_IN, REPORT, SCRIPT
 from backprop.course.submissions import walk
+from backprop.course.tarballs import MAX_BYTES, MAX_FILES, pack
 from backprop.errors import BackpropError
 from backprop.io.writing import atomically
 
@@ -52,11 +49,15 @@ def submit(
         report_problems(files[REPORT]) if REPORT in files else [f"there is no {REPORT} beside {SCRIPT}"]
     )
     problems += [
-        flag for name, file in files.items() if name.endswith(".py") for flag in _autograd(name, file)
+        f"line {line} of {name} imports {library}; autograd libraries are banned"
+        for name, file in files.items()
+        if name.endswith(".py")
+        for line, library in Source(file).imports()
+        if library in AUTOGRAD
     ]
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, ARCHIVE)
-        _pack(files, draft)
+        pack(files, draft)
         result = grade(draft)
         result.submission = archive.name
         problems += result.misnamed if result.findings else result.notes
@@ -73,13 +74,14 @@ def contents(folder: Path) -> dict[str, Path]:
         raise BackpropError(
             f"there is no {SCRIPT} in {folder.resolve()}; give the folder that holds your solution"
         )
+    found: Iterator[Path]
     if (folder / "backprop" / "course").is_dir():  # this project, whose script needs its package
         found = itertools.chain(
             [folder / SCRIPT, *folder.glob("LICENSE")],
             *(walk(folder / name) for name in _PROJECT_FOLDERS if (folder / name).is_dir()),
         )
     else:
-        found = itertools.chain(f for f in walk(folder, lambda d: d.name != HAND_IN) if f.suffix == ".py")
+        found = (f for f in walk(folder, lambda d: d.name != HAND_IN) if f.suffix == ".py")
     files = {file.relative_to(folder).as_posix(): file for file in itertools.islice(found, MAX_FILES)}
     for report in (folder / REPORT, folder / "report" / REPORT):
         if report.is_file():
@@ -90,33 +92,3 @@ def contents(folder: Path) -> dict[str, Path]:
             f"{folder} has over {limits} to hand in; keep the coursework in a folder of its own"
         )
     return files
-
-
-def _autograd(name: str, file: Path) -> Iterator[str]:
-    """A line for each import of a banned library, even one inside a function that is never called."""
-    for node in ast.walk(Source(file).tree()):
-        if isinstance(node, ast.Import):
-            modules = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            modules = [node.module or ""]
-        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__")):
-            modules = [
-                str(argument.value) for argument in node.args[:1] if isinstance(argument, ast.Constant)
-            ]
-        else:
-            continue
-        for library in sorted(AUTOGRAD.intersection(module.partition(".")[0] for module in modules)):
-            yield f"line {node.lineno} of {name} imports {library}; autograd libraries are banned"
-
-
-def _pack(files: dict[str, Path], archive: Path) -> None:
-    """Write one folder of plain files, with none of this computer's user names or permissions."""
-    with gzip.open(archive, "wb", compresslevel=6) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
-        top = tarfile.TarInfo(HAND_IN)
-        top.type, top.mode, top.mtime = tarfile.DIRTYPE, 0o755, int(files[SCRIPT].stat().st_mtime)
-        tar.addfile(top)
-        for name, file in sorted(files.items()):
-            member = tarfile.TarInfo(f"{HAND_IN}/{name}")
-            member.size, member.mtime = file.stat().st_size, int(file.stat().st_mtime)
-            with open(file, "rb") as stream:
-                tar.addfile(member, stream)

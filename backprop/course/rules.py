@@ -1,4 +1,6 @@
-"""The names that the handout fixes."""
+"""The names that the handout fixes, and the files that come with it."""
+
+from pathlib import Path
 
 SCRIPT = "backprop-softmax.py"
 HAND_IN = "cw1-2020-files"
@@ -31,3 +33,4 @@ METHODS = {
     "evaluate": ["X", "Y", "N"],
     "sgd": ["batch_size", "epsilon", "epochs"],
 }
+KIT = Path(__file__).resolve().parent / "kit"  # what a teacher hands out, `fnn_utils.py` included

@@ -6,8 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from backprop.course.loading import KIT
-from backprop.course.rules import DATA_FILES, SCRIPT
+from backprop.course.rules import DATA_FILES, KIT, SCRIPT
 from backprop.errors import BackpropError
 from backprop.io.datasets import bundled_folder
 from backprop.io.writing import atomically

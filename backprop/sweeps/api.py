@@ -12,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from backprop.defaults import job_count
 from backprop.errors import require, whole_number
 from backprop.io.datasets import Source
 from backprop.sweeps import files
@@ -55,7 +56,7 @@ def sweep(
     varied, candidates = expand(vary, fixed, samples)
     first, repeats = whole_number("seed", seed, minimum=0), whole_number("repeats", repeats)
     check_size(len(candidates) * repeats)
-    jobs = None if jobs in (None, -1) else whole_number("jobs", jobs)
+    jobs = job_count(jobs)
     trials = [Trial(settings, seed) for settings in candidates for seed in range(first, first + repeats)]
 
     dataset = as_dataset(data, target, task, ignore)
@@ -102,7 +103,7 @@ def sweep(
     return results
 
 
-def _runner(learner: Learner, jobs: int | None, scheduler: str | None, folder: Path) -> Runner:
+def _runner(learner: Learner, jobs: int, scheduler: str | None, folder: Path) -> Runner:
     if scheduler is None:
         return functools.partial(run_locally, learner, jobs=jobs)
     require("distributed", "cluster")

@@ -21,13 +21,17 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from backprop.course.examiner.limits import describe
-from backprop.course.examiner.salvage import Source
-from backprop.course.examiner.student import TrainingBegan, accepts, replaced, run_without_training
-from backprop.course.examiner.surroundings import Files, Ignored, never_wait
-from backprop.course.loading import empty_module
+from backprop.course.hosting.limits import close_log, describe
+from backprop.course.hosting.loading import (
+    TrainingBegan,
+    build_network,
+    empty_module,
+    replaced,
+    run_without_training,
+)
+from backprop.course.hosting.source import Source
+from backprop.course.hosting.surroundings import Files, Ignored, never_wait, skip_plots
 from backprop.course.rules import DATA_FILES
 from backprop.coursework import BackPropagation
 from backprop.coursework.functions import PAIRS
@@ -51,8 +55,7 @@ class Subject:
         if not hasattr(module, "BackPropagation"):
             raise Unfit("does not define BackPropagation")
         shape = [PIXELS, *request["hidden"], CLASSES]
-        build = module.BackPropagation
-        self.bp = bp = build(network_shape=shape) if accepts(build, network_shape=shape) else build(shape)
+        self.bp = bp = build_network(module.BackPropagation, shape)
         self.is_ours = isinstance(bp, BackPropagation)
         if [np.size(w) for w in bp.w[1 - len(shape) :]] != [m * n for m, n in zip(shape, shape[1:])]:
             raise Unfit(f"ignores network_shape: its weights do not fit {shape}")
@@ -135,7 +138,6 @@ def train(subject: Subject, request: dict[str, Any]) -> dict[str, Any]:
 def supply_data(work: Path) -> datasets.Dataset:
     """Make the files in fashion/ the ones that open, wherever the student's loader looks for them."""
     data = datasets.load_idx_folder(work / "fashion")
-    datasets._bundled = lambda: data  # type: ignore[assignment]  # for a class that is built on ours
     forgiving = Files(work, work / "fashion", work / "fashion").open
 
     def redirected(file: Any, *args: Any, **kwargs: Any) -> Any:
@@ -158,7 +160,7 @@ def settle_seeds(seed: int) -> None:
 def load(script: Path) -> ModuleType:
     """Run the file up to where it would start training, with the course's slow plots skipped."""
     module = empty_module(script)
-    vars(importlib.import_module("fnn_utils")).update(plot_stats=Ignored(), display_predictions=Ignored())
+    skip_plots(importlib.import_module("fnn_utils"))
     with contextlib.suppress(TrainingBegan):
         for _, code in Source(script).statements():
             run_without_training(code, module)
@@ -179,25 +181,21 @@ def answer(request: dict[str, Any], folder: Path, work: Path) -> dict[str, Any]:
     return reply
 
 
-def main() -> None:
+def main(request: dict[str, Any]) -> None:
     def follow_parent() -> None:
         os.read(0, 1)
         os._exit(1)
 
     threading.Thread(target=follow_parent, daemon=True).start()
-    request, folder = json.loads(sys.argv.pop()), Path.cwd().resolve()
+    folder = Path.cwd().resolve()
+    close_log()
     sys.stdin = io.StringIO()
     os.chdir(work := folder / "work")
     try:
-        with threadpool_limits(1):
-            reply = answer(request, folder, work)
+        reply = answer(request, folder, work)
     except Unfit as error:
         reply = {"error": str(error)}
     except (Exception, SystemExit) as error:
         reply = {"error": " ".join(describe(error, work).split())}
     (folder / "reply.json").write_text(json.dumps(reply), encoding="utf-8")
     os._exit(0)  # the student's code may have left threads running
-
-
-if __name__ == "__main__":
-    main()

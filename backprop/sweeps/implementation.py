@@ -6,12 +6,9 @@ hold the validation rows. So the student's loader and scaling apply, and `sgd` m
 
 from __future__ import annotations
 
-import ast
 import gzip
 import json
-import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -21,7 +18,8 @@ from typing import Any
 import numpy as np
 
 from backprop import __version__
-from backprop.course.loading import read_source
+from backprop.course.hosting.process import host
+from backprop.course.hosting.source import Source, read_source
 from backprop.course.rules import DATA_FILES, SCRIPT
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
@@ -75,7 +73,9 @@ class StudentLearner:
             self._furnish(folder / "work", scored)
             np.savez(folder / "weights.npz", *weights)
             request = {"job": job, "script": self.script.name, "seed": trial.seed, **asdict(trial.settings)}
-            status = _run_harness(folder, request)
+            # The harness ends when its standard input closes, so it never outlives us.
+            with host("backprop.sweeps.harness", request, folder, subprocess.PIPE) as process:
+                status = process.wait()
             if not (folder / "reply.json").exists():
                 raise BackpropError(
                     f"{self.script} ended its process (status {status}); try `backprop grade`"
@@ -98,30 +98,6 @@ class StudentLearner:
             plain.unlink()
 
 
-def _run_harness(folder: Path, request: dict[str, Any]) -> int:
-    """The harness ends when its standard input closes, so it never outlives us."""
-    paths = [str(Path(__file__).resolve().parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
-    settled = {
-        "PYTHONPATH": os.pathsep.join(paths),
-        "MPLBACKEND": "agg",
-        "PYTHONUTF8": "1",
-        "PYTHONHASHSEED": "0",
-    }
-    with subprocess.Popen(
-        [sys.executable, "-m", "backprop.sweeps.harness", json.dumps(request)],
-        cwd=folder,
-        env={**os.environ, **settled},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as process:
-        try:
-            return process.wait()
-        finally:
-            process.kill()
-            process.wait()
-
-
 def _sources(script: Path) -> dict[str, str]:
     """The text of the script, and of the modules beside it that it imports, by their relative paths."""
     found: dict[str, str] = {}
@@ -136,21 +112,9 @@ def _sources(script: Path) -> dict[str, str]:
             raise BackpropError(
                 f"{script} and its imports are over {MAX_SOURCE_BYTES:,} bytes; is it the right file?"
             )
-        found[name] = read_source(file)
-        for module in sorted(_imports(found[name], file) - {"backprop"}):
+        found[name], source = read_source(file), Source(file)
+        if source.slips:
+            raise BackpropError(f"{script} has a syntax error at {source.slips[0].text}; mend it first")
+        for module in sorted({module for _, module in source.imports()} - {"backprop"}):
             waiting += [*script.parent.glob(f"{module}.py"), *sorted(script.parent.glob(f"{module}/**/*.py"))]
     return found
-
-
-def _imports(source: str, file: Path) -> set[str]:
-    try:
-        tree = ast.parse(source, file.name)
-    except (SyntaxError, ValueError) as error:
-        raise BackpropError(f"{file} has a syntax error: {error}; mend it first") from None
-    names = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names.append(node.module)
-    return {name.partition(".")[0] for name in names}

@@ -13,6 +13,7 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 
+import joblib
 from threadpoolctl import threadpool_limits
 
 from backprop.errors import BackpropError
@@ -39,11 +40,8 @@ def train(learner: Learner, stack: Sequence[Trial]) -> list[Outcome]:
         return learner.train(stack)
 
 
-def run_locally(learner: Learner, trials: Sequence[Trial], jobs: int | None) -> Outcomes:
+def run_locally(learner: Learner, trials: Sequence[Trial], jobs: int) -> Outcomes:
     """joblib maps the learner's arrays into shared memory once, for all the workers."""
-    import joblib  # slow, and a finished sweep does not need it
-
-    jobs = jobs or joblib.cpu_count()
     stacks = make_stacks(learner, trials, jobs)
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         parallel = joblib.Parallel(min(jobs, len(stacks)), batch_size=1, return_as="generator_unordered")

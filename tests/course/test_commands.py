@@ -107,7 +107,7 @@ def test_a_marker_grades_a_folder_of_hand_ins(tmp_path, monkeypatch, capsys):
         (["nobody.py"], "nobody.py does not exist"),
         (["empty"], "empty holds no backprop-softmax.py"),
         (["ada", "--jobs", "0"], "jobs must be"),
-        (["ada", "--timeout", "0"], "time limit"),
+        (["ada", "--timeout", "0"], "timeout must be"),
         (["ada", "--out", "."], "among the students' files"),
         (["ada", "--out", f"ada/{SCRIPT}"], "is a file"),
     ],

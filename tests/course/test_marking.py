@@ -40,7 +40,7 @@ def mark(tmp_path):
             script.write_bytes(solution if isinstance(solution, bytes) else solution.encode())
             solution = script
         endless = solution.is_file() and b"while True" in solution.read_bytes()
-        return grade(solution, Policy(counted, seed=2020, seconds=2 if endless else 20))
+        return grade(solution, Policy(counted, seed=2020, timeout=2 if endless else 20))
 
     return run
 
@@ -95,5 +95,5 @@ def test_a_loader_that_needs_all_60000_images_gets_them(tmp_path):
     helper = tmp_path / "fnn_utils.py"
     source = helper.read_text().replace("reshape(-1, 784)", "reshape(10000 if arrays else 60000, 784)[:1000]")
     helper.write_text(source)
-    result = grade(tmp_path, Policy(seed=1, seconds=20))
+    result = grade(tmp_path, Policy(seed=1, timeout=20))
     assert result.total == 15, feedback(result)

@@ -1,28 +1,22 @@
-"""A student's network set up for one check: random weights, a few real images, and right code standing in
-for any function that has already lost its marks."""
+"""A student's network set up for one check, with random weights and a few real images."""
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from backprop.course.examiner import reference
-from backprop.course.examiner.reference import (
-    RELU,
-    SIGMOID,
-    Activation,
-    Array,
-    Parameters,
-    close,
-    flat,
-    numbers,
-)
-from backprop.course.examiner.student import USUAL_SHAPE, Student, Unmarkable, quietly
+from backprop.course.examiner.attributes import centred, layer, store
+from backprop.course.examiner.comparing import flat, numbers
+from backprop.course.examiner.reference import RELU, SIGMOID, Activation, Parameters
+from backprop.course.examiner.stand_ins import StandIns
+from backprop.course.examiner.student import USUAL_SHAPE, Student, Unmarkable
+from backprop.course.hosting.loading import quietly
+from backprop.engine.arrays import Array
 
 EXAMPLES = 8
 
@@ -35,25 +29,6 @@ class Setup:
     shape: Sequence[int] | None = None
     other_phi: bool = False
     raw_pixels: bool = False  # for solutions that scale in `sgd` and `predict`, not in `forward`
-
-
-def centred(image: Any) -> Array:
-    """The a[0] that the handout intends."""
-    pixels = flat(image)
-    return (pixels / 255 if pixels.max() > 1.5 else pixels) - 0.5
-
-
-def layer(net: Any, name: str, l: int) -> Array:
-    """A copy of `net.name[l]`; empty if there is none."""
-    return numbers(quietly(lambda: getattr(net, name)[l]))
-
-
-def store(net: Any, name: str, l: int, values: Array) -> None:
-    """Set `net.name[l]`, keeping it a column or an np.matrix if that is how the student holds it."""
-    old = getattr(net, name)[l]
-    if values.ndim == 1 and np.size(old) == values.size:
-        values = values.reshape(np.shape(old))
-    getattr(net, name)[l] = values.copy().view(np.matrix if isinstance(old, np.matrix) else np.ndarray)
 
 
 class Bench:
@@ -70,7 +45,7 @@ class Bench:
         self.L = len(self.net.w)
         self.only_returns = False  # the latest `backward` returned its gradient, and stored none
         self.activation = self._choose_activation(originals)
-        self._install_stand_ins()
+        self.stand_ins = StandIns(self)
         self._choose_examples()
         self._randomise()
 
@@ -153,8 +128,8 @@ class Bench:
 
     def _choose_examples(self) -> None:
         net = self.net
-        rows = self.rng.choice(len(net.trainX), EXAMPLES, replace=False)
-        self.images = np.array([net.trainX[row] for row in rows])
+        self.rows = self.rng.choice(len(net.trainX), EXAMPLES, replace=False)
+        self.images = np.array([net.trainX[row] for row in self.rows])
         if self.images.dtype.kind == "f":
             self.images = self.images.astype(float)
         self.pixels = self.images
@@ -191,54 +166,3 @@ class Bench:
             parameters += [w, b]
             a = np.array([self.activation.phi(z) for z in a @ w.T + b])
         self.set_parameters(parameters)
-
-    def _install_stand_ins(self) -> None:
-        net = self.net
-        self._own: dict[str, Any] = {name: getattr(net, name, None) for name in ("forward", "backward")}
-        stand_ins = {
-            "softmax": reference.softmax,
-            "loss": reference.loss,
-            "forward": self._right_forward,
-            "backward": self._right_backward,
-            "predict": lambda x, *_, **__: int(np.argmax(net.forward(x))),
-            "predict_pct": lambda j, *_, **__: float(flat(net.a[-1])[j]),
-        }
-        for name in self.setup.stand_ins:
-            if name in stand_ins:
-                setattr(net, name, stand_ins[name])
-
-    def _right_forward(self, x: Any, *_: Any, **__: Any) -> Any:
-        net = self.net
-        net.a[0] = np.zeros(784)
-        if "forward" not in self.student.stuck:  # theirs goes first, for its scaling and its array layouts
-            quietly(self._own["forward"], np.array(x))
-        a0 = layer(net, "a", 0).ravel()
-        a0 = a0 if a0.size == 784 and a0.std() > 0 else centred(x)
-        z, a = reference.forward(self.parameters(), a0, self.activation)
-        for l in range(self.L):
-            store(net, "z", l, z[l])
-            store(net, "a", l, a[l])
-        return net.a[self.L - 1]
-
-    def _right_backward(self, *args: Any, **kwargs: Any) -> Any:
-        net = self.net
-        y = kwargs["y"] if "y" in kwargs else next(arg for arg in args if np.size(arg) == self.sizes[-1])
-        gradient = reference.gradient(self.parameters(), self.state("a")[0], flat(y), self.activation)
-        for i, part in enumerate(gradient):
-            name, l = ("dw", "db")[i % 2], i // 2 + 1
-            so_far = layer(net, name, l)
-            adds = self.accumulates and so_far.size == part.size
-            store(net, name, l, part + so_far.reshape(part.shape) if adds else part)
-        return net.dw, net.db
-
-    @cached_property
-    def accumulates(self) -> bool:
-        """Whether the student's own `backward` adds to dw and db, as their `sgd` will then expect."""
-        if "backward" in self.student.stuck or self._own["backward"] is None:
-            return False
-        self.clear_gradients()
-        self.forward(0)
-        once, twice = (quietly(self.backward, 0, self._own["backward"]) for _ in range(2))
-        self.clear_gradients()
-        pairs = zip(once or [], twice or [])
-        return any(np.abs(first).sum() > 1e-9 and close(second, 2 * first) for first, second in pairs)

@@ -16,14 +16,17 @@ from typing import Any
 
 import numpy as np
 
-from backprop.course.examiner import functions, passes, reference
+from backprop.course.examiner import functions, reference
+from backprop.course.examiner.backward import check_backward
 from backprop.course.examiner.bench import Bench, Setup
-from backprop.course.examiner.limits import Stuck, Timer, limit_resources
+from backprop.course.examiner.forward import check_forward
 from backprop.course.examiner.names import misnamed
 from backprop.course.examiner.script import check_script
-from backprop.course.examiner.student import Student, Unmarkable, replaced
-from backprop.course.examiner.surroundings import Files, allow_own_code_only, never_wait
-from backprop.course.examiner.training import check_sgd
+from backprop.course.examiner.sgd import check_sgd
+from backprop.course.examiner.student import Student, Unmarkable
+from backprop.course.hosting.limits import Stuck, Timer, close_log, limit_resources
+from backprop.course.hosting.loading import replaced
+from backprop.course.hosting.surroundings import Files, allow_own_code_only, never_wait
 from backprop.course.marks import PARTS, Finding, cost_of
 
 _PARTS = {part.name: part for part in PARTS}
@@ -35,8 +38,8 @@ ALONE: dict[str, Callable[[Student], Iterable[Finding]]] = {
     "loss": functions.check_loss,
 }
 ON_A_NETWORK: dict[str, Callable[[Bench], Iterable[Finding]]] = {
-    "forward": passes.check_forward,
-    "backward": passes.check_backward,
+    "forward": check_forward,
+    "backward": check_backward,
     "predict_pct": functions.check_predict_pct,
     "predict": functions.check_predict,
     "sgd": check_sgd,
@@ -143,9 +146,8 @@ class Examiner:
             yield Finding(text, 1) if silently_wrong else Finding(text, 0.5, "phi")
 
 
-def main(job_file: str) -> None:
-    """Examine the solution that a job file describes; `grading.py` writes one."""
-    job = json.loads(Path(job_file).read_text(encoding="utf-8"))
+def main(job: dict[str, Any]) -> None:
+    """Examine the solution that `grading.py` describes in `job`."""
     folder, script = Path(job["folder"]), Path(job["script"])
     with open(job["results"], "w", encoding="utf-8") as results:
 
@@ -154,8 +156,9 @@ def main(job_file: str) -> None:
 
         warnings.simplefilter("ignore")
         never_wait(folder)
-        timer = Timer(job["seconds"], job["fatal"], lambda step: report(step=step))
-        limit_resources(job["megabytes"])
+        timer = Timer(job["timeout"], job["fatal"], lambda step: report(step=step))
+        close_log()
+        limit_resources(job["memory"])
         allow_own_code_only(folder)
         os.chdir(script.parent)
         sys.path.insert(0, str(script.parent))

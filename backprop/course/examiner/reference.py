@@ -1,6 +1,6 @@
 """The right answers, one example at a time, straight from the equations.
 
-This shares no code with the engine, so that marking this project's own solution proves something.
+This shares no arithmetic with the engine, so that marking this project's own solution proves something.
 Parameters and their gradients are lists in the order w[1], b[1], w[2], b[2], ...
 """
 
@@ -10,12 +10,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from backprop.course.examiner.comparing import flat
+from backprop.engine.arrays import Array
+
 Parameters = list[Array]
-
-TOLERANCE = 1e-4  # room for float32, and for a small constant inside a log
 
 
 def sigmoid(x: Any) -> Any:
@@ -76,49 +75,3 @@ def gradient(parameters: Parameters, a0: Array, y: Array, activation: Activation
     z, a = forward(parameters, a0, activation)
     delta = deltas(parameters, z, a[-1] - y, activation)
     return [part for l in range(1, len(a)) for part in (np.outer(delta[l], a[l - 1]), delta[l])]
-
-
-def numbers(value: Any) -> Array:
-    """A float copy of whatever a solution gave (a list, an np.matrix, ...); empty if it is not numbers."""
-    try:
-        return np.empty(0) if value is None else np.array(value, dtype=float)
-    except (TypeError, ValueError):
-        return np.empty(0)
-
-
-def flat(value: Any) -> Array:
-    return numbers(value).ravel()
-
-
-def close(got: Any, expected: Any, tolerance: float = TOLERANCE) -> bool:
-    """Whether the two agree, relative to the largest expected entry. Rows and columns count as vectors."""
-    got, expected = numbers(got).squeeze(), numbers(expected).squeeze()
-    if got.shape != expected.shape or not expected.size:
-        return False
-    return bool(np.abs(got - expected).max() <= tolerance * np.abs(expected).max() + 1e-13)
-
-
-def multiple(got: Array, expected: Array) -> float | None:
-    """k, if `got` is k times `expected`."""
-    if got.size != expected.size or not expected.any() or not got.any():
-        return None
-    k = float(got.ravel() @ expected.ravel() / np.sum(expected**2))
-    return k if close(got, k * expected) else None
-
-
-def difference(got: Any, expected: Any) -> str:
-    """The evidence that `got` is not `expected`, worded to follow the name of the thing."""
-    values, expected = numbers(got).squeeze(), numbers(expected).squeeze()
-    if not values.size:
-        return "is None" if got is None else "holds no numbers"
-    if values.shape != expected.shape:
-        return f"has shape {numbers(got).shape}, not {expected.shape}"
-    if not values.ndim:
-        return f"is {float(values):.6g}, not {float(expected):.6g}"
-    if not values.any():
-        return "is all zeros"
-    k = multiple(values, expected)
-    if k is not None:
-        return "has the wrong sign" if close(k, -1) else f"is {k:.4g} times what it should be"
-    worst = np.unravel_index(np.argmax(np.abs(values - expected)), values.shape)
-    return f"has {values[worst]:.6g} at {[int(i) for i in worst]}, not {expected[worst]:.6g}"

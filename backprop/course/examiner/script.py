@@ -8,8 +8,9 @@ import traceback
 from collections.abc import Iterator
 from types import ModuleType
 
-from backprop.course.examiner.limits import Stuck
-from backprop.course.examiner.student import Student, TrainingBegan, replaced, run_without_training
+from backprop.course.examiner.student import Student
+from backprop.course.hosting.limits import Stuck
+from backprop.course.hosting.loading import TrainingBegan, replaced, run_without_training
 from backprop.course.marks import Finding
 
 COMMAND = "python3 backprop-softmax.py"

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backprop.course.examiner.reference import Array, Parameters, close, difference, multiple
+from backprop.course.examiner.comparing import close, difference, multiple
+from backprop.course.examiner.reference import Parameters
 from backprop.course.marks import Finding
+from backprop.engine.arrays import Array
 
 WRONG_STEP = 2.0
 SLIP = 1.0  # the step still goes downhill, or most of it is right

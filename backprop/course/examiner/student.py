@@ -3,77 +3,32 @@
 from __future__ import annotations
 
 import copy
-import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from backprop.course.examiner.limits import Timer, describe
-from backprop.course.examiner.salvage import Source
-from backprop.course.examiner.surroundings import Files, Ignored
-from backprop.course.loading import KIT, empty_module
+from backprop.course.hosting.limits import Timer, describe
+from backprop.course.hosting.loading import (
+    TrainingBegan,
+    accepts,
+    build_network,
+    empty_module,
+    run_without_training,
+)
+from backprop.course.hosting.source import Source
+from backprop.course.hosting.surroundings import Files, skip_plots
+from backprop.course.rules import KIT
 
 USUAL_SHAPE = (784, 20, 20, 20, 10)
 FULL_DATA_ALLOWANCES = 6  # of time: unzipping all the images on a busy machine is no endless loop
-_ABSENT = object()
 
 
 class Unmarkable(Exception):
     """Something that a check relies on is not there. The message is for the student."""
-
-
-class TrainingBegan(BaseException):
-    """Raised in place of training, when a file is only being loaded or tried as a script."""
-
-
-@contextmanager
-def replaced(owner: object, values: Mapping[str, object]) -> Iterator[None]:
-    """Set attributes of a module or class for the length of a block."""
-    before = {name: vars(owner).get(name, _ABSENT) for name in values}
-    for name, value in values.items():
-        setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is _ABSENT:
-                delattr(owner, name)
-            else:
-                setattr(owner, name, value)
-
-
-def accepts(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
-    """Whether `function`'s signature allows this call."""
-    try:
-        inspect.signature(function).bind(*args, **kwargs)
-    except TypeError:
-        return False
-    return True
-
-
-def run_without_training(code: CodeType, module: ModuleType) -> None:
-    """Run one top-level statement, raising TrainingBegan if it calls `sgd`."""
-    network = vars(module).get("BackPropagation")
-    sgd = getattr(network, "sgd", None)
-    began = False
-
-    def refuse(*args: Any, **kwargs: Any) -> None:
-        nonlocal began
-        inspect.signature(sgd).bind(*args, **kwargs)  # type: ignore[arg-type]
-        began = True
-        raise TrainingBegan
-
-    try:
-        with replaced(network, {"sgd": refuse}) if callable(sgd) else nullcontext():
-            exec(code, vars(module))
-    finally:
-        if began:  # even if a bare `except` swallowed it
-            raise TrainingBegan
 
 
 class Student:
@@ -109,8 +64,7 @@ class Student:
             raise Unmarkable("BackPropagation() does not work; see the note above")
         if shape is None and accepts(network):
             return network()
-        sizes = list(shape or USUAL_SHAPE)
-        return network(network_shape=sizes) if accepts(network, network_shape=sizes) else network(sizes)
+        return build_network(network, shape or USUAL_SHAPE)
 
     def method(self, name: str) -> Any:
         """A method that needs no weights or data, so it can be had even if the constructor fails."""
@@ -149,7 +103,7 @@ class Student:
         path = path if path.is_file() else KIT / path.name
         helper.__file__ = str(path)
         self._load(Source(path), helper)
-        vars(helper).update(plot_stats=Ignored(), display_predictions=Ignored())
+        skip_plots(helper)
         if hasattr(helper, "read_data"):
             vars(helper)["read_data"] = self._remembering(helper.read_data)
         return helper
@@ -182,10 +136,3 @@ class Student:
         self.notes += problems[:5]
         if trained:
             self.notes.append('importing the file starts training; put that under if __name__ == "__main__":')
-
-
-def quietly(function: Callable[..., Any], *args: Any) -> Any:
-    """The result of a call to a student's function, or None if it fails."""
-    with suppress(Exception, SystemExit):
-        return function(*args)
-    return None

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from backprop.course.examiner.bench import EXAMPLES, layer
-from backprop.course.examiner.limits import Stuck
+from backprop.course.examiner.attributes import layer
+from backprop.course.examiner.bench import EXAMPLES
+from backprop.course.examiner.driver import Driver
 from backprop.course.examiner.reference import Parameters
 from backprop.course.examiner.steps import descent, judge_step, shares
-from backprop.course.examiner.trainer import Trainer
+from backprop.course.hosting.limits import Stuck
 from backprop.course.marks import Finding, cost_of
 from backprop.course.rules import FULL_SIZE
 
@@ -26,20 +27,20 @@ class _SeenEnough(BaseException):
 class _Run:
     """One call of `sgd`, cut short after `limit` steps: their number, the first few, and any error."""
 
-    def __init__(self, trainer: Trainer, rows: int, epochs: int, limit: int) -> None:
-        self.trainer = trainer
+    def __init__(self, driver: Driver, rows: int, epochs: int, limit: int) -> None:
+        self.driver = driver
         self.limit = limit
-        self.epsilon = trainer.epsilon / 100  # slow, so that the gradients never vanish
+        self.epsilon = driver.epsilon / 100  # slow, so that the gradients never vanish
         self.steps = 0
-        self.path = [trainer.start]
+        self.path = [driver.start]
         self.error: BaseException | None = None
-        self._latest = [trainer.start[1].tobytes(), trainer.start[-2].tobytes()]  # b[1] and the last w
+        self._latest = [driver.start[1].tobytes(), driver.start[-2].tobytes()]  # b[1] and the last w
         self._batches: list[list[int]] = []  # for each step judged, the copies of each example that it drew
-        net = trainer.net
+        net = driver.net
         hooked = {name: getattr(net, name) for name in ("forward", "softmax") if hasattr(net, name)}
         vars(net).update({name: self._looking(function) for name, function in hooked.items()})
         try:
-            trainer.train(rows, BATCH_SIZE, self.epsilon, epochs)
+            driver.train(rows, BATCH_SIZE, self.epsilon, epochs)
         except _SeenEnough:
             pass
         except (Exception, SystemExit, Stuck) as error:
@@ -47,7 +48,7 @@ class _Run:
         vars(net).update(hooked)
         self._look()
         call = f"sgd(batch_size={BATCH_SIZE}, epochs={epochs}) on {rows} examples"
-        self.call = f"{call} {trainer.bench.student.describe(self.error)}" if self.error else call
+        self.call = f"{call} {driver.bench.student.describe(self.error)}" if self.error else call
 
     @property
     def wants_more_rows(self) -> bool:
@@ -65,7 +66,7 @@ class _Run:
         return call
 
     def _look(self) -> None:
-        bench = self.trainer.bench
+        bench = self.driver.bench
         now = [layer(bench.net, "b", 1).tobytes(), layer(bench.net, "w", bench.L - 1).tobytes()]
         if now != self._latest:
             self.steps, self._latest = self.steps + 1, now
@@ -94,7 +95,7 @@ class _Run:
     def _judge(self, before: Parameters, after: Parameters) -> list[Finding]:
         """We do not know which examples the batch drew, so we first read that from the step."""
         moved = descent(before, after, self.epsilon)
-        gradients = [self.trainer.gradient(before, i) for i in range(EXAMPLES)]
+        gradients = [self.driver.gradient(before, i) for i in range(EXAMPLES)]
         c = np.abs(shares(moved, gradients))
         counts = np.round(BATCH_SIZE * c / (c.sum() or 1)).astype(int)
         if counts.sum() != BATCH_SIZE or counts.max() == BATCH_SIZE:  # no batch fits, so take a typical one
@@ -104,14 +105,14 @@ class _Run:
         return judge_step(moved, batch, self.epsilon, None).findings
 
 
-def watch(trainer: Trainer) -> list[Finding]:
+def watch(driver: Driver) -> list[Finding]:
     """Judge the first steps of a long run; if they are right, count the steps of a whole one."""
-    for rows, epochs in ((trainer.rows, 2), (FULL_SIZE, 1)):
+    for rows, epochs in ((driver.rows, 2), (FULL_SIZE, 1)):
         expected = epochs * (rows // BATCH_SIZE)
-        run = _Run(trainer, rows, epochs, STEPS_JUDGED)
+        run = _Run(driver, rows, epochs, STEPS_JUDGED)
         findings = run.judge_steps()
-        if not cost_of(findings) and trainer.bench.setup.shape is None:
-            run = _Run(trainer, rows, epochs, expected + epochs + 1)
+        if not cost_of(findings) and driver.bench.setup.shape is None:
+            run = _Run(driver, rows, epochs, expected + epochs + 1)
             if run.error:
                 findings.append(Finding(run.call, 1))
             elif run.steps == run.limit:

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from backprop.course.rules import AUTOGRAD, DATA_FILES
-from backprop.course.submissions import swap_data
+from backprop.course.staging import swap_data
 
 
 class Ignored:
@@ -61,22 +62,23 @@ def never_wait(folder: Path) -> None:
         import matplotlib.pyplot as plt  # slow, so only for code that uses it
 
         plt.switch_backend("agg")
+        figure = sys.modules["matplotlib.figure"].Figure
         skipped = {
             sys.modules["matplotlib"]: ["use"],
             plt.style: ["use"],
             plt: ["switch_backend", "show", "pause", "draw", "savefig", "get_current_fig_manager"],
-            sys.modules["matplotlib.figure"].Figure: [
-                "savefig",
-                "tight_layout",
-                "ginput",
-                "waitforbuttonpress",
-            ],
+            figure: ["savefig", "tight_layout", "ginput", "waitforbuttonpress"],
         }
         for owner, names in skipped.items():
             for name in names:
                 setattr(owner, name, Ignored())
     time.sleep = Ignored()  # type: ignore[assignment]
     builtins.input = lambda prompt="": ""
+
+
+def skip_plots(fnn_utils: ModuleType) -> None:
+    """The course's two plots take far longer than the training between them."""
+    vars(fnn_utils).update(plot_stats=Ignored(), display_predictions=Ignored())
 
 
 class Files:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backprop.course.examiner.salvage import Source
+from backprop.course.hosting.source import Source
 
 TEMPLATE = """\
 class Net:

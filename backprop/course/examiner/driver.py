@@ -10,15 +10,17 @@ import numpy as np
 
 from backprop.course.examiner import reference
 from backprop.course.examiner.bench import EXAMPLES, Bench
-from backprop.course.examiner.reference import Parameters, close, flat
+from backprop.course.examiner.comparing import close, flat
+from backprop.course.examiner.reference import Parameters
 from backprop.course.examiner.steps import descent, shares
-from backprop.course.examiner.student import Unmarkable, accepts, quietly
+from backprop.course.examiner.student import Unmarkable
+from backprop.course.hosting.loading import accepts, quietly
 from backprop.course.rules import FULL_SIZE
 
 TINY = 1e-7  # a rate so small that gradients stay put, and steps simply add up
 
 
-class Trainer:
+class Driver:
     """Calls `sgd` again and again from the same weights, and works out where it should have led."""
 
     def __init__(self, bench: Bench) -> None:
@@ -32,7 +34,7 @@ class Trainer:
         faulty = bench.student.failed - set(bench.setup.stand_ins)
         self.trusts_backward = bool(faulty - {"loss", "predict", "predict_pct"})
         if "backward" in bench.setup.stand_ins:
-            bench.accumulates  # noqa: B018 - found out now, before training is under way
+            bench.stand_ins.accumulates  # noqa: B018 - found out now, before training is under way
         if hasattr(self.net, "evaluate"):
             self.net.evaluate = _on_a_few(self.net.evaluate)
 

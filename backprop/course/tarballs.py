@@ -1,4 +1,4 @@
-"""Unpacking a hand-in tarball: plain files only, inside one folder, and within fixed limits."""
+"""Packing and unpacking a hand-in: plain files only, inside one folder, and within fixed limits."""
 
 from __future__ import annotations
 
@@ -9,13 +9,15 @@ import zlib
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from backprop.course.rules import HAND_IN
+from backprop.course.rules import HAND_IN, SCRIPT
 from backprop.errors import BackpropError
+from backprop.text import listed
 
 MAX_BYTES = 300 * 2**20
 MAX_FILES = 5000
 MAX_DEPTH = 20
 _MAX_HEADER = 2**16
+_DAMAGE = tarfile.TarError, OSError, EOFError, zlib.error, ValueError, IndexError, RecursionError
 
 
 class _Bounded:
@@ -54,25 +56,15 @@ def unpack(archive: Path, folder: Path) -> list[str]:
                     break
         except BackpropError as error:
             raise BackpropError(f"{archive.name} is refused: {error}") from error
-        except (
-            tarfile.TarError,
-            OSError,
-            EOFError,
-            zlib.error,
-            ValueError,
-            IndexError,
-            RecursionError,
-        ) as error:
+        except _DAMAGE as error:
             cause = error.strerror if isinstance(error, OSError) and error.strerror else error
             raise BackpropError(
                 f"{archive.name} is not a sound .tar.gz file ({cause}); make it again with backprop submit, "
                 f"or: tar czf {HAND_IN}.tar.gz {HAND_IN}"
             ) from error
-    listed = ", ".join(repr(name[:80]) for name in refused[:5])
+    names = listed([repr(name[:80]) for name in refused], 5)
     return (
-        [f"left out links, special files and paths that lead outside the archive: {listed}"]
-        if refused
-        else []
+        [f"left out links, special files and paths that lead outside the archive: {names}"] if refused else []
     )
 
 
@@ -103,3 +95,16 @@ def _extract(tar: tarfile.TarFile, stream: _Bounded, folder: Path) -> list[str]:
         with open(target, "wb") as copy:
             shutil.copyfileobj(source, copy)
     return refused
+
+
+def pack(files: dict[str, Path], archive: Path) -> None:
+    """Write one folder of plain files, with none of this computer's user names or permissions."""
+    with gzip.open(archive, "wb", compresslevel=6) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
+        top = tarfile.TarInfo(HAND_IN)
+        top.type, top.mode, top.mtime = tarfile.DIRTYPE, 0o755, int(files[SCRIPT].stat().st_mtime)
+        tar.addfile(top)
+        for name, file in sorted(files.items()):
+            member = tarfile.TarInfo(f"{HAND_IN}/{name}")
+            member.size, member.mtime = file.stat().st_size, int(file.stat().st_mtime)
+            with open(file, "rb") as stream:
+                tar.addfile(member, stream)

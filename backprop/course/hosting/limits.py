@@ -23,11 +23,13 @@ class Stuck(BaseException):
     """A step ran out of time or took the process down. Students' `except Exception` does not catch it."""
 
 
+def close_log() -> None:
+    """Throw standard error away from now on, as standard output is. The log is for a failure to start."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
 def limit_resources(megabytes: int) -> None:
-    """Throw printed output away, and cap memory and file sizes where the system can."""
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 1)
-    os.dup2(nowhere, 2)
+    """Cap memory and file sizes, where the system can."""
     if sys.platform != "win32":
         import resource
 

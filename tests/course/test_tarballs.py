@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from backprop.course import archives
-from backprop.course.archives import unpack
+from backprop.course import tarballs
+from backprop.course.tarballs import unpack
 from backprop.errors import BackpropError
 
 
@@ -86,7 +86,7 @@ def test_a_bad_archive_is_refused_in_one_line(tmp_path, data, cause):
 
 
 def test_padding_after_the_last_file_counts_towards_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(archives, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(tarballs, "MAX_BYTES", 2**20)
     with pytest.raises(BackpropError, match="unpacks to over 1 MB"):
         unpacked(tmp_path, gzip.compress(SOUND + bytes(2**21)))
 

@@ -11,8 +11,6 @@ from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
 
-from backprop.course.loading import read_source
-
 MAX_REPAIRS = 40
 _DEF = re.compile(r"(\s*)def\s+(\w+)")
 
@@ -39,6 +37,23 @@ class Source:
 
     def tree(self) -> ast.Module:
         return ast.parse("\n".join(self._lines))
+
+    def imports(self) -> Iterator[tuple[int, str]]:
+        """(line, top-level name) for each import, even one inside a function that is never called."""
+        for node in ast.walk(self.tree()):
+            if isinstance(node, ast.Import):
+                modules = [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                modules = [node.module or ""]
+            elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(
+                ("import_module", "__import__")
+            ):
+                modules = [str(name.value) for name in node.args[:1] if isinstance(name, ast.Constant)]
+            else:
+                continue
+            for name in sorted({module.partition(".")[0] for module in modules}):
+                if name.isidentifier():
+                    yield node.lineno, name
 
     def statements(self) -> Iterator[tuple[int, CodeType]]:
         """Each top-level statement, compiled alone, with its line number."""
@@ -86,3 +101,8 @@ def _syntax_error(lines: list[str]) -> SyntaxError | None:
     except SyntaxError as error:
         return error
     return None
+
+
+def read_source(path: Path) -> str:
+    """A Python file's text. A comment saved in some other encoding does not spoil the code around it."""
+    return path.read_text(encoding="utf-8-sig", errors="replace")
