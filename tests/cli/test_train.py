@@ -115,6 +115,10 @@ def test_kaggles_table_trains_like_the_idx_files(backprop, write, tmp_path):
         ("--conv 8", "need images"),
         ("--save data.csv", "must end in .npz"),
         ("--optimizer sgd --learning-rate 1e9", "diverged"),
+        ("--optimizer sgd --lr 1e9", "diverged"),
+        ("--momentum 0.5", "only sgd has it"),
+        ("--optimizer adam --weight-decay 0.1", "only adamw has it"),
+        ("--conv-head average", "no convolutions"),
     ],
 )
 def test_a_failed_run_says_why_and_leaves_the_old_model(backprop, write, tmp_path, flags, cause):

@@ -66,6 +66,16 @@ sys.exit(module.main("--data . --epsilon 0.5 --batch-size 5 --epochs 9 --seed 0 
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "test accuracy: 1.0000"), done.stderr
 
 
+def test_the_commands_names_mean_what_the_handouts_do(letters, monkeypatch):
+    monkeypatch.chdir(letters)
+    main, weights = runpy.run_path(str(SCRIPT))["main"], []
+    for flags in ("--shape 6,5,4,3 --epsilon 0.3", "--hidden 5-4 --lr 0.3"):
+        assert main(f"--data . --epochs 1 --seed 0 --save m.npz {flags}".split()) == 0
+        weights.append(nn.load_model("m.npz").get_weights())
+    assert [kernel.shape for kernel in weights[1][::2]] == [(6, 5), (5, 4), (4, 3)]
+    assert all(map(np.array_equal, *weights))
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

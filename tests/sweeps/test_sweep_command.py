@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 
+from backprop import sweep
 from backprop.cli import main
 from backprop.plots.sweeps import factor_plot, heat_map, learning_curves
 
@@ -45,6 +46,19 @@ def test_the_command_writes_tables_and_figures(images, tmp_path, helpers, capsys
     figures = {"curves", "factor-hidden", "factor-learning_rate", "heat-learning_rate-hidden"}
     assert {file.stem for file in tmp_path.glob("*.png")} == figures
     assert pyplot.get_fignums() == []
+
+
+def test_each_flag_is_a_keyword_of_the_same_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("t.csv").write_text("y,note,a\n" + "".join(f"{n % 3},row {n},{n % 3 + n / 99}\n" for n in range(60)))
+    given = {"data": "t.csv", "target": "y", "task": "regress", "ignore": "note", "lr": 0.05, "epochs": 2}
+    given |= {"repeats": 1, "seed": 4, "validation_split": 0.25, "jobs": 1}
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
+    assert main(["sweep", "--vary", "hidden=3,4", "--out", "command", "--no-plots", *flags]) == 0
+    results = sweep({"hidden": [3, 4]}, out="python", plots=False, **given)
+    assert results.metric == "val_loss" and results.rows["validation"] == 15
+    assert Path("command/curves.csv").read_text() == Path("python/curves.csv").read_text()
+    assert not list(tmp_path.glob("*/*.png"))
 
 
 @pytest.mark.parametrize("flags", ["--vary lr", "--vary lr=1 --vary lr=2", "--vary seed=1,2", "--vary lr=x"])

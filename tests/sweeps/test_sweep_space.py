@@ -59,6 +59,7 @@ def test_samples_never_repeat_a_setting():
         ({"hidden": [10, 10**7]}, {}, "parameters"),
         ({"lr": [1]}, {"data": ([[1.0], [np.nan]], [0, 1])}, "x"),
         ({"lr": [1]}, {"data": (np.eye(12), [0, 1])}, "does not fit"),
+        ({"lr": [1]}, {"data": (np.eye(12), [0, 1] * 6), "target": "y"}, "how to read a file"),
         ({"flip": [False, True]}, {"data": (np.eye(12), [0, 1] * 6)}, "need images"),
     ],
 )

@@ -29,8 +29,28 @@ OUTPUT_DELTA = "self.delta[-1] = self.a[-1] - y"
 RESET = "sum_w, sum_b = [0] * self.L, [0] * self.L"
 SHUFFLE = "permutation = np.random.permutation(N)"
 ROWS = "N = min(self.trainX.shape[0], self.trainY.shape[0])"
+DATA = "fnn_utils.read_data()"
+EXAMPLE = "self.trainX[row], self.trainY[row]"
+
+
+def with_copy(made, used, *edits):
+    """The constructor makes its own copy of the training set, and sgd reads only that."""
+    return edited((DATA, f"{DATA}\n        {made}"), (EXAMPLE, used), *edits)
+
 
 FAULTS = {
+    "last example only, from a copy of the data": (
+        with_copy("self.pairs = list(zip(self.trainX, self.trainY))", "self.pairs[row]", *LAST_EXAMPLE),
+        {5: 2},
+        ["moved by the last example's gradient alone"],
+    ),
+    "pixels scaled and centred in a copy, not in forward": (
+        with_copy(
+            "self.X = self.trainX / 255 - 0.5", "self.X[row], self.trainY[row]", ("= x / 255 - 0.5", "= x")
+        ),
+        {2: 0.5},
+        ["left unscaled"],
+    ),
     "last example only": (
         edited(*LAST_EXAMPLE),
         {5: 2},
