@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from backprop.errors import BackpropError
@@ -49,9 +49,9 @@ def checked_depth(depth: int) -> int:
     return depth
 
 
-def require_joinable(kind: str, end: str, start: str) -> None:
+def require_joinable(kind: str, end: T, start: T, show: Callable[[T], str]) -> None:
     """For `>>`: the first must end in the space that the second starts from."""
     if end != start:
         raise BackpropError(
-            f"cannot compose: the first {kind} ends in {end}, but the second starts from {start}"
+            f"cannot compose: the first {kind} ends in {show(end)}, but the second starts from {show(start)}"
         )

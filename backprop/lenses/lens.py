@@ -64,7 +64,7 @@ class Lens:
 
     def __rshift__(self, other: Lens) -> Lens:
         _require_lens(">>", other)
-        require_joinable("lens", _spaces(self.target), _spaces(other.source))
+        require_joinable("lens", self.target, other.source, _spaces)
         stages: Rope[Stage] = Rope(self._stages, other._stages)
         return Lens(self.source, other.target, stages, max(self.depth, other.depth))
 

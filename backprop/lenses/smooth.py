@@ -54,7 +54,7 @@ class Para:
 
     def __rshift__(self, other: Para) -> Para:
         require_map("what follows >>", other)
-        require_joinable("map", reals(self.target), reals(other.source))
+        require_joinable("map", self.target, other.source, reals)
         steps: Rope[Step] = Rope(self._steps, other._steps)
         parameters = self.parameters + other.parameters
         return _new(parameters, self.source, other.target, steps, max(self.depth, other.depth))
