@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from backprop.course.hosting.process import host
+from backprop.course.hosting.process import host, last_words
 from backprop.course.marks import PARTS, TOPICS, Finding, Grade
 from backprop.course.rules import DATA_FILES
 from backprop.course.staging import stage
@@ -121,8 +121,7 @@ class _Marker:
                 status = self._examine(scratch, folder, script, fatal, deadline)
                 step = _read_results(scratch / "results", grade)
                 if step is None and status is not None:
-                    reason = (scratch / "log").read_text(encoding="utf-8", errors="replace").strip()
-                    grade.notes.append(f"not marked: the examiner did not start: {reason[-300:]}")
+                    grade.notes.append(f"not marked: the examiner did not start: {last_words(scratch)}")
             if len(grade.findings) == len(PARTS) or step is None:
                 return grade
             if status is None or step in fatal or len(fatal) == MAX_RESTARTS:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from backprop.course.hosting.source import read_source
 from backprop.course.rules import DATA_FILES, SCRIPT
-from backprop.course.submissions import is_archive, walk
+from backprop.course.submissions import ARCHIVES, OTHER_ARCHIVES, is_archive, walk
 from backprop.course.tarballs import MAX_BYTES, MAX_FILES, unpack
 from backprop.errors import BackpropError
 from backprop.text import listed
@@ -34,6 +34,8 @@ def stage(submission: Path, folder: Path, data: Path, notes: list[str]) -> Path:
         _check_size(submission)
         _copy(submission.parent, itertools.chain([submission], _companions(submission)), folder)
         script = folder / submission.name
+    elif is_archive(submission, OTHER_ARCHIVES):
+        raise BackpropError(f"{submission.name} is not a .tar.gz file; unpack it, and give its folder")
     else:
         notes += unpack(submission, folder)
         script = _find_script(folder, notes)
@@ -64,7 +66,8 @@ def _check_size(script: Path) -> None:
 
 def _find_script(folder: Path, notes: list[str]) -> Path:
     """The shallowest file with the right name, or else the only one that defines the class."""
-    code = [file for file in itertools.islice(walk(folder), MAX_FILES) if file.suffix == ".py"]
+    files = list(itertools.islice(walk(folder), MAX_FILES))
+    code = [file for file in files if file.suffix == ".py"]
     found = [file for file in code if file.name == SCRIPT]
     found = [file for file in found if len(file.parts) == len(found[0].parts)]
     if not found:
@@ -73,6 +76,10 @@ def _find_script(folder: Path, notes: list[str]) -> Path:
         if len(found) == 1:
             notes.append(f"there is no {SCRIPT}, so {found[0].name} was marked; give it the handout's name")
     if not found:
+        if archives := [file.name for file in files if is_archive(file, ARCHIVES)]:
+            raise BackpropError(
+                f"it holds no {SCRIPT}, but archives ({listed(archives, 5)}); unpack the one to mark"
+            )
         raise BackpropError(f"there is no {SCRIPT} in it; hand in a file of that name")
     if len(found) > 1:
         names = listed([file.relative_to(folder).as_posix() for file in found], 5)

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from backprop.course.rules import DATA_FILES, SCRIPT
+from backprop.course.rules import DATA_FILES, HAND_IN, SCRIPT
 from backprop.errors import BackpropError
+from backprop.text import listed
 
 _TARBALLS = (".tar.gz", ".tgz", ".tar", ".gz")
-_OTHER_ARCHIVES = (".zip", ".rar", ".7z", ".bz2", ".xz")  # listed with a 0, so that nobody is overlooked
+OTHER_ARCHIVES = (".zip", ".rar", ".7z", ".bz2", ".xz")  # listed with a 0, so that nobody is overlooked
+ARCHIVES = _TARBALLS + OTHER_ARCHIVES
 
 
 def walk(folder: Path, enter: Callable[[Path], bool] = lambda _: True) -> Iterator[Path]:
@@ -48,14 +51,34 @@ def find_submissions(paths: Sequence[str], out: Path | None = None) -> list[str]
             raise BackpropError(f"{given} does not exist; give a Python file, a hand-in tarball or a folder")
         if path.is_file() or (path / SCRIPT).is_file():
             found.append(given)
+            if path.is_dir():
+                others = [e for e in sorted(path.iterdir()) if _is_another_hand_in(e)]
+                _warn(others, f"{given} holds {SCRIPT}, so it is one submission", "name them as paths too")
             continue
         members = [entry.name for entry in sorted(path.iterdir()) if _is_submission(entry, out)]
         if not members:
             raise BackpropError(
                 f"{given} holds no {SCRIPT}, and no tarballs, folders or Python files to mark"
             )
+        skipped = [f for f in walk(path, lambda _: False) if f.name not in (*members, "fnn_utils.py")]
+        _warn(skipped, f"in {given}, only Python files, archives and folders count", "are they hand-ins?")
         found += [os.path.join(given, name) for name in members]
     return list(dict.fromkeys(found))
+
+
+def _is_another_hand_in(entry: Path) -> bool:
+    """Whether something beside a solution's script looks like someone else's."""
+    if entry.name.startswith(HAND_IN) or _is_clutter(entry):
+        return False
+    return is_archive(entry, ARCHIVES) or os.path.exists(entry / SCRIPT)
+
+
+def _warn(unmarked: Sequence[Path], reason: str, cure: str) -> None:
+    if unmarked:
+        warnings.warn(
+            f"{reason}; not marked: {listed([repr(path.name) for path in unmarked], 20)}; {cure}",
+            stacklevel=3,
+        )
 
 
 def _is_submission(entry: Path, out: Path | None) -> bool:
@@ -64,4 +87,4 @@ def _is_submission(entry: Path, out: Path | None) -> bool:
     if entry.is_dir():
         is_results = (out and entry.resolve() == out.resolve()) or os.path.exists(entry / "grades.csv")
         return not is_results or os.path.exists(entry / SCRIPT)
-    return entry.is_file() and (entry.suffix == ".py" or is_archive(entry, _TARBALLS + _OTHER_ARCHIVES))
+    return entry.is_file() and (entry.suffix == ".py" or is_archive(entry, ARCHIVES))

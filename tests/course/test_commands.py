@@ -101,6 +101,21 @@ def test_a_marker_grades_a_folder_of_hand_ins(tmp_path, monkeypatch, capsys):
     assert sorted(path.name for path in Path("class/ada").iterdir()) == ["cw1-2020-files.tar.gz"]
 
 
+def test_no_hand_in_is_passed_over_in_silence(tmp_path, capsys):
+    Path(tmp_path, "dee").mkdir()
+    for name in ("bo.zip", "cy.ipynb", "dee/work.zip"):
+        Path(tmp_path, name).write_bytes(b"PK")
+    assert main(["grade", str(tmp_path)]) == 0
+    out, err = (" ".join(text.split()) for text in capsys.readouterr())
+    assert "bo.zip is not a .tar.gz file; unpack it" in out and "but archives (work.zip)" in out
+    assert "not marked: 'cy.ipynb'" in err
+
+    for name in (SCRIPT, "cw1-2020-files.tar.gz"):
+        Path(tmp_path, name).touch()
+    with pytest.warns(UserWarning, match="one submission; not marked: 'bo.zip';"):
+        assert find_submissions([str(tmp_path)]) == [str(tmp_path)]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -125,7 +140,8 @@ def test_a_class_folder_lists_every_student_and_nothing_else(tmp_path):
         (tmp_path / name).touch()
     for name in ("d", "fashion", "__MACOSX", "out"):
         (tmp_path / name).mkdir()
-    found = find_submissions([str(tmp_path)], out=tmp_path / "out")
+    with pytest.warns(UserWarning, match="not marked: 'notes.txt';"):
+        found = find_submissions([str(tmp_path)], out=tmp_path / "out")
     assert [Path(path).name for path in found] == ["a.py", "b.TAR.GZ", "c.zip", "d"]
 
 

@@ -21,14 +21,14 @@ MARKS = {1: 1, 2: 3, 3: 1, 4: 5, 5: 5}
 RIGHT = {
     "Windows text": b"\xef\xbb\xbf# caf\xe9\r\n" + edited().replace("\n", "\r\n").encode(),
     "60000 hard-coded": edited((faults["ROWS"], "N = 60000"), ("(784, 20, 20, 20, 10)", "(784, 4, 10)")),
-    "pairs made in the constructor": faults["with_copy"](
-        "self.pairs = list(zip(self.trainX, self.trainY))",
+    "shuffled pairs made in the constructor, with some held back": faults["with_copy"](
+        "self.pairs = list(zip(self.trainX, self.trainY))[:-200]; np.random.shuffle(self.pairs)",
         "self.pairs[row]",
         (faults["ROWS"], "N = len(self.pairs)"),
     ),
-    "columns and class numbers made in the constructor": faults["with_copy"](
-        "self.X, self.y = self.trainX.T.astype(float), self.trainY.argmax(axis=1)",
-        "self.X[:, row], np.eye(10)[self.y[row]]",
+    "whole batches of columns and class numbers made in the constructor": faults["on_columns"](),
+    "10000 images held back": edited(
+        (faults["DATA"], f"{faults['DATA']}; self.trainX = self.trainX[:-10000]"),
     ),
     **{name: SOLUTIONS / name for name in ("accumulating.py", "matrices.py", "returning")},
     "this project": ROOT / "backprop-softmax.py",

@@ -14,11 +14,9 @@ from backprop.course.examiner.attributes import centred, layer, store
 from backprop.course.examiner.comparing import flat, numbers
 from backprop.course.examiner.reference import RELU, SIGMOID, Activation, Parameters
 from backprop.course.examiner.stand_ins import StandIns
-from backprop.course.examiner.student import USUAL_SHAPE, Student, Unmarkable
+from backprop.course.examiner.student import EXAMPLES, USUAL_SHAPE, Student, Unmarkable, one_of_each_class
 from backprop.course.hosting.loading import quietly
 from backprop.engine.arrays import Array
-
-EXAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -29,18 +27,21 @@ class Setup:
     shape: Sequence[int] | None = None
     other_phi: bool = False
     raw_pixels: bool = False  # for solutions that scale in `sgd` and `predict`, not in `forward`
+    through_loader: bool = False  # the examples come from `read_data`, and so reach any copy made of them
 
 
 class Bench:
     """The network `net`, with `images`, their one-hot `labels`, and the `inputs` a[0] that they become."""
 
+    inputs: Array
+
     def __init__(self, student: Student, setup: Setup, originals: dict[str, Any]) -> None:
         self.student = student
         self.setup = setup
         self.rng = student.rng
-        self.net = student.build(setup.shape)
+        self.net = student.build(setup.shape, setup.through_loader)
         if setup.shape is None and len(getattr(self.net, "w", ())) == 2:  # no hidden layer to judge
-            self.net = student.build(USUAL_SHAPE)
+            self.net = student.build(USUAL_SHAPE, setup.through_loader)
         self._check_attributes()
         self.L = len(self.net.w)
         self.only_returns = False  # the latest `backward` returned its gradient, and stored none
@@ -128,25 +129,31 @@ class Bench:
 
     def _choose_examples(self) -> None:
         net = self.net
-        self.rows = self.rng.choice(len(net.trainX), EXAMPLES, replace=False)
-        self.images = np.array([net.trainX[row] for row in self.rows])
+        if self.setup.through_loader:
+            rows = one_of_each_class(net.trainY)
+            classes = [np.argmax(net.trainY[row]) for row in rows]
+        else:
+            rows = self.rng.choice(len(net.trainX), EXAMPLES, replace=False)
+            # Made-up labels, all different, so that each example leaves its own trace in a gradient.
+            classes = list(self.rng.permutation(self.sizes[-1])[:EXAMPLES])
+        self.images = np.array([net.trainX[row] for row in rows])
         if self.images.dtype.kind == "f":
             self.images = self.images.astype(float)
         self.pixels = self.images
-        # Made-up labels, all different, so that each example leaves its own trace in a gradient.
-        one_hot = np.eye(self.sizes[-1])[self.rng.permutation(self.sizes[-1])[:EXAMPLES]]
         like = np.asarray(net.trainY[0])
         if like.size != self.sizes[-1]:
             raise Unmarkable(
                 f"trainY[0] should be a one-hot row of {self.sizes[-1]}, not of shape {like.shape}"
             )
-        self.labels = one_hot.astype(like.dtype).reshape(EXAMPLES, *like.shape)
+        self.labels = np.eye(self.sizes[-1])[classes].astype(like.dtype).reshape(EXAMPLES, *like.shape)
         self.set_parameters([p * 1e-3 for p in self.parameters()])  # so that raw pixels overflow nothing
         self._read_inputs()
         self.unscaled_range = (self.inputs.min(), self.inputs.max()) if self.inputs.std() > 5 else None
         if self.unscaled_range:
             self.images = self.images / 255
             self._read_inputs()
+            if self.setup.through_loader and self.setup.raw_pixels:  # the copy may be centred too
+                self.inputs = self._intended_inputs()
 
     def _read_inputs(self) -> None:
         inputs = []
@@ -154,7 +161,10 @@ class Bench:
             self.forward(i)
             inputs.append(layer(self.net, "a", 0).ravel())
         self.stores_input = all(a0.size == 784 and a0.std() > 0 for a0 in inputs)
-        self.inputs = np.array(inputs if self.stores_input else [centred(image) for image in self.images])
+        self.inputs = np.array(inputs) if self.stores_input else self._intended_inputs()
+
+    def _intended_inputs(self) -> Array:
+        return np.array([centred(image) for image in self.images])
 
     def _randomise(self) -> None:
         """Weights that spread each z about zero, so that no unit saturates and the classes differ."""

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from backprop.course.examiner import reference
-from backprop.course.examiner.bench import EXAMPLES, Bench
+from backprop.course.examiner.bench import Bench
 from backprop.course.examiner.comparing import close, flat
-from backprop.course.examiner.copies import find_copies
 from backprop.course.examiner.reference import Parameters
 from backprop.course.examiner.steps import descent, shares
-from backprop.course.examiner.student import Unmarkable
+from backprop.course.examiner.student import EXAMPLES, Unmarkable
 from backprop.course.hosting.loading import accepts, quietly
 from backprop.course.rules import FULL_SIZE
 
@@ -29,7 +28,6 @@ class Driver:
         self.net = bench.net
         self.start = bench.parameters()
         self.rows = len(self.net.trainX)
-        self.copies = find_copies(bench)
         self.epsilon = round(float(bench.rng.uniform(0.002, 0.004)), 4)
         self.summed = [False] * len(self.start)
         # With a faulty forward or backward left in place, sgd need only follow the gradients they give.
@@ -55,11 +53,10 @@ class Driver:
     def train(self, rows: int, batch_size: int, epsilon: float, epochs: int) -> Parameters:
         """The weights after the student's `sgd`, from the usual start, on the examples repeated to `rows`."""
         bench, net = self.bench, self.net
-        chosen = np.arange(rows) % EXAMPLES
-        net.trainX = (bench.pixels if bench.setup.raw_pixels else bench.images)[chosen]
-        net.trainY = bench.labels[chosen]
-        for copy in self.copies:
-            setattr(net, copy.name, copy.of(chosen))
+        if not bench.setup.through_loader:
+            chosen = np.arange(rows) % EXAMPLES
+            net.trainX = (bench.pixels if bench.setup.raw_pixels else bench.images)[chosen]
+            net.trainY = bench.labels[chosen]
         if rows == FULL_SIZE:
             net.testX, net.testY = net.trainX[:10000], net.trainY[:10000]
         bench.set_parameters(self.start)

@@ -23,6 +23,7 @@ from backprop.course.examiner.forward import check_forward
 from backprop.course.examiner.names import misnamed
 from backprop.course.examiner.script import check_script
 from backprop.course.examiner.sgd import check_sgd
+from backprop.course.examiner.steps import UNEXPLAINED
 from backprop.course.examiner.student import Student, Unmarkable
 from backprop.course.hosting.limits import Stuck, Timer, close_log, limit_resources
 from backprop.course.hosting.loading import replaced
@@ -97,12 +98,17 @@ class Examiner:
         attempts = []
         for number, each in enumerate(setups):
             label = f"{name}, shape {each.shape}, other phi {each.other_phi}, attempt {number}"
+            label += ", through the loader" * each.through_loader
             attempts.append(self._run(name, label, partial(self._on_bench, name, each)))
             if not cost_of(attempts[-1]) or name in self.student.stuck:
                 break
         # Their own faulty code may prove a function right, but is no witness to how wrong it is.
         crashed = cost_of(attempts[0]) > _PARTS[name].marks
-        return min(attempts, key=cost_of) if crashed or not cost_of(attempts[-1]) else attempts[0]
+        best = min(attempts, key=cost_of) if crashed or not cost_of(attempts[-1]) else attempts[0]
+        if not setup.through_loader and any(UNEXPLAINED in finding.text for finding in best):
+            # It may be training on the constructor's own copy of the data, and never have seen our examples.
+            return min(self._best(name, replace(setup, through_loader=True), faulty), best, key=cost_of)
+        return best
 
     def _standing_in(self, names: Collection[str]) -> AbstractContextManager[None]:
         right = {**reference.ACTIVATIONS, "softmax": reference.softmax}

@@ -35,7 +35,8 @@ def _input_layer(bench: Bench) -> Iterator[Finding]:
         yield Finding("layer 0: forward changes x in place, which corrupts trainX as it trains", 0.5)
     elif bench.unscaled_range:
         bench.student.unscaled = True
-        yield Finding(f"layer 0: the pixels are left unscaled: {span}; divide them by 255", 0.5)
+        cure = "divide by 255 in forward, or else in trainX itself"
+        yield Finding(f"layer 0: the pixels are left unscaled: {span}; {cure}", 0.5)
     elif not bench.stores_input or np.corrcoef(bench.inputs[0], centred(image))[0, 1] < 0.3:
         yield Finding("layer 0: forward does not leave the centred image, x - 0.5, in a[0]", 0.5)
     elif high - low < 0.05:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from backprop.course.examiner import reference
-from backprop.course.examiner.bench import EXAMPLES, Bench
+from backprop.course.examiner.bench import Bench
 from backprop.course.examiner.comparing import close, difference, flat
-from backprop.course.examiner.student import Student, Unmarkable
+from backprop.course.examiner.student import EXAMPLES, Student, Unmarkable
 from backprop.course.hosting.loading import quietly
 from backprop.course.marks import Finding
 from backprop.course.rules import FULL_SIZE

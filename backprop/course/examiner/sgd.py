@@ -26,6 +26,8 @@ def check_sgd(bench: Bench) -> list[Finding]:
 
 
 def _training(driver: Driver) -> list[Finding]:
+    if driver.bench.setup.through_loader:
+        return watch(driver)
     try:
         findings = _one_batch(driver)
         if not cost_of(findings):

@@ -13,6 +13,7 @@ from backprop.course.marks import Finding
 from backprop.engine.arrays import Array
 
 WRONG_STEP = 2.0
+UNEXPLAINED = "did not move by -epsilon times the batch's mean gradient"
 SLIP = 1.0  # the step still goes downhill, or most of it is right
 
 
@@ -93,4 +94,4 @@ def _movement(
         return f"{mix}, where each should have 1/{size}", WRONG_STEP
     evidence = f"the gradient that {name}'s change implies {difference(moved, mean)}"
     cure = "Update once a batch, from the rows of self.trainX and their own labels"
-    return f"did not move by -epsilon times the batch's mean gradient: {evidence}. {cure}", WRONG_STEP
+    return f"{UNEXPLAINED}: {evidence}. {cure}", WRONG_STEP

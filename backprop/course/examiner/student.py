@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -22,13 +23,21 @@ from backprop.course.hosting.loading import (
 from backprop.course.hosting.source import Source
 from backprop.course.hosting.surroundings import Files, skip_plots
 from backprop.course.rules import KIT
+from backprop.engine.arrays import Array
 
+EXAMPLES = 8  # that a network is checked on
 USUAL_SHAPE = (784, 20, 20, 20, 10)
+FEWEST_ROWS = 20  # holding 10,000 images back leaves none of the small data set
 FULL_DATA_ALLOWANCES = 6  # of time: unzipping all the images on a busy machine is no endless loop
 
 
 class Unmarkable(Exception):
     """Something that a check relies on is not there. The message is for the student."""
+
+
+def one_of_each_class(labels: Any) -> Array:
+    """The rows where each of a few classes first appears among one-hot `labels`."""
+    return np.unique(np.reshape(labels, (len(labels), -1)).argmax(axis=1), return_index=True)[1][:EXAMPLES]
 
 
 class Student:
@@ -44,6 +53,7 @@ class Student:
         self.unscaled = False  # forward leaves pixels at 0 to 255
         self.squashes_logits = False  # forward applies phi in the last layer
         self.files = files
+        self._repeating = False
         self._helper = self._load_helper(script.with_name("fnn_utils.py"))
         self.source = Source(script)
         self.module = empty_module(script)
@@ -57,8 +67,14 @@ class Student:
             raise Unmarkable(f"the file does not define {name}")
         return getattr(self.module, name)
 
-    def build(self, shape: Sequence[int] | None = None) -> Any:
-        """A new network, of the student's default shape unless one is given."""
+    def build(self, shape: Sequence[int] | None = None, repeating: bool = False) -> Any:
+        """A new network, of the student's default shape unless one is given.
+
+        If `repeating`, the training set that `read_data` gives it is a few examples over and over.
+        """
+        self._repeating = repeating
+        if self.files.data == self.files.full_data:
+            gc.collect()  # each earlier network is hundreds of megabytes, held by the hooks that refer to it
         network = self.lookup("BackPropagation")
         if "__init__" in self.stuck:
             raise Unmarkable("BackPropagation() does not work; see the note above")
@@ -92,7 +108,9 @@ class Student:
     def _try_building(self, label: str, allowances: int = 1) -> BaseException | None:
         try:
             with self.timer.step(f"constructor, {label} data", allowances):
-                self.build()
+                rows = getattr(self.build(), "trainX", None)
+                if isinstance(rows, (np.ndarray, list)) and len(rows) < FEWEST_ROWS:
+                    raise ValueError(f"trainX is left with {len(rows)} rows")
         except BaseException as error:
             return error
         return None
@@ -116,7 +134,11 @@ class Student:
             key = repr((self.files.data, args, kwargs))
             if key not in results:
                 results[key] = read_data(*args, **kwargs)
-            return copy.deepcopy(results[key])
+            data = copy.deepcopy(results[key])
+            if self._repeating:
+                rows = np.resize(one_of_each_class(data[1]), len(data[1]))
+                return data[0][rows], data[1][rows], *data[2:]
+            return data
 
         return read
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from backprop.course.examiner.attributes import layer
-from backprop.course.examiner.bench import EXAMPLES
 from backprop.course.examiner.driver import Driver
 from backprop.course.examiner.reference import Parameters
 from backprop.course.examiner.steps import descent, judge_step, shares
+from backprop.course.examiner.student import EXAMPLES
 from backprop.course.hosting.limits import Stuck
+from backprop.course.hosting.loading import replaced
 from backprop.course.marks import Finding, cost_of
 from backprop.course.rules import FULL_SIZE
 
@@ -30,7 +31,8 @@ class _Run:
     def __init__(self, driver: Driver, rows: int, epochs: int, limit: int) -> None:
         self.driver = driver
         self.limit = limit
-        self.epsilon = driver.epsilon / 100  # slow, so that the gradients never vanish
+        # Steps that are only counted are slow, so that the gradients never vanish.
+        self.epsilon = driver.epsilon / (1 if limit == STEPS_JUDGED else 100)
         self.steps = 0
         self.path = [driver.start]
         self.error: BaseException | None = None
@@ -40,7 +42,8 @@ class _Run:
         hooked = {name: getattr(net, name) for name in ("forward", "softmax") if hasattr(net, name)}
         vars(net).update({name: self._looking(function) for name, function in hooked.items()})
         try:
-            driver.train(rows, BATCH_SIZE, self.epsilon, epochs)
+            with replaced(np, {"exp": self._looking_at_logits(np.exp)}):
+                driver.train(rows, BATCH_SIZE, self.epsilon, epochs)
         except _SeenEnough:
             pass
         except (Exception, SystemExit, Stuck) as error:
@@ -64,6 +67,11 @@ class _Run:
             return function(*args, **kwargs)
 
         return call
+
+    def _looking_at_logits(self, exp: Callable[..., Any]) -> Callable[..., Any]:
+        """An `sgd` with a forward pass of its own calls none of the methods, but still takes a softmax."""
+        looking, classes = self._looking(exp), self.driver.bench.sizes[-1]
+        return lambda z, *args, **kwargs: (looking if classes in np.shape(z) else exp)(z, *args, **kwargs)
 
     def _look(self) -> None:
         bench = self.driver.bench
@@ -117,9 +125,9 @@ def watch(driver: Driver) -> list[Finding]:
                 findings.append(Finding(run.call, 1))
             elif run.steps == run.limit:
                 findings.append(Finding(f"{run.call} went on past {expected} steps: it ignores epochs", 1))
-            elif run.steps < 0.75 * expected:  # some hold part of the data back for validation
+            elif run.steps < 0.6 * expected:  # some hold part of the data back for validation
                 text = f"{run.call} made {run.steps} steps, not {expected}: it ignores epochs or batch_size"
                 findings.append(Finding(text, 1))
-        if not run.wants_more_rows:
+        if driver.bench.setup.through_loader or not run.wants_more_rows:
             break
     return findings

@@ -50,3 +50,8 @@ def host(module: str, job: Mapping[str, Any], folder: Path, stdin: int) -> Itera
                     os.killpg(process.pid, signal.SIGKILL)  # with anything that the solution started
             process.kill()
             process.wait()
+
+
+def last_words(folder: Path) -> str:
+    """The end of the log, which is empty unless the process failed before it came to the student's code."""
+    return " ".join((folder / "log").read_text(encoding="utf-8", errors="replace").split())[-300:]

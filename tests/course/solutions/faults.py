@@ -38,11 +38,45 @@ def with_copy(made, used, *edits):
     return edited((DATA, f"{DATA}\n        {made}"), (EXAMPLE, used), *edits)
 
 
+OWN_PASSES = """\
+    def sgd(self, batch_size=50, epsilon=0.01, epochs=1000):
+        X, y = self.data["X"], self.data["y"]
+        for _ in range(epochs):
+            for rows in np.array_split(np.random.permutation(len(y)), len(y) // batch_size):
+                a, z = [X[:, rows]], [None]
+                for l in range(1, self.L):
+                    z.append(self.w[l] @ a[-1] + self.b[l][:, None])
+                    a.append(self.phi(z[-1]))
+                delta = (np.exp(z[-1]) / np.exp(z[-1]).sum(axis=0) - np.eye(10)[:, y[rows]]) / len(rows)
+                for l in range(self.L - 1, 0, -1):
+                    below = self.w[l].T @ delta * self.phi_d(z[l - 1]) if l > 1 else None
+                    self.w[l] -= epsilon * delta @ a[l - 1].T
+                    self.b[l] -= epsilon * delta.sum(axis=1)
+                    delta = below
+"""
+
+
+def on_columns(*edits):
+    """An sgd with passes of its own, on whole batches of a transposed copy."""
+    made = "self.data = {'X': self.trainX.T / 255 - 0.5, 'y': self.trainY.argmax(axis=1)}"
+    return with_copy(made, "None", ("    def sgd(", f"{OWN_PASSES}\n    def unused("), *edits)
+
+
 FAULTS = {
+    "whole batches of a copy, going back through weights that have already moved": (
+        on_columns(("below = self.w[l].T", "below = (self.w[l] - epsilon * delta @ a[l - 1].T).T")),
+        {5: 2},
+        ["did not move by -epsilon times the batch's mean gradient"],
+    ),
     "last example only, from a copy of the data": (
         with_copy("self.pairs = list(zip(self.trainX, self.trainY))", "self.pairs[row]", *LAST_EXAMPLE),
         {5: 2},
         ["moved by the last example's gradient alone"],
+    ),
+    "a copy of the data, with each image given the label before": (
+        with_copy("self.pairs = list(zip(self.trainX[1:], self.trainY))", "self.pairs[row - 1]"),
+        {5: 2},
+        ["did not move by -epsilon times the batch's mean gradient"],
     ),
     "pixels scaled and centred in a copy, not in forward": (
         with_copy(
