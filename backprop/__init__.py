@@ -27,6 +27,7 @@ from backprop.engine.regularizers import BatchNormalization, Dropout
 from backprop.engine.schedules import CosineDecay, OneCycle, StepDecay
 from backprop.errors import BackpropError, DivergenceError
 from backprop.io.datasets import load_dataset
+from backprop.scoring import load_examples
 from backprop.sequential import Sequential, load_model
 
 __version__ = "1.0.0"
@@ -72,6 +73,7 @@ __all__ = [
     "StepDecay",
     "gradient_check",
     "load_dataset",
+    "load_examples",
     "load_model",
 ]
 

@@ -65,9 +65,10 @@ def split(data: Dataset, share: float | None = None, seed: int | None = None) ->
         learnable = np.isin(data.train_y[held], data.train_y[training])
         training, held = np.sort(np.concatenate([training, held[~learnable]])), held[learnable]
     if not target_scaling(data.train_y[training])[0]:
+        name, cure = (f" {data.target!r}", " or choose another --target") if data.target else ("", "")
         raise BackpropError(
-            f"the target {data.target or 'label'!r} is the same on every training row,"
-            " so there is nothing to learn; add rows or choose another --target"
+            f"the target{name} is the same on every training row,"
+            f" so there is nothing to learn; add rows{cure}"
         )
     return training, held
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from backprop.engine.activations import Sigmoid, Softmax
 from backprop.engine.arrays import Array
-from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, Crossentropy
+from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, Crossentropy, one_hot
 from backprop.engine.metrics import confusion
 from backprop.engine.protocol import Workspace
 from backprop.errors import BackpropError
@@ -50,14 +50,37 @@ def examples_for(
     return read_examples(source, expected, inputs, target, answers=answers)
 
 
-def outputs_for(model: Sequential, x: Array) -> Array:
-    """(n, outputs) for a file's unscaled rows. Every model takes pixels in [0, 1]."""
+def load_examples(
+    model: Sequential,
+    source: str | os.PathLike[str] | None = None,
+    target: str | None = None,
+    *,
+    answers: bool = True,
+) -> tuple[Array, Array | None]:
+    """(x, y) for `model.predict` and `model.evaluate`, read as the commands of those names read a file.
+
+    Columns, categories and classes are in the model's order. Without `answers` y is None, and not looked for.
+    """
+    examples = examples_for(model, source, target, answers=answers)
+    y = examples.y
+    if y is not None and type(model.loss) is CategoricalCrossentropy:
+        y = one_hot(y, model.network.architecture.shapes[-1][-1])
+    return _as_inputs(model, examples.x), y
+
+
+def _as_inputs(model: Sequential, x: Array) -> Array:
+    """A file's unscaled rows as the model takes them. Every model takes pixels in [0, 1]."""
     info = model.data_info
     is_pixels = info.pixel_range is not None or (x.dtype == np.uint8 and info.columns is None)
     if not is_pixels and info == DataInfo():
         is_pixels = as_pixels(x, brighter_than=1) is not None
+    return info.from_pixels(x) if is_pixels else x.astype(float, copy=False)
+
+
+def outputs_for(model: Sequential, x: Array) -> Array:
+    """(n, outputs) for a file's unscaled rows."""
     with np.errstate(all="ignore"):
-        outputs = model.predict(info.from_pixels(x) if is_pixels else x.astype(float, copy=False))
+        outputs = model.predict(_as_inputs(model, x))
     outputs = outputs.reshape(len(x), -1)
     if not np.isfinite(outputs).all():
         row = int(np.isfinite(outputs).all(axis=1).argmin()) + 1

@@ -26,6 +26,7 @@ SCHEDULES: dict[str, Callable[[float], Any]] = {
     "cosine": CosineDecay,
     "one_cycle": OneCycle,
 }
+MAIN_SETTINGS = "hidden", "activation", "optimizer", "learning_rate", "batch_size", "epochs"  # always shown
 ALIASES = {"lr": "learning_rate"}
 _HEADS: dict[str, type[Layer]] = {"flatten": Flatten, "average": GlobalAveragePooling2D}
 _STARTS = {
@@ -136,6 +137,8 @@ _CHOICES: dict[str, Any] = {
 
 def parse_setting(name: str, value: Any) -> Any:
     """A setting's checked value, from itself or from text."""
+    if name == "epsilon":  # no alias, since Adam has an epsilon too
+        raise BackpropError("the coursework's epsilon is the setting learning_rate; use that name")
     default = look_up("setting", name, _DEFAULTS)
     if isinstance(default, str):
         look_up(name, value, _CHOICES[name])

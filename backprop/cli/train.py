@@ -10,10 +10,8 @@ from backprop.cli import flags
 from backprop.defaults import new_seed
 from backprop.io.archives import check_destination
 from backprop.io.datasets import Dataset, load_dataset
-from backprop.settings import format_setting
+from backprop.settings import MAIN_SETTINGS, format_setting
 from backprop.text import listed
-
-_ALWAYS_SHOWN = ("hidden", "activation", "optimizer", "learning_rate", "batch_size", "epochs")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     print(_describe(data))
     tests = "" if data.test_x is None else f", {len(data.test_x):,} to test"
     print(f"rows: {len(training):,} to train on, {len(held):,} to validate{tests}")
-    shown = {name: format_setting(getattr(settings, name)) for name in [*_ALWAYS_SHOWN, *given]}
+    shown = {name: format_setting(getattr(settings, name)) for name in [*MAIN_SETTINGS, *given]}
     print(
         "settings:", *(f"{flags.spellings(name)[0]} {text}" for name, text in shown.items()), "--seed", seed
     )

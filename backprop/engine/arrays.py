@@ -57,7 +57,11 @@ def as_numbers(name: str, values: ArrayLike) -> Array:
     except (TypeError, ValueError) as error:
         raise BackpropError(f"{name} must be numbers in rows of equal length ({error})") from error
     if array.dtype.kind not in "buif":
-        raise BackpropError(f"{name} must be real numbers, not {array.dtype.name}; number the classes from 0")
+        kind = "text" if array.dtype.kind in "US" else array.dtype.name
+        raise BackpropError(
+            f"{name} must be real numbers, not {kind}; number the classes from 0,"
+            " and give each category of an input a 0-or-1 column"
+        )
     return array
 
 

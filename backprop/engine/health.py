@@ -23,10 +23,10 @@ LIKELY_CAUSE = "is probably too high, or the inputs need scaling"  # of the lear
 def exploded(loss: ArrayLike, first_loss: ArrayLike, untrained_loss: Callable[[], float]) -> Array:
     """Whether each loss is not finite, or is far beyond both the first one and an untrained network's."""
     losses = np.asarray(loss)
-    sound = losses <= EXPLOSION * np.abs(first_loss)
-    if not sound.all():  # the first batch may have been easy, or the network trained already
-        sound |= losses <= max(1.0, EXPLOSION * abs(untrained_loss()))
-    return ~(sound & np.isfinite(losses))
+    finite, high = np.isfinite(losses), ~(losses <= np.fmax(1.0, EXPLOSION * np.abs(first_loss)))
+    if (finite & high).any():  # the first batch may have been easy, or the network trained already
+        high &= ~(losses <= EXPLOSION * abs(untrained_loss()))
+    return ~finite | high
 
 
 class DeadReLUWarning(UserWarning):

@@ -15,10 +15,11 @@ from typing import Any
 from backprop.defaults import job_count
 from backprop.errors import require, whole_number
 from backprop.io.datasets import Source
+from backprop.settings import MAIN_SETTINGS
 from backprop.sweeps import files
 from backprop.sweeps.data import VALIDATION_SPLIT, as_dataset, split
 from backprop.sweeps.learner import EngineLearner
-from backprop.sweeps.results import Results
+from backprop.sweeps.results import Results, describe
 from backprop.sweeps.running import run_locally
 from backprop.sweeps.space import Vary, check_size, expand
 from backprop.sweeps.store import open_store
@@ -115,6 +116,8 @@ def _runner(learner: Learner, jobs: int, scheduler: str | None, folder: Path) ->
 def _announce(study: Study) -> None:
     done = len(study.keys) - len(study.missing())
     others = sum("curves" in record for record in study.store.records.values()) - done
+    if fixed := {name: value for name, value in study.blank.fixed.items() if name in MAIN_SETTINGS}:
+        print(f"fixed: {describe(fixed)}", file=sys.stderr)
     if done:
         print(f"{done} of {len(study.keys)} trials are already in {study.folder}", file=sys.stderr)
     if others:

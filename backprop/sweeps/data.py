@@ -9,9 +9,10 @@ import numpy as np
 
 from backprop import fitting
 from backprop.engine.arrays import Array, as_numbers, require_finite
-from backprop.errors import BackpropError
+from backprop.errors import BackpropError, unknown
 from backprop.io.classes import is_one_hot, number_classes
 from backprop.io.datasets import Dataset, Source, load_dataset
+from backprop.io.tables.targets import TASKS
 
 VALIDATION_SPLIT = 1 / 6  # of Fashion-MNIST, as many images as its test set has
 
@@ -19,15 +20,19 @@ VALIDATION_SPLIT = 1 / 6  # of Fashion-MNIST, as many images as its test set has
 def as_dataset(source: Source, target: str | None, task: str | None, ignore: Sequence[str]) -> Dataset:
     if source is None or isinstance(source, (str, os.PathLike)):
         return load_dataset(source, target, task, ignore=ignore)
-    if target is not None or task is not None or ignore:
+    if target is not None or ignore or (task is not None and isinstance(source, Dataset)):
         raise BackpropError(
             "target, task and ignore say how to read a file; give its path as data, or drop them"
         )
     if isinstance(source, Dataset):
         return source
+    if task is not None and task not in TASKS:
+        raise unknown("task", task, TASKS)
     if not isinstance(source, (tuple, list)) or len(source) not in (2, 4):
         raise BackpropError("data must be a path, a Dataset, (x, y) or (x, y, test_x, test_y)")
-    return _from_arrays([as_numbers("x", x) for x in source[::2]], [np.asarray(y) for y in source[1::2]])
+    return _from_arrays(
+        [as_numbers("x", x) for x in source[::2]], [np.asarray(y) for y in source[1::2]], task
+    )
 
 
 def split(data: Dataset, share: float) -> tuple[Array, Array]:
@@ -38,19 +43,25 @@ def split(data: Dataset, share: float) -> tuple[Array, Array]:
     return training, held
 
 
-def _from_arrays(xs: list[Array], ys: list[Array]) -> Dataset:
-    """Floats in y are amounts; whole numbers, text and one-hot rows are classes."""
+def _from_arrays(xs: list[Array], ys: list[Array], task: str | None) -> Dataset:
+    """By default, floats in y are amounts; whole numbers, text and one-hot rows are classes."""
     ys = [_one_a_row(y) for y in ys]
     for x, y in zip(xs, ys):
         if x.ndim == 0 or not x.size or len(x) != len(y) or x.shape[1:] != xs[0].shape[1:]:
             raise BackpropError(f"x of shape {x.shape} does not fit {len(y)} targets and the other rows")
         require_finite("x", x)
     labels = None
-    if ys[0].dtype.kind == "f":
-        for y in ys:
-            require_finite("y", y)
+    for y in ys:
+        require_finite("y", y)
+    if task == "regress" or (task is None and ys[0].dtype.kind == "f"):
+        ys = [y if y.dtype.kind == "f" else as_numbers("y", y).astype(float) for y in ys]
     else:
-        values, ys = number_classes("y", ys, "give it as floats")
+        values, ys = number_classes("y", ys, 'give task="regress"')
+        if task is None and len(values) > max(len(ys[0]) // 2, 2):
+            raise BackpropError(
+                f"y has {len(values):,} different values in {len(ys[0]):,} rows;"
+                ' for amounts, give task="regress"'
+            )
         labels = tuple(map(str, values))
     rows = [x.reshape(len(x), -1) for x in xs]
     test_x, test_y = (rows[1], ys[1]) if len(xs) > 1 else (None, None)

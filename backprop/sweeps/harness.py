@@ -13,6 +13,7 @@ import itertools
 import json
 import os
 import random
+import shutil
 import sys
 import threading
 import time
@@ -138,6 +139,7 @@ def train(subject: Subject, request: dict[str, Any]) -> dict[str, Any]:
 def supply_data(work: Path) -> datasets.Dataset:
     """Make the files in fashion/ the ones that open, wherever the student's loader looks for them."""
     data = datasets.load_idx_folder(work / "fashion")
+    vars(datasets).update(bundled_folder=lambda: work / "fashion")  # for a class that is built on ours
     forgiving = Files(work, work / "fashion", work / "fashion").open
 
     def redirected(file: Any, *args: Any, **kwargs: Any) -> Any:
@@ -182,12 +184,17 @@ def answer(request: dict[str, Any], folder: Path, work: Path) -> dict[str, Any]:
 
 
 def main(request: dict[str, Any]) -> None:
-    def follow_parent() -> None:
-        os.read(0, 1)
-        os._exit(1)
-
-    threading.Thread(target=follow_parent, daemon=True).start()
     folder = Path.cwd().resolve()
+
+    def follow_parent() -> None:
+        """Wait for a byte from the parent. If the input closes instead, the parent is gone."""
+        if not os.read(0, 1):
+            os.chdir(folder.parent)
+            shutil.rmtree(folder, ignore_errors=True)
+            os._exit(1)
+
+    follow_parent()  # it sends one byte, once the folder is ready
+    threading.Thread(target=follow_parent, daemon=True).start()
     close_log()
     sys.stdin = io.StringIO()
     os.chdir(work := folder / "work")

@@ -6,8 +6,10 @@ hold the validation rows. So the student's loader and scaling apply, and `sgd` m
 
 from __future__ import annotations
 
+import contextlib
 import gzip
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -18,7 +20,7 @@ from typing import Any
 import numpy as np
 
 from backprop import __version__
-from backprop.course.hosting.process import host
+from backprop.course.hosting.process import host, last_words
 from backprop.course.hosting.source import Source, read_source
 from backprop.course.rules import DATA_FILES, SCRIPT
 from backprop.engine.arrays import Array
@@ -70,13 +72,18 @@ class StudentLearner:
     ) -> tuple[dict[str, Any], list[Array]]:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch).resolve()
-            self._furnish(folder / "work", scored)
-            np.savez(folder / "weights.npz", *weights)
             request = {"job": job, "script": self.script.name, "seed": trial.seed, **asdict(trial.settings)}
-            # The harness ends when its standard input closes, so it never outlives us.
+            # If we are killed, the harness sees its input close and clears up. So it starts before we write.
             with host("backprop.sweeps.harness", request, folder, subprocess.PIPE) as process:
+                self._furnish(folder / "work", scored)
+                np.savez(folder / "weights.npz", *weights)
+                assert process.stdin is not None
+                with contextlib.suppress(OSError):  # it may have failed to start
+                    os.write(process.stdin.fileno(), b"\n")
                 status = process.wait()
             if not (folder / "reply.json").exists():
+                if reason := last_words(folder):
+                    raise BackpropError(f"the process for {self.script} did not start: {reason}")
                 raise BackpropError(
                     f"{self.script} ended its process (status {status}); try `backprop grade`"
                 )

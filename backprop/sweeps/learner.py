@@ -20,7 +20,7 @@ from backprop.engine.layers import Rescaling
 from backprop.engine.network import Network
 from backprop.engine.objective import Logs, Objective
 from backprop.engine.training import Trainer
-from backprop.errors import DivergenceError
+from backprop.errors import BackpropError, DivergenceError
 from backprop.fitting import target_scaling
 from backprop.io.datasets import Dataset
 from backprop.io.scaling import scaled
@@ -41,6 +41,10 @@ class EngineLearner:
         self.pixels = data.has_pixels
         self.x_scaling = data.scaling(training)
         self.y_scaling = None if self.classes else target_scaling(y)
+        if self.y_scaling and not 1e-100 < self.y_scaling[0] < 1e100:
+            raise BackpropError(
+                "the target is too large or small for its squared error to be held; change its units"
+            )
         self.training = self._prepared(x, y)
         self.validation = self._prepared(data.train_x[held], data.train_y[held])
         self.fingerprint = digest(

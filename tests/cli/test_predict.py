@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import backprop as library
-from backprop import BackPropagation, Conv2D, Dense, Flatten, Input, Sequential
+from backprop import BackPropagation, Conv2D, Dense, Flatten, Input, Sequential, load_examples, load_model
 from backprop.cli import main
 from backprop.io.idx import write_idx
 
@@ -208,3 +208,25 @@ def test_columns_that_cannot_be_told_apart_without_a_header_are_refused(tmp_path
     assert outputs[0] == outputs[1]
     assert outputs[2][0] == 1
     assert "no names to say which" in outputs[2][1].err
+
+
+def test_load_examples_numbers_classes_and_categories_as_the_model_does(backprop, write):
+    kinds = {"blue": "plum", "green": "pear", "red": "cherry"}
+    rows = [
+        ["size", "skin", "fruit"],
+        *([n, skin, fruit] for n in range(10) for skin, fruit in kinds.items()),
+    ]
+    backprop("train", write(rows), "--epochs", 100, "--seed", 0, "--save", "m.npz")
+    model = load_model("m.npz")
+    x, y = load_examples(model, write([["fruit", "skin", "size"], ["pear", "green", 3], ["plum", "blue", 4]]))
+    assert x.tolist() == [[3, 0, 1, 0], [4, 1, 0, 0]] and y.tolist() == [1, 2]
+    assert model.evaluate(x, y, verbose=0)[1] == 1
+    assert load_examples(model, write([["skin", "size"], ["red", 1]]), answers=False)[1] is None
+
+
+def test_load_examples_suits_a_model_of_pixels_and_one_hot_targets(tmp_path):
+    bp = BackPropagation([784, 10], seed=0)
+    bp.save(tmp_path / "m.npz")
+    model = load_model(tmp_path / "m.npz")
+    x, y = load_examples(model)
+    assert np.array_equal(x, bp.testX) and np.array_equal(y, bp.testY)

@@ -6,6 +6,7 @@ import backprop as nn
 from backprop.engine import training
 from backprop.engine.architecture import Architecture
 from backprop.engine.examples import split_rows
+from backprop.engine.health import exploded
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 
@@ -157,3 +158,11 @@ def test_settings_changed_between_fits_take_effect():
     changed.optimizer.momentum, changed.optimizer.clipnorm, changed.loss = 0.9, 0.5, nn.MeanAbsoluteError()
     fresh.compile(nn.SGD(0.1, 0.9, clipnorm=0.5), "mae")
     assert changed.fit(X, Y, 5, verbose=0)["loss"] == fresh.fit(X, Y, 5, verbose=0)["loss"]
+
+
+@pytest.mark.parametrize(
+    ("loss", "untrained", "expected"),
+    [(0.5, None, False), (np.nan, None, True), (np.inf, None, True), (50, 0.1, False), (101, 0.1, True)],
+)
+def test_an_untrained_network_is_scored_only_when_a_finite_loss_looks_high(loss, untrained, expected):
+    assert exploded(loss, 1e-8, lambda: float(untrained)) == expected

@@ -1,6 +1,9 @@
 """Sweeps on students' own classes."""
 
 import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +71,37 @@ def test_training_sees_validation_rows_even_if_it_asks_for_the_test_files(run, e
     with np.load(tmp_path / "seen.npz") as seen:
         for array, rows in zip(seen.values(), (training, held, held)):
             assert array.dtype == np.uint8 and np.array_equal(array, data.train_x[rows])
+
+
+def test_a_class_built_on_ours_never_opens_the_bundled_data(run, tmp_path):
+    seen, script = tmp_path / "seen.txt", tmp_path / "mine.py"
+    spy = f"open({str(seen)!r}, 'w').write(str(load_dataset().files[2]))"
+    script.write_text(f"from backprop import BackPropagation, load_dataset\n{spy}\n", encoding="utf-8")
+    run(ONE, implementation=script, epochs=1, **SMALL)
+    assert Path(seen.read_text()).parts[-3:] == ("work", "fashion", "t10k-images-idx3-ubyte.gz")
+
+
+def test_a_killed_sweep_leaves_no_copy_of_the_data(edited, images, tmp_path):
+    scratch, began = tmp_path / "scratch", tmp_path / "began"
+    scratch.mkdir()
+    script = edited("shown = 0", f"open({str(began)!r}, 'w').close()\n        while True: pass")
+    flags = [
+        "--vary=lr=0.1",
+        "--jobs=1",
+        f"--implementation={script}",
+        f"--data={images}",
+        f"--out={tmp_path}",
+    ]
+    environment = {**os.environ, "TMPDIR": str(scratch)}
+    with subprocess.Popen([sys.executable, "-m", "backprop", "sweep", *flags], env=environment) as sweep:
+        while not began.exists() and sweep.poll() is None:
+            time.sleep(0.05)
+        assert os.listdir(scratch)
+        sweep.kill()
+    deadline = time.monotonic() + 30
+    while os.listdir(scratch) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert os.listdir(scratch) == []
 
 
 def test_activations_that_the_file_lacks_are_supplied_and_divergence_is_recorded(run, edited):

@@ -60,6 +60,9 @@ def test_samples_never_repeat_a_setting():
         ({"lr": [1]}, {"data": ([[1.0], [np.nan]], [0, 1])}, "x"),
         ({"lr": [1]}, {"data": (np.eye(12), [0, 1])}, "does not fit"),
         ({"lr": [1]}, {"data": (np.eye(12), [0, 1] * 6), "target": "y"}, "how to read a file"),
+        ({"lr": [1]}, {"data": (np.eye(12), range(12))}, 'give task="regress"'),
+        ({"lr": [1]}, {"data": (np.eye(12), np.arange(12) * 1e200)}, "change its units"),
+        ({"epsilon": [1]}, {}, "is the setting learning_rate"),
         ({"flip": [False, True]}, {"data": (np.eye(12), [0, 1] * 6)}, "need images"),
     ],
 )
@@ -67,3 +70,9 @@ def test_a_bad_request_is_refused_before_anything_is_written(run, tmp_path, vary
     with pytest.raises(BackpropError, match=message):
         run(vary, out=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_task_overrides_the_type_of_an_array(run):
+    x, y = np.eye(12), np.arange(12) % 2
+    assert run({"lr": [0.1]}, data=(x, y), task="regress").metric == "val_loss"
+    assert run({"lr": [0.1]}, data=(x, y * 1.0), task="classify").metric == "val_accuracy"

@@ -78,7 +78,7 @@ class Layout:
         """The error that quotes a cell and says its `problem`, unless the cell is simply missing."""
         cell = row.cells[column].strip()
         if cells.is_missing(cell):
-            problem = "is a missing value; fill it in or remove the line"
+            problem = "is a missing value; fill it in, remove the line, or train with --ignore for the column"
         return self.error(row.line, column, f"{cells.shown(cell) if cell else 'a blank cell'} {problem}")
 
     def error_at_row(self, index: int, column: int, problem: str) -> BackpropError:
