@@ -62,15 +62,6 @@ def sweep(
 
     dataset = as_dataset(data, target, task, ignore)
     training, held = split(dataset, validation_split)
-    learner: Learner
-    if implementation is None:
-        learner = EngineLearner(dataset, training, held)
-    else:
-        from backprop.sweeps.implementation import StudentLearner
-
-        learner = StudentLearner(Path(implementation), dataset, training, held)
-    for settings in candidates:
-        learner.check(settings)
     tests = 0 if dataset.test_x is None else len(dataset.test_x)
     blank = Results(
         varied,
@@ -80,7 +71,20 @@ def sweep(
     )
 
     with contextlib.ExitStack() as ending:
-        folder = Path(ending.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        # Ctrl-C kills the workers outright, so their files go in a folder that this process clears.
+        scratch = ending.enter_context(tempfile.TemporaryDirectory())
+        learner: Learner
+        if implementation is None:
+            learner = EngineLearner(dataset, training, held)
+        else:
+            from backprop.sweeps.implementation import StudentLearner
+
+            learner = StudentLearner(
+                Path(implementation), dataset, training, held, None if scheduler else scratch
+            )
+        for settings in candidates:
+            learner.check(settings)
+        folder = Path(scratch if out is None else out)
         runner = _runner(learner, jobs, scheduler, folder)
         store = ending.enter_context(open_store(folder, files.OUTPUTS))
         study = Study(blank, trials, learner, runner, store, bool(verbose))

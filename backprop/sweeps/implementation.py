@@ -38,7 +38,10 @@ MAX_SOURCE_BYTES = 20_000_000
 class StudentLearner:
     """Carries the code with it, so a cluster needs no copy, and an edit in mid-sweep changes nothing."""
 
-    def __init__(self, script: Path, data: Dataset, training: Array, held: Array) -> None:
+    def __init__(
+        self, script: Path, data: Dataset, training: Array, held: Array, scratch: str | None
+    ) -> None:
+        self.scratch = scratch  # where the trials' folders go; None for each machine's temporary folder
         self.script = script / SCRIPT if script.is_dir() else script
         if not self.script.is_file():
             raise BackpropError(f"there is no file {self.script}; give the one that defines BackPropagation")
@@ -70,7 +73,7 @@ class StudentLearner:
     def _ask(
         self, job: str, trial: Trial, scored: tuple[Array, Array], weights: Sequence[Array] = ()
     ) -> tuple[dict[str, Any], list[Array]]:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
             folder = Path(scratch).resolve()
             request = {"job": job, "script": self.script.name, "seed": trial.seed, **asdict(trial.settings)}
             # If we are killed, the harness sees its input close and clears up. So it starts before we write.

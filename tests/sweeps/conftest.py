@@ -67,6 +67,13 @@ class Helpers:
         return subprocess.Popen([sys.executable, *map(str, arguments)], env=environment, text=True, **options)
 
     @staticmethod
+    def sweep_command(*flags, **options):
+        """`backprop sweep`, heeding Ctrl-C even if these tests run in the background."""
+        start = "import signal, sys; signal.signal(2, signal.default_int_handler)"
+        program = f"{start}; from backprop.cli import main; sys.exit(main())"
+        return Helpers.python("-c", program, "sweep", *flags, **options)
+
+    @staticmethod
     def wait_for(condition):
         for _ in range(12_000):
             if condition():

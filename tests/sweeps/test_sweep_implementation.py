@@ -1,9 +1,7 @@
 """Sweeps on students' own classes."""
 
 import os
-import subprocess
-import sys
-import time
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -81,27 +79,29 @@ def test_a_class_built_on_ours_never_opens_the_bundled_data(run, tmp_path):
     assert Path(seen.read_text()).parts[-3:] == ("work", "fashion", "t10k-images-idx3-ubyte.gz")
 
 
-def test_a_killed_sweep_leaves_no_copy_of_the_data(edited, images, tmp_path):
+@pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
+@pytest.mark.parametrize(("name", "jobs"), [("SIGKILL", 1), ("SIGKILL", 2), ("SIGINT", 2)])
+def test_a_stopped_sweep_leaves_no_copy_of_the_data(
+    edited, images, tmp_path, monkeypatch, helpers, name, jobs
+):
     scratch, began = tmp_path / "scratch", tmp_path / "began"
     scratch.mkdir()
+
+    def copies():
+        return [file for _, _, files in os.walk(scratch) for file in files if file.endswith(".gz")]
+
     script = edited("shown = 0", f"open({str(began)!r}, 'w').close()\n        while True: pass")
-    flags = [
-        "--vary=lr=0.1",
-        "--jobs=1",
-        f"--implementation={script}",
-        f"--data={images}",
-        f"--out={tmp_path}",
-    ]
-    environment = {**os.environ, "TMPDIR": str(scratch)}
-    with subprocess.Popen([sys.executable, "-m", "backprop", "sweep", *flags], env=environment) as sweep:
-        while not began.exists() and sweep.poll() is None:
-            time.sleep(0.05)
-        assert os.listdir(scratch)
+    flags = ["--vary=lr=0.1", "--jobs", jobs, "--implementation", script, "--data", images, "--out", tmp_path]
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    sweep = helpers.sweep_command(*flags)
+    try:
+        helpers.wait_for(began.exists)
+        assert copies()
+        sweep.send_signal(getattr(signal, name))
+        sweep.wait(60)
+    finally:
         sweep.kill()
-    deadline = time.monotonic() + 30
-    while os.listdir(scratch) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert os.listdir(scratch) == []
+    helpers.wait_for(lambda: not copies())
 
 
 def test_activations_that_the_file_lacks_are_supplied_and_divergence_is_recorded(run, edited):

@@ -99,10 +99,7 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_numbers(
         pytest.skip("Windows cannot send Ctrl-C to one process group")
     # The last trials cannot finish, so the signal is sure to find some half trained.
     flags = ["--vary", "epochs=1,2,1000000", "--repeats", 2, "--jobs", 2, "--data", images, "--out", tmp_path]
-    start = "import signal, sys; from backprop.cli import main; signal.signal(2, signal.default_int_handler)"
-    process = helpers.python(
-        "-c", f"{start}; sys.exit(main())", "sweep", *flags, stderr=subprocess.PIPE, start_new_session=True
-    )
+    process = helpers.sweep_command(*flags, stderr=subprocess.PIPE, start_new_session=True)
     table = tmp_path / "results.csv"
     try:
         helpers.wait_for(lambda: table.exists() and len(helpers.table(table)) == 4)

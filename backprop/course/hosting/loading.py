@@ -12,6 +12,8 @@ from typing import Any
 
 from backprop.course.rules import KIT
 
+_ABSENT = object()
+
 
 def empty_module(path: Path) -> ModuleType:
     """A module to run `path` in. Its imports find the files beside it, then the course's `fnn_utils`."""
@@ -23,9 +25,6 @@ def empty_module(path: Path) -> ModuleType:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and pickle look classes up here
     return module
-
-
-_ABSENT = object()
 
 
 class TrainingBegan(BaseException):
