@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,7 @@ def fit(
     x, y = data.train_x[training], data.train_y[training]
     scale, offset = target_scaling(y)
     pixels = pixel_range(x) if data.has_pixels else None
-    rescaling = Rescaling(1, -0.5) if pixels else Rescaling(*data.scaling(training))
+    rescaling = Rescaling(1, -0.5) if pixels else Rescaling(*replace(data, train_x=x).scaling())
     model = Sequential(settings.make_layers(x.shape[1], data.classes, data.image_shape, rescaling), seed=seed)
     model.compile(
         settings.make_optimizer(), settings.make_loss(data.classes), ["accuracy" if data.classes else "r2"]

@@ -108,7 +108,7 @@ def validate(name: str, candidates: dict[str, Recipe], body: Body, args: argpars
         print(f"{key}: validation accuracy: {result['accuracy']:.4f}")
 
 
-def test_the_best(name: str, candidates: dict[str, Recipe], body: Body, args: argparse.Namespace) -> None:
+def score_the_best(name: str, candidates: dict[str, Recipe], body: Body, args: argparse.Namespace) -> None:
     validated = {}
     for key in candidates:
         files = [folder / "results" / name / f"validation-{key}.json" for folder in (args.out, REPORT)]
@@ -135,6 +135,6 @@ def main(name: str, candidates: dict[str, Recipe], body: Body) -> int:
     parser.add_argument("--validate", nargs="*", choices=candidates, help="these candidates; by default, all")
 
     def run(args: argparse.Namespace) -> None:
-        (test_the_best if args.validate is None else validate)(name, candidates, body, args)
+        (score_the_best if args.validate is None else validate)(name, candidates, body, args)
 
     return run_with_options(parser, run)

@@ -14,7 +14,7 @@ from typing import Any, Union
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from backprop.errors import BackpropError, unknown
+from backprop.errors import BackpropError
 from backprop.io.classes import number_classes
 from backprop.io.idx import looks_like_idx
 from backprop.io.idx_folders import read_folder
@@ -101,8 +101,7 @@ def load_dataset(
     `target` and `ignore` name a table's columns. `task` is "classify" or "regress"; left out, it follows
     from the target's values.
     """
-    if task is not None and task not in targets.TASKS:
-        raise unknown("task", task, targets.TASKS)
+    targets.check_task(task)
     if source is not None and not Path(source).is_dir():
         return _load_table(Path(source), target, task, [ignore] if isinstance(ignore, str) else ignore)
     if target is not None or ignore:

@@ -9,10 +9,10 @@ import numpy as np
 
 from backprop import fitting
 from backprop.engine.arrays import Array, as_numbers, require_finite
-from backprop.errors import BackpropError, unknown
+from backprop.errors import BackpropError
 from backprop.io.classes import is_one_hot, number_classes
 from backprop.io.datasets import Dataset, Source, load_dataset
-from backprop.io.tables.targets import TASKS
+from backprop.io.tables.targets import check_task
 
 VALIDATION_SPLIT = 1 / 6  # of Fashion-MNIST, as many images as its test set has
 
@@ -26,8 +26,7 @@ def as_dataset(source: Source, target: str | None, task: str | None, ignore: Seq
         )
     if isinstance(source, Dataset):
         return source
-    if task is not None and task not in TASKS:
-        raise unknown("task", task, TASKS)
+    check_task(task)
     if not isinstance(source, (tuple, list)) or len(source) not in (2, 4):
         raise BackpropError("data must be a path, a Dataset, (x, y) or (x, y, test_x, test_y)")
     return _from_arrays(
@@ -50,9 +49,8 @@ def _from_arrays(xs: list[Array], ys: list[Array], task: str | None) -> Dataset:
         if x.ndim == 0 or not x.size or len(x) != len(y) or x.shape[1:] != xs[0].shape[1:]:
             raise BackpropError(f"x of shape {x.shape} does not fit {len(y)} targets and the other rows")
         require_finite("x", x)
-    labels = None
-    for y in ys:
         require_finite("y", y)
+    labels = None
     if task == "regress" or (task is None and ys[0].dtype.kind == "f"):
         ys = [y if y.dtype.kind == "f" else as_numbers("y", y).astype(float) for y in ys]
     else:

@@ -21,7 +21,7 @@ import numpy as np
 
 from backprop import __version__
 from backprop.course.hosting.process import host, last_words
-from backprop.course.hosting.source import Source, read_source
+from backprop.course.hosting.source import Source
 from backprop.course.rules import DATA_FILES, SCRIPT
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
@@ -122,7 +122,8 @@ def _sources(script: Path) -> dict[str, str]:
             raise BackpropError(
                 f"{script} and its imports are over {MAX_SOURCE_BYTES:,} bytes; is it the right file?"
             )
-        found[name], source = read_source(file), Source(file)
+        source = Source(file)
+        found[name] = source.text
         if source.slips:
             raise BackpropError(f"{script} has a syntax error at {source.slips[0].text}; mend it first")
         for module in sorted({module for _, module in source.imports()} - {"backprop"}):

@@ -39,7 +39,7 @@ class EngineLearner:
         self.classes = data.classes
         self.image_shape = data.image_shape
         self.pixels = data.has_pixels
-        self.x_scaling = data.scaling(training)
+        self.x_scaling = replace(data, train_x=x).scaling()
         self.y_scaling = None if self.classes else target_scaling(y)
         if self.y_scaling and not 1e-100 < self.y_scaling[0] < 1e100:
             raise BackpropError(

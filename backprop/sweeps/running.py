@@ -13,7 +13,6 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 
-import joblib
 from threadpoolctl import threadpool_limits
 
 from backprop.errors import BackpropError
@@ -42,6 +41,8 @@ def train(learner: Learner, stack: Sequence[Trial]) -> list[Outcome]:
 
 def run_locally(learner: Learner, trials: Sequence[Trial], jobs: int) -> Outcomes:
     """joblib maps the learner's arrays into shared memory once, for all the workers."""
+    import joblib  # slow, and reading saved results does not need it
+
     stacks = make_stacks(learner, trials, jobs)
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         parallel = joblib.Parallel(min(jobs, len(stacks)), batch_size=1, return_as="generator_unordered")

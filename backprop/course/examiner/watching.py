@@ -39,16 +39,16 @@ class _Run:
         self._latest = [driver.start[1].tobytes(), driver.start[-2].tobytes()]  # b[1] and the last w
         self._batches: list[list[int]] = []  # for each step judged, the copies of each example that it drew
         net = driver.net
-        hooked = {name: getattr(net, name) for name in ("forward", "softmax") if hasattr(net, name)}
-        vars(net).update({name: self._looking(function) for name, function in hooked.items()})
+        hooks = {
+            name: self._looking(getattr(net, name)) for name in ("forward", "softmax") if hasattr(net, name)
+        }
         try:
-            with replaced(np, {"exp": self._looking_at_logits(np.exp)}):
+            with replaced(net, hooks), replaced(np, {"exp": self._looking_at_logits(np.exp)}):
                 driver.train(rows, BATCH_SIZE, self.epsilon, epochs)
         except _SeenEnough:
             pass
         except (Exception, SystemExit, Stuck) as error:
             self.error = error
-        vars(net).update(hooked)
         self._look()
         call = f"sgd(batch_size={BATCH_SIZE}, epochs={epochs}) on {rows} examples"
         self.call = f"{call} {driver.bench.student.describe(self.error)}" if self.error else call

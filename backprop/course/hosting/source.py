@@ -28,7 +28,8 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.slips: list[Slip] = []
-        self._lines = read_source(path).replace("\0", "\ufffd").split("\n")
+        self.text = read_source(path)  # as it was written
+        self._lines = self.text.replace("\0", "\ufffd").split("\n")
         while (error := _syntax_error(self._lines)) is not None:
             if len(self.slips) == MAX_REPAIRS:
                 self._lines = []

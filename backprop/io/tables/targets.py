@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backprop.errors import BackpropError
+from backprop.errors import BackpropError, unknown
 from backprop.io.classes import MAX_CLASSES
 from backprop.io.tables import cells
 from backprop.io.tables.columns import Table, read_table
@@ -22,6 +22,11 @@ TASKS = ("classify", "regress")
 _FEW_NUMBERS = 20  # whole numbers are classes when there are this few,
 _FEW_COUNTED = 100  # or this few that count up from 0 or 1 with no gaps
 _MNIST_WIDTH = 1 + 28 * 28
+
+
+def check_task(task: str | None) -> None:
+    if task is not None and task not in TASKS:
+        raise unknown("task", task, TASKS)
 
 
 def default_target(layout: Layout, ignored: Collection[int] = ()) -> int:
