@@ -14,8 +14,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent))  # so that it runs uninstalled, from any folder
 
-from backprop.console import report_errors
-from backprop.coursework import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
+from backprop.cli.console import report_errors
+from backprop.graded import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
 
 __all__ = ["BackPropagation", "main", "relu", "relu_d", "sigmoid", "sigmoid_d"]
 

@@ -6,11 +6,9 @@ import difflib
 import importlib
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, TypeVar
-
-from backprop.text import listed
 
 T = TypeVar("T")
 
@@ -21,6 +19,11 @@ class BackpropError(ValueError):
 
 class DivergenceError(BackpropError):
     """Training blew up; the network keeps the weights of its last sound epoch."""
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """`a, b, c`, cut short after `most` of them."""
+    return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> BackpropError:

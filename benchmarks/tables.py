@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from backprop.io.datasets import load_dataset
+from backprop.io.loading import load_dataset
 
 KINDS = ("whole numbers", "decimals", "numbered classes", "named classes", "decimal commas")
 

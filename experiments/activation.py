@@ -2,7 +2,7 @@
 
 from lab import EPOCHS, Lab, main, rates
 
-from backprop.engine.activations import ELEMENTWISE
+from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.plots.sweeps import factor_plot, heat_map
 
 GRID = [

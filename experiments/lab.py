@@ -11,10 +11,11 @@ from typing import Any
 from options import run_with_options
 
 import backprop
+from backprop import sweep
 from backprop.io.writing import write_json
 from backprop.plots import Figure, save
 from backprop.plots.sweeps import DPI
-from backprop.sweeps import Results, sweep
+from backprop.sweeps import Results
 from backprop.sweeps.files import setting_as_json
 
 EPOCHS = 10

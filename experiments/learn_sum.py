@@ -10,13 +10,13 @@ import numpy as np
 
 import backprop as nn
 from backprop import plots
-from backprop.console import report_errors
+from backprop.cli.console import report_errors
 from backprop.engine.arrays import Array
 from backprop.errors import whole_number
+from backprop.io.text import aligned
 from backprop.io.writing import write_csv
 from backprop.io.yaml_settings import read_settings
 from backprop.plots import functions
-from backprop.text import aligned
 
 DEFAULTS = {
     **{f"random_seed_{name}": seed for name, seed in zip("abcd", (12, 34, 56, 78))},

@@ -7,7 +7,7 @@ import argparse
 from pathlib import Path
 
 from backprop import lenses
-from backprop.console import report_errors
+from backprop.cli.console import report_errors
 from backprop.plots import lenses as pictures
 from backprop.plots import save
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from backprop.console import report_errors
+from backprop.cli.console import report_errors
 
 REPORT = Path(__file__).resolve().parents[1] / "report"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from backprop import Dense, Sequential, plots
-from backprop.console import report_errors
+from backprop.cli.console import report_errors
 from backprop.engine.arrays import Array
 from backprop.plots import functions
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from backprop import Activation, Adam, CosineDecay, Dense, Sequential, plots
-from backprop.console import report_errors
+from backprop.cli.console import report_errors
 from backprop.plots import functions
 
 

@@ -3,8 +3,8 @@
 from lab import Lab, main
 
 from backprop.plots.sweeps import bands
-from backprop.settings import format_setting
 from backprop.sweeps.files import as_json
+from backprop.workflows.settings import format_setting
 
 LONGEST = 100
 GRID = {"hidden": [(20, 20, 20), (100,)], "epochs": [1, 3, 10, 30, LONGEST]}

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from backprop.console import report_errors
+from backprop.cli.console import report_errors
 from backprop.errors import BackpropError, require
 from backprop.io.writing import atomically
 

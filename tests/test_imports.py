@@ -14,7 +14,19 @@ SOURCES = [
     for path in sorted(PACKAGE.rglob("*.py"))
     if not path.match("backprop/__*") and not path.match("kit/*")  # the kit is the students' own code
 ]
-LEVELS = {"text": 0, "errors": 0, "engine": 1, "io": 2, "plots": 4, "course": 4, "sweeps": 5, "cli": 6}
+LEVELS = {
+    "errors": 0,
+    "engine": 1,
+    "io": 2,
+    "course": 4,
+    "workflows": 4,
+    "sweeps": 5,
+    "insight": 5,
+    "plots": 6,
+    "studies": 7,
+    "cli": 8,
+    "sklearn": 8,
+}
 FRONT_END = 3
 
 

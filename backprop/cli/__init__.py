@@ -12,15 +12,19 @@ import sys
 from collections.abc import Sequence
 
 from backprop import __version__
-from backprop.console import report_errors
+from backprop.cli.console import report_errors
 
 COMMANDS = {
-    "train": "train a network on an idx folder or a CSV file",
+    "train": "train a network on a table or on pictures",
     "evaluate": "score a saved model, class by class",
     "predict": "print a saved model's predictions as CSV",
+    "inspect": "diagnose a saved model, and draw what happens inside it",
     "sweep": "compare training settings over several seeds",
+    "experiments": "run the five experiments of task 6, within a time budget",
+    "report": "draft and build the report from those experiments",
     "starter": "write the coursework's starter kit",
     "grade": "mark solutions of tasks 1 to 5",
+    "gradescope": "write an autograder to upload to Gradescope",
     "submit": "build and check the hand-in",
 }
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from backprop import scoring
-from backprop.sequential import load_model
+from backprop.keras.sequential import load_model
+from backprop.workflows import scoring
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from backprop.io.tables.targets import TASKS
-from backprop.settings import ALIASES, Settings, format_setting, parse_setting
+from backprop.workflows.settings import ALIASES, Settings, format_setting, parse_setting
 
 
 def spellings(name: str) -> list[str]:

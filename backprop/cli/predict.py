@@ -6,9 +6,9 @@ import argparse
 import io
 import sys
 
-from backprop import scoring
 from backprop.io.writing import write_rows
-from backprop.sequential import load_model
+from backprop.keras.sequential import load_model
+from backprop.workflows import scoring
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from backprop.cli.flags import spellings
-from backprop.coursework import BackPropagation
-from backprop.engine.activations import ELEMENTWISE
+from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.errors import BackpropError
+from backprop.graded import BackPropagation
 from backprop.io.archives import check_destination
 from backprop.io.datasets import load_idx_folder
-from backprop.settings import Settings, parse_sizes
+from backprop.workflows.settings import Settings, parse_sizes
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backprop.cli import flags
 from backprop.errors import BackpropError
-from backprop.sweeps import sweep
+from backprop.studies.sweeping import sweep
 from backprop.sweeps.data import VALIDATION_SPLIT
 from backprop.sweeps.space import DEFAULT_SAMPLES
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from backprop import fitting, scoring
 from backprop.cli import flags
-from backprop.defaults import new_seed
+from backprop.errors import listed
 from backprop.io.archives import check_destination
-from backprop.io.datasets import Dataset, load_dataset
-from backprop.settings import MAIN_SETTINGS, format_setting
-from backprop.text import listed
+from backprop.io.datasets import Dataset
+from backprop.io.loading import load_dataset
+from backprop.workflows import fitting, scoring
+from backprop.workflows.defaults import new_seed
+from backprop.workflows.settings import MAIN_SETTINGS, format_setting
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

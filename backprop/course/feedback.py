@@ -9,8 +9,8 @@ from pathlib import Path
 
 from backprop.course.marks import FULL_MARKS, PARTS, TASKS, Grade
 from backprop.errors import BackpropError
+from backprop.io.text import aligned
 from backprop.io.writing import write_csv, write_json, write_text
-from backprop.text import aligned
 
 WIDTH = 100
 

@@ -24,10 +24,10 @@ from backprop.course.hosting.process import host, last_words
 from backprop.course.marks import PARTS, TOPICS, Finding, Grade
 from backprop.course.rules import DATA_FILES
 from backprop.course.staging import stage
-from backprop.defaults import job_count, new_seed
 from backprop.errors import BackpropError, real_number, unknown, whole_number
 from backprop.io.datasets import bundled_folder
 from backprop.io.idx import write_idx
+from backprop.workflows.defaults import job_count, new_seed
 
 SMALL_DATA_ROWS = 1000  # the skeleton's `evaluate` samples this many
 MAX_RESTARTS = 8

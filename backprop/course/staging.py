@@ -13,8 +13,7 @@ from backprop.course.hosting.source import read_source
 from backprop.course.rules import DATA_FILES, SCRIPT
 from backprop.course.submissions import ARCHIVES, OTHER_ARCHIVES, is_archive, walk
 from backprop.course.tarballs import MAX_BYTES, MAX_FILES, unpack
-from backprop.errors import BackpropError
-from backprop.text import listed
+from backprop.errors import BackpropError, listed
 
 MAX_SCRIPT_BYTES = 2**20
 _MAX_DATA_COPIES = 8

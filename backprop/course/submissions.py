@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from backprop.course.rules import DATA_FILES, HAND_IN, SCRIPT
-from backprop.errors import BackpropError
-from backprop.text import listed
+from backprop.errors import BackpropError, listed
 
 _TARBALLS = (".tar.gz", ".tgz", ".tar", ".gz")
 OTHER_ARCHIVES = (".zip", ".rar", ".7z", ".bz2", ".xz")  # listed with a 0, so that nobody is overlooked

@@ -10,8 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from backprop.course.rules import HAND_IN, SCRIPT
-from backprop.errors import BackpropError
-from backprop.text import listed
+from backprop.errors import BackpropError, listed
 
 MAX_BYTES = 300 * 2**20
 MAX_FILES = 5000

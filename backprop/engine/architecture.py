@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from backprop.engine.arrays import Array, Shape
-from backprop.engine.protocol import Layer, Workspace
+from backprop.engine.layers.base import Layer, Workspace
 from backprop.errors import BackpropError
 
 MAX_LAYERS = 1000

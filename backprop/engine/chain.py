@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from backprop.engine.arrays import Array
-from backprop.engine.protocol import Layer, Workspace
+from backprop.engine.layers.base import Layer, Workspace
 
 
 class Chain:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.activations import ReLU
 from backprop.engine.arrays import Array
 from backprop.engine.examples import Examples
+from backprop.engine.layers.activations import ReLU
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective, Tally
 

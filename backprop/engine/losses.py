@@ -9,10 +9,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.activations import Sigmoid, Softmax, Softplus, safe_logits, sigmoid, softmax
 from backprop.engine.arrays import Array, as_numbers, as_rows, require_finite, row_sums
 from backprop.engine.configurable import Configurable
-from backprop.engine.protocol import Layer, Workspace
+from backprop.engine.layers.activations import Sigmoid, Softmax, Softplus, safe_logits, sigmoid, softmax
+from backprop.engine.layers.base import Layer, Workspace
 from backprop.errors import BackpropError, look_up, real_number
 
 

@@ -13,7 +13,7 @@ from backprop.engine.architecture import (
 )
 from backprop.engine.arrays import Array, Shape, as_rows, buffer, require_finite
 from backprop.engine.chain import Chain
-from backprop.engine.protocol import Workspace
+from backprop.engine.layers.base import Workspace
 from backprop.errors import BackpropError, whole_number
 
 

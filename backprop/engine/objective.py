@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.activations import Sigmoid, Softmax
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, as_rows, require_finite
 from backprop.engine.examples import Examples
+from backprop.engine.layers.activations import Sigmoid, Softmax
+from backprop.engine.layers.base import Workspace
 from backprop.engine.losses import Crossentropy, Loss
 from backprop.engine.metrics import Metric, accuracy, get_metrics
 from backprop.engine.network import Network
-from backprop.engine.protocol import Workspace
 from backprop.errors import BackpropError
 
 Logs = dict[str, Any]  # a number for each name, or a list of K numbers for a stack

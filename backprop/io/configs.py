@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from backprop import engine
 from backprop.engine.configurable import BUILT_IN, Configurable
-from backprop.engine.protocol import Layer
+from backprop.engine.layers.base import Layer
 from backprop.errors import BackpropError
+
+# A class enters BUILT_IN when its module is imported, and a file may name any of them.
+for _module in pkgutil.walk_packages(engine.__path__, "backprop.engine."):
+    importlib.import_module(_module.name)
 
 # Settings that only matter before or during training. A model opens without the user's code for them.
 _DISPENSABLE = {"kernel_initializer", "bias_initializer", "learning_rate", "lr"}

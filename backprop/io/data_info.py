@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array
+from backprop.engine.arrays import Array, as_numbers
 from backprop.io.datasets import Dataset
 
 
@@ -38,6 +39,11 @@ class DataInfo:
             pixel_range,
             data.table_width,
         )
+
+    def inputs(self, x: ArrayLike, name: str = "x") -> Array:
+        """A user's values as the network takes them."""
+        x = as_numbers(name, x)
+        return self.from_pixels(x) if x.dtype == np.uint8 and self.pixel_range is not None else x
 
     def from_pixels(self, pixels: Array) -> Array:
         """A file's pixels as float32 in [0, 1]; bytes, unless `pixel_range` says otherwise."""

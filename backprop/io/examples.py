@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
-from backprop.io.datasets import load_dataset
 from backprop.io.idx import looks_like_idx, read_idx
 from backprop.io.idx_folders import check_images
+from backprop.io.loading import load_dataset
 from backprop.io.tables import targets
 from backprop.io.tables.matching import read_for_model
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Shape, as_shape, require_finite
+from backprop.engine.layers.base import Layer
 from backprop.engine.losses import Loss
 from backprop.engine.metrics import Metric, get_metrics
 from backprop.engine.network import Network
 from backprop.engine.optimizers import Optimizer
-from backprop.engine.protocol import Layer
 from backprop.errors import BackpropError, look_up
 from backprop.io.archives import Archive, open_archive, write_archive
 from backprop.io.configs import decode, encode

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.engine.protocol import Workspace
+from backprop.engine.layers.base import Workspace
 from backprop.lenses.composition import Rope, spans
 from backprop.lenses.steps import Piece, Run
 

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from backprop.engine.activations import Softmax, safe_logits, softmax
 from backprop.engine.arrays import Array, row_sums
+from backprop.engine.layers.activations import Softmax, safe_logits, softmax
+from backprop.engine.layers.base import Workspace
 from backprop.engine.losses import (
     BinaryCrossentropy,
     CategoricalCrossentropy,
@@ -16,7 +17,6 @@ from backprop.engine.losses import (
     MeanAbsoluteError,
     MeanSquaredError,
 )
-from backprop.engine.protocol import Workspace
 from backprop.errors import whole_number
 from backprop.lenses.smooth import Smooth, from_layer
 from backprop.lenses.steps import Piece

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.activations import get_activation
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array
-from backprop.engine.layers import Dense, Rescaling
-from backprop.engine.protocol import Layer
+from backprop.engine.layers.activations import get_activation
+from backprop.engine.layers.base import Layer
+from backprop.engine.layers.dense import Dense
+from backprop.engine.layers.reshaping import Rescaling
 from backprop.errors import BackpropError, whole_number
 from backprop.lenses.combinators import Parametrised
 from backprop.lenses.composition import Rope

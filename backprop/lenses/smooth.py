@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.architecture import MAX_ACTIVATIONS, MAX_PARAMETERS
 from backprop.engine.arrays import Array
-from backprop.engine.protocol import Layer
+from backprop.engine.layers.base import Layer
 from backprop.errors import BackpropError, whole_number
 from backprop.lenses.combinators import Batched, Parallel, Reparametrised, Underlying
 from backprop.lenses.composition import Rope, checked_depth, require_joinable

@@ -10,8 +10,8 @@ import numpy as np
 
 from backprop.engine.arrays import Array, Shape
 from backprop.engine.chain import Chain
-from backprop.engine.layers import Dense
-from backprop.engine.protocol import Layer, Workspace
+from backprop.engine.layers.base import Layer, Workspace
+from backprop.engine.layers.dense import Dense
 from backprop.lenses.composition import spans
 
 

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from backprop.coursework import BackPropagation
 from backprop.engine.arrays import as_numbers
 from backprop.engine.callbacks import History
 from backprop.engine.metrics import confusion
 from backprop.errors import BackpropError
+from backprop.graded import BackPropagation
 from backprop.io.classes import MAX_CLASSES
 from backprop.plots.style import COLOURS, new_figure, plain, tidy
 

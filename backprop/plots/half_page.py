@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from backprop.plots.style import new_figure, plain, tidy
-from backprop.settings import format_setting
+from backprop.workflows.settings import format_setting
 
 SIZE = 3.4, 2.4  # inches
 MOST_CELLS = 20  # along each side of a heat map

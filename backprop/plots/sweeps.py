@@ -26,7 +26,7 @@ from backprop.plots.half_page import (
     text_of,
 )
 from backprop.plots.style import COLOURS, plain, save
-from backprop.settings import Settings
+from backprop.workflows.settings import Settings
 
 if TYPE_CHECKING:
     from backprop.sweeps.results import Results, Summary

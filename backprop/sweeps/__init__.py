@@ -1,8 +1,7 @@
 """Sweeps: compare training settings over several seeds, and choose between them on validation data."""
 
-from backprop.sweeps.api import sweep
 from backprop.sweeps.files import load_results
 from backprop.sweeps.results import Results
 from backprop.sweeps.space import LogRange
 
-__all__ = ["LogRange", "Results", "load_results", "sweep"]
+__all__ = ["LogRange", "Results", "load_results"]

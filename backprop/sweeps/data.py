@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from backprop import fitting
 from backprop.engine.arrays import Array, as_numbers, require_finite
 from backprop.errors import BackpropError
 from backprop.io.classes import is_one_hot, number_classes
-from backprop.io.datasets import Dataset, Source, load_dataset
+from backprop.io.datasets import Dataset, Source
+from backprop.io.loading import load_dataset
 from backprop.io.tables.targets import check_task
+from backprop.workflows import fitting
 
 VALIDATION_SPLIT = 1 / 6  # of Fashion-MNIST, as many images as its test set has
 

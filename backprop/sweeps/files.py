@@ -12,10 +12,10 @@ from typing import Any
 
 from backprop.errors import BackpropError
 from backprop.io.writing import write_csv, write_json, write_rows
-from backprop.settings import format_setting, parse_setting
 from backprop.sweeps.intervals import Estimate
 from backprop.sweeps.results import Results, Run, Summary
 from backprop.sweeps.trials import Curves
+from backprop.workflows.settings import format_setting, parse_setting
 
 FORMAT_VERSION = 1
 TRIALS, CURVES, SUMMARY = "results.csv", "curves.csv", "summary.json"

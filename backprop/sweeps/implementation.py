@@ -27,8 +27,8 @@ from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
 from backprop.io.datasets import Dataset
 from backprop.io.idx import write_idx
-from backprop.settings import Settings
 from backprop.sweeps.trials import Outcome, Scores, Trial, digest
+from backprop.workflows.settings import Settings
 
 SETTINGS = "hidden", "activation", "learning_rate", "batch_size", "epochs"
 PIXELS, CLASSES = 784, 10

@@ -16,16 +16,16 @@ from backprop.engine.arrays import Array
 from backprop.engine.callbacks import Callback
 from backprop.engine.examples import Examples
 from backprop.engine.health import DeadReLUWarning
-from backprop.engine.layers import Rescaling
+from backprop.engine.layers.reshaping import Rescaling
 from backprop.engine.network import Network
 from backprop.engine.objective import Logs, Objective
 from backprop.engine.training import Trainer
 from backprop.errors import BackpropError, DivergenceError
-from backprop.fitting import target_scaling
 from backprop.io.datasets import Dataset
 from backprop.io.scaling import scaled
-from backprop.settings import Settings
 from backprop.sweeps.trials import Curves, Outcome, Scores, Trial, digest
+from backprop.workflows.fitting import target_scaling
+from backprop.workflows.settings import Settings
 
 MAX_STACK = 8
 STACK_PARAMETERS = 500_000  # of all a stack's models; wider networks gain little from sharing a batch

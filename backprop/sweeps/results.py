@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from backprop.errors import unknown
-from backprop.settings import format_setting
+from backprop.io.text import aligned
 from backprop.sweeps.intervals import Estimate, estimate
 from backprop.sweeps.trials import Curves, Scores
-from backprop.text import aligned
+from backprop.workflows.settings import format_setting
 
 MOST_LINES = 30
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Union
 import numpy as np
 
 from backprop.errors import BackpropError, whole_number
-from backprop.settings import ALIASES, Settings, parse_setting, refuse_idle
+from backprop.workflows.settings import ALIASES, Settings, parse_setting, refuse_idle
 
 MAX_TRIALS = 50_000
 DEFAULT_SAMPLES = 20

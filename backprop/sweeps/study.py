@@ -12,12 +12,12 @@ from tqdm import tqdm
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
-from backprop.settings import Settings
 from backprop.sweeps import files
 from backprop.sweeps.results import Results, Run, Summary, describe
 from backprop.sweeps.running import Outcomes
 from backprop.sweeps.store import Record, Store
 from backprop.sweeps.trials import Learner, Outcome, Scores, Trial, digest
+from backprop.workflows.settings import Settings
 
 Runner = Callable[[Sequence[Trial]], Outcomes]
 

@@ -14,10 +14,10 @@ from backprop.course.hosting.loading import (
     build_network,
     replaced,
 )
-from backprop.coursework import BackPropagation
-from backprop.coursework.functions import PAIRS
 from backprop.engine.arrays import Array
 from backprop.errors import DivergenceError
+from backprop.graded import BackPropagation
+from backprop.graded.functions import PAIRS
 from backprop.io import datasets
 from backprop.sweeps.implementation import CLASSES, PIXELS
 from backprop.sweeps.trials import Curves, Scores

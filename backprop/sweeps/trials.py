@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.settings import Settings
+from backprop.workflows.settings import Settings
 
 Scores = dict[str, float]  # "loss", and for classification "accuracy"
 Curves = dict[str, list[float]]  # the training scores and the "val_" ones, epoch by epoch

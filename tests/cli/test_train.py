@@ -3,9 +3,10 @@ import re
 import numpy as np
 import pytest
 
-from backprop import fitting, load_dataset, load_model
+from backprop import load_dataset, load_model
 from backprop.io.datasets import Dataset
 from backprop.io.idx import write_idx
+from backprop.workflows import fitting
 
 QUICK = ("--epochs", 40, "--seed", 0)
 

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import backprop as nn
-from backprop.engine import convolution, pooling, products
-from backprop.engine.activations import ELEMENTWISE
+from backprop.engine.layers import convolution, pooling
+from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.engine.network import Pass
+from backprop.engine.tuning import products
 
 sizes = st.integers(1, 6)
 pairs = st.tuples(st.integers(1, 3), st.integers(1, 3))

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from backprop.errors import BackpropError
-from backprop.io.datasets import bundled_folder, load_dataset, load_idx_folder
+from backprop.io.datasets import bundled_folder, load_idx_folder
 from backprop.io.idx import write_idx
+from backprop.io.loading import load_dataset
 
 NAMES = [f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k") for kind in ("images-idx3", "labels-idx1")]
 IMAGES = np.arange(6 * 3 * 4, dtype=np.uint8).reshape(6, 3, 4)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from backprop.errors import BackpropError
-from backprop.io.datasets import load_dataset
+from backprop.io.loading import load_dataset
 from backprop.io.tables import columns, features, layout, rows
 
 HEADER = "length,width,count,species\n"

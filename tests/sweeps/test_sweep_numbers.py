@@ -16,11 +16,11 @@ from backprop.engine.architecture import Architecture
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.engine.training import Trainer
-from backprop.settings import Settings
 from backprop.sweeps.data import split
 from backprop.sweeps.intervals import estimate, t_quantile
 from backprop.sweeps.learner import EngineLearner
 from backprop.sweeps.results import Results, Run
+from backprop.workflows.settings import Settings
 
 pytestmark = pytest.mark.task6
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from backprop.engine.arrays import Array
-from backprop.errors import BackpropError
+from backprop.errors import BackpropError, listed
 from backprop.io.data_info import DataInfo
 from backprop.io.tables import cells, features, targets
 from backprop.io.tables.columns import read_table
 from backprop.io.tables.layout import TARGET_NAMES, Layout, is_unnamed, read_layout, unnamed
-from backprop.text import listed
 
 
 def read_for_model(

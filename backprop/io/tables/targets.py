@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backprop.errors import BackpropError, unknown
+from backprop.errors import BackpropError, listed, unknown
 from backprop.io.classes import MAX_CLASSES
 from backprop.io.tables import cells
 from backprop.io.tables.columns import Table, read_table
 from backprop.io.tables.layout import TARGET_NAMES, Layout
-from backprop.text import listed
 
 TASKS = ("classify", "regress")
 

@@ -1,0 +1,1 @@
+"""The layers, each with `forward` beside `backward`. Start with `base`, then `dense`."""

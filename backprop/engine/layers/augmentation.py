@@ -1,0 +1,82 @@
+"""Layers that vary images at random while training, and pass them on unchanged otherwise.
+
+Each varies a share `rate` of the images; a callback may set it to 0 to finish on plain images.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from backprop.engine.arrays import Array, Shape
+from backprop.engine.layers.base import Layer, Workspace
+from backprop.engine.layers.windows import require_images
+from backprop.errors import BackpropError, look_up, real_number, whole_number
+
+_FLIP_AXES = {"horizontal": (2,), "vertical": (1,), "horizontal_and_vertical": (1, 2)}
+
+
+def _share(rate: float) -> float:
+    return 1.0 if rate == 1 else real_number("rate", rate, below=1)
+
+
+class RandomFlip(Layer):
+    """Mirrors images. Mirroring twice changes nothing, so dx is dy mirrored in the same way."""
+
+    def __init__(self, mode: str = "horizontal_and_vertical", *, rate: float = 0.5, **common: Any) -> None:
+        super().__init__(**common)
+        self._axes = look_up("flip mode", mode, _FLIP_AXES)
+        self.mode = mode
+        self.rate = _share(rate)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        require_images(self, input_shape)
+        return input_shape
+
+    def _flip(self, images: Array, chosen: Array, out: Array) -> Array:
+        out[...] = images
+        for axis, which in zip(self._axes, chosen):
+            out[which] = np.flip(out[which], axis)
+        return out
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        if not work.training:
+            return x
+        work.scratch = work.rng.random((len(self._axes), len(x))) < self.rate
+        return self._flip(x, work.scratch, work.y)
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        return self._flip(dy, work.scratch, work.dx) if work.training else dy
+
+
+class RandomShift(Layer):
+    """Moves images by up to `pixels` each way and fills the gap with zeros; dx is dy moved back."""
+
+    def __init__(self, pixels: int = 2, *, rate: float = 1.0, **common: Any) -> None:
+        super().__init__(**common)
+        self.pixels = whole_number("pixels", pixels)
+        self.rate = _share(rate)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        require_images(self, input_shape)
+        if self.pixels >= max(input_shape[:2]):
+            raise BackpropError(f"a shift of {self.pixels} pixels would empty an image of {input_shape[:2]}")
+        return input_shape
+
+    def _shift(self, images: Array, moves: Array) -> Array:
+        margin = (self.pixels, self.pixels)
+        crops = sliding_window_view(np.pad(images, ((0, 0), margin, margin, (0, 0))), (1, *images.shape[1:]))
+        shifted: Array = crops[np.arange(len(images)), self.pixels - moves[0], self.pixels - moves[1], 0, 0]
+        return shifted
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        if not work.training:
+            return x
+        moves = work.rng.integers(-self.pixels, self.pixels + 1, (2, len(x)))
+        work.scratch = moves * (work.rng.random(len(x)) < self.rate)
+        return self._shift(x, work.scratch)
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        return self._shift(dy, -work.scratch) if work.training else dy

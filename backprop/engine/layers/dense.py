@@ -1,0 +1,94 @@
+"""The dense layer."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from backprop.engine.arrays import Array, Shape
+from backprop.engine.initializers import Initializer, get_initializer
+from backprop.engine.layers.activations import get_activation
+from backprop.engine.layers.base import Layer, Workspace
+from backprop.errors import BackpropError, whole_number
+
+
+class Affine(Layer):
+    """What dense and convolutional layers share: a kernel, a bias and an activation to follow."""
+
+    def __init__(
+        self,
+        activation: str | Layer | None,
+        kernel_initializer: Initializer,
+        bias_initializer: Initializer,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        self.activation = activation
+        self.kernel_initializer = kernel_initializer
+        self.bias_initializer = bias_initializer
+        # A misspelt name is refused here, on the line that has it.
+        get_activation(activation)
+        get_initializer(kernel_initializer)
+        get_initializer(bias_initializer)
+
+    def parts(self) -> list[Layer]:
+        return [self, *get_activation(self.activation).parts()]
+
+    def initialize(self, work: Workspace, rng: np.random.Generator) -> None:
+        kernel, bias = self.weights(work)
+        *window, inputs, outputs = kernel.shape
+        fans = math.prod(window) * inputs, math.prod(window) * outputs
+        kernel[...] = get_initializer(self.kernel_initializer)(rng, kernel.shape, *fans)
+        bias[...] = get_initializer(self.bias_initializer)(rng, bias.shape, *fans)
+
+
+class Dense(Affine):
+    """z = x Wᵀ + b, with x (batch, inputs), W (units, inputs) and b (1, units).
+
+    By the chain rule, summed over the batch: dW = dzᵀ x,  db = Σ dz,  dx = dz W.
+    """
+
+    stackable = True
+
+    def __init__(
+        self,
+        units: int,
+        activation: str | Layer | None = None,
+        *,
+        input_dim: int | None = None,
+        kernel_initializer: Initializer = "glorot_uniform",
+        bias_initializer: Initializer = "zeros",
+        **common: Any,
+    ) -> None:
+        super().__init__(activation, kernel_initializer, bias_initializer, **common)
+        self.units = whole_number("units", units)
+        self.input_dim = input_dim
+        if input_dim is not None:
+            self.input_shape = (whole_number("input_dim", input_dim),)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        if len(input_shape) != 1:
+            raise BackpropError(f"Dense needs flat rows, not shape {input_shape}; put Flatten() before it")
+        return (self.units,)
+
+    def parameter_shapes(self, input_shape: Shape) -> list[Shape]:
+        return [(self.units, input_shape[0]), (1, self.units)]
+
+    def weights(self, work: Workspace) -> list[Array]:
+        w, b = work.params
+        return [w.swapaxes(-1, -2), b[..., 0, :]]
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        w, b = work.params
+        z = work.matmul(x, w.swapaxes(-1, -2), work.y)
+        z += b
+        return z
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        dw, db = work.grads
+        matmul = work.matmul
+        matmul(dy.swapaxes(-1, -2), x, dw)
+        matmul(work.ones, dy, db)
+        return matmul(dy, work.params[0], work.dx) if work.needs_dx else work.dx

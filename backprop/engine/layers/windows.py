@@ -1,0 +1,57 @@
+"""The geometry of a window that slides over channels-last images, for convolution and pooling."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy.lib.stride_tricks import sliding_window_view
+
+from backprop.engine.arrays import Array, Shape, as_shape
+from backprop.engine.layers.base import Layer
+from backprop.errors import BackpropError, unknown
+
+
+def require_images(layer: Layer, shape: Shape) -> None:
+    if len(shape) != 3:
+        raise BackpropError(
+            f"{type(layer).__name__} needs (height, width, channels), not {shape}; put a Reshape before it"
+        )
+
+
+def _pair(name: str, value: Any) -> Shape:
+    pair = as_shape(name, value if isinstance(value, (tuple, list)) else (value, value))
+    if len(pair) != 2:
+        raise BackpropError(f"{name} must be one size or (height, width), not {value!r}")
+    return pair
+
+
+class Window:
+    """A window of `size` that moves by `strides`, inside the image ("valid") or past its edges ("same")."""
+
+    def __init__(self, size: Any, strides: Any, padding: str) -> None:
+        if padding not in ("valid", "same"):
+            raise unknown("padding", padding, ("valid", "same"))
+        self.size = _pair("the window's size", size)
+        self.strides = _pair("strides", strides)
+        self.padding = padding
+
+    def positions(self, image: Shape) -> Shape:
+        """How many times the window fits down and across an image of (height, width, ...)."""
+        overhang = self.size if self.padding == "valid" else (1, 1)
+        counts = tuple((n - k) // stride + 1 for n, k, stride in zip(image, overhang, self.strides))
+        if min(counts) < 1:
+            raise BackpropError(f"a window of {self.size} does not fit in an image of {image[:2]}")
+        return counts
+
+    def frame(self, image: Shape) -> tuple[Shape, tuple[slice, ...]]:
+        """The padded image's shape, and the rows and columns where the image lies in it."""
+        spans = zip(image, self.positions(image), self.strides, self.size)
+        padded = [max(n, (count - 1) * stride + k) for n, count, stride, k in spans]
+        inside = [slice((p - n) // 2, (p - n) // 2 + n) for p, n in zip(padded, image)]
+        return (*padded, image[2]), tuple(inside)
+
+    def slide(self, padded: Array) -> Array:
+        """A view of every window: (batch, down, across, window height, window width, channels)."""
+        windows = sliding_window_view(padded, self.size, axis=(1, 2), writeable=True)  # type: ignore[call-overload, unused-ignore]
+        view: Array = windows[:, :: self.strides[0], :: self.strides[1]].transpose(0, 1, 2, 4, 5, 3)
+        return view

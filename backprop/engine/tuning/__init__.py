@@ -1,0 +1,1 @@
+"""What makes the engine quick. None of it changes the maths."""

@@ -1,0 +1,1 @@
+"""`Sequential`, under Keras' module names."""
