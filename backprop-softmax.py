@@ -3,19 +3,24 @@
     python3 backprop-softmax.py --help     the options
     python3 -i backprop-softmax.py         train, then stay at the prompt with `bp`
 
-The class is in backprop/coursework/network.py, and the maths that it runs is in backprop/engine/.
+Tasks 1 to 5 are all in one short file, backprop/graded/backpropagation.py: the activations, softmax,
+forward, loss, backward and sgd, each beside its equation.
 """
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent))  # so that it runs uninstalled, from any folder
+if __name__ == "__main__" and not find_spec("threadpoolctl"):
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # quicker for a small network; NumPy reads it as it loads
 
 from backprop.cli.console import report_errors
-from backprop.graded import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
+from backprop.graded.backpropagation import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
 
 __all__ = ["BackPropagation", "main", "relu", "relu_d", "sigmoid", "sigmoid_d"]
 

@@ -1,4 +1,5 @@
-"""The one engine behind every front end. It needs only NumPy, prints nothing and opens no file.
+"""The engine behind `Sequential`, the lenses and the commands. It prints nothing and opens no file.
 
-Read it in this order: `protocol`, `layers`, `activations`, `losses`, `chain`, `optimizers`, `training`.
+Read it in this order: `layers/base`, `layers/dense`, `layers/activations`, `losses`, `chain`,
+`optimizers`, `training`. What only makes it quicker is in `tuning/`.
 """

@@ -17,6 +17,18 @@ MAX_ACTIVATIONS = 50_000_000  # for one example, over all layers
 INFERENCE_FLOATS = 2**18  # in the widest layer, for the rows that are predicted together
 _ALIGNMENT = 16  # floats, so that each tensor starts on a cache line
 
+Place = tuple[slice, Shape]  # of a tensor in a flat vector
+
+
+def check_size(layers: int, parameters: int, activations: int) -> None:
+    for what, count, limit in (
+        ("layers", layers, MAX_LAYERS),
+        ("parameters", parameters, MAX_PARAMETERS),
+        ("activations an example", activations, MAX_ACTIVATIONS),
+    ):
+        if count > limit:
+            raise BackpropError(f"the network has {count:,} {what}; the limit is {limit:,}")
+
 
 class Layout:
     """Where each step's tensors lie in a flat vector."""
@@ -24,11 +36,12 @@ class Layout:
     def __init__(self, shapes: list[list[Shape]]) -> None:
         self.count = sum(math.prod(shape) for tensors in shapes for shape in tensors)
         self.size = 0
-        self.places: list[list[tuple[slice, Shape]]] = [[] for _ in shapes]
+        self.places: list[list[Place]] = [[] for _ in shapes]
         for places, tensors in zip(self.places, shapes):
             for shape in tensors:
                 places.append((slice(self.size, self.size + math.prod(shape)), tuple(shape)))
                 self.size += math.ceil(math.prod(shape) / _ALIGNMENT) * _ALIGNMENT
+        self.tensors = [place for places in self.places for place in places]
 
     def views(self, flat: Array) -> list[list[Array]]:
         stack = flat.shape[:-1]
@@ -52,13 +65,17 @@ class Architecture:
         self.parameters = Layout([step.parameter_shapes(s) for step, s in zip(self.steps, self.shapes)])
         self.state = Layout([step.state_shapes(s) for step, s in zip(self.steps, self.shapes)])
         self.inference_rows = 1 + INFERENCE_FLOATS // max(map(math.prod, self.shapes))
-        for what, count, limit in (
-            ("layers", len(layers), MAX_LAYERS),
-            ("parameters", self.parameters.count, MAX_PARAMETERS),
-            ("activations an example", sum(map(math.prod, self.shapes)), MAX_ACTIVATIONS),
-        ):
-            if count > limit:
-                raise BackpropError(f"the network has {count:,} {what}; the limit is {limit:,}")
+        # In multiply-adds an example. A convolution uses its kernel once for each place in its output.
+        uses = (math.prod(output[:-1]) for output in self.shapes[1:])
+        products = (n * math.prod(s) for n, places in zip(uses, self.parameters.places) for _, s in places)
+        self.largest_product = max(products, default=0)
+        self.uses_threads = any(step.uses_threads for step in self.steps)
+        check_size(len(layers), self.parameters.count, sum(map(math.prod, self.shapes)))
+
+    def frozen(self) -> set[int]:
+        """Which of `parameters.tensors` belong to layers that are not `trainable` just now."""
+        steps = (step for step, places in zip(self.steps, self.parameters.places) for _ in places)
+        return {index for index, step in enumerate(steps) if not step.trainable}
 
     def weight_shapes(self) -> list[Shape]:
         """The shapes of `Network.weights`, found on views of a single zero."""

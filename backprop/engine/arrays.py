@@ -13,6 +13,7 @@ from backprop.errors import BackpropError, whole_number
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
+Logs = dict[str, Any]  # an epoch's figures by name: each a number, or a list of K numbers for a stack
 
 CACHE_LINE = 64  # bytes
 
@@ -26,20 +27,21 @@ def buffer(shape: Shape, dtype: DTypeLike) -> Array:
 
 
 @functools.lru_cache(maxsize=32)
-def _ones(length: int, dtype: np.dtype[Any]) -> Array:
-    return np.ones((length, 1), dtype)
+def ones(shape: int | Shape, dtype: np.dtype[Any]) -> Array:
+    """Shared between callers, who must not change it."""
+    return np.ones(shape, dtype)
 
 
 def row_sums(a: Array) -> Array:
     """(..., n) -> (..., 1). On short rows a product with ones is several times faster than `sum`."""
-    ones = _ones(a.shape[-1], a.dtype)
-    sums: Array = a.dot(ones) if a.ndim == 2 else a @ ones
+    column = ones((a.shape[-1], 1), a.dtype)
+    sums: Array = a.dot(column) if a.ndim == 2 else a @ column
     return sums
 
 
 def column_sums(a: Array) -> Array:
     """(..., n, m) -> (..., m), also as a product with ones."""
-    sums: Array = _ones(a.shape[-2], a.dtype)[:, 0] @ a
+    sums: Array = ones(a.shape[-2], a.dtype) @ a
     return sums
 
 

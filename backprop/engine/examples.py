@@ -18,7 +18,7 @@ class Examples(NamedTuple):
     y: Array
     weight: Array | None = None
 
-    def take(self, rows: Array) -> Examples:
+    def take(self, rows: Array | slice) -> Examples:
         return Examples(self.x[rows], self.y[rows], None if self.weight is None else self.weight[rows])
 
     def classes(self) -> Array:

@@ -118,7 +118,11 @@ def check_network(network: Network, objective: Objective, data: Examples) -> Gra
     if not of_loss:
         return of_loss
     dx = run.backward(delta).copy()
-    report = compare(lambda: total(forward()), [*_parameters(network), ("the input", x, dx)])
+    for regularizer, weights, gradient in network.penalties:
+        gradient += regularizer.gradient(weights)
+    report = compare(
+        lambda: total(forward()) + network.penalty(), [*_parameters(network), ("the input", x, dx)]
+    )
     if not report:
         report.mismatches[:0] = _faulty_step(network, run.values)
     return GradientReport(of_loss.checked + report.checked, report.mismatches)

@@ -1,23 +1,32 @@
-"""Notices, after each epoch, a network that has blown up or died."""
+"""Notices a network that has blown up, died, or learnt nothing."""
 
 from __future__ import annotations
 
 import functools
+import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array
-from backprop.engine.examples import Examples
-from backprop.engine.layers.activations import ReLU
-from backprop.engine.network import Network
-from backprop.engine.objective import Objective, Tally
+from backprop.engine.arrays import Array, Shape
+from backprop.engine.losses import BinaryCrossentropy, Crossentropy, Loss
+from backprop.errors import DivergenceError
 
 EXPLOSION = 1000  # times an untrained network's loss
 LIKELY_CAUSE = "is probably too high, or the inputs need scaling"  # of the learning rate
+STEPS_TO_JUDGE = 100  # a shorter run is not expected to have learnt anything
+ROWS_TO_JUDGE = 1000
+
+
+class TrainingWarning(UserWarning):
+    """Training ran, but something is wrong with the network that it made."""
+
+
+class DeadReLUWarning(TrainingWarning):
+    """Every ReLU of a layer gives 0 on all the training data, so no gradient gets past it."""
 
 
 def exploded(loss: ArrayLike, first_loss: ArrayLike, untrained_loss: Callable[[], float]) -> Array:
@@ -29,81 +38,97 @@ def exploded(loss: ArrayLike, first_loss: ArrayLike, untrained_loss: Callable[[]
     return ~finite | high
 
 
-class DeadReLUWarning(UserWarning):
-    """Every ReLU of a layer gives 0 on all the training data, so no gradient gets past it."""
+def divergence(epoch: int, rate: float) -> DivergenceError:
+    """The error for an `epoch`, counted from 0, that `Health` has undone."""
+    return DivergenceError(
+        f"training diverged in epoch {epoch + 1} and is back at its last sound weights; "
+        f"the learning rate, {rate:.3g}, {LIKELY_CAUSE}"
+    )
 
 
 class Health:
-    """Watches one fit, and keeps the weights of its last sound epoch."""
+    """Watches one run, and keeps the weights of its last sound epoch. Set `first_loss` from its first batch.
 
-    def __init__(self, network: Network, objective: Objective, data: Examples, can_score: bool) -> None:
-        self.network, self.objective, self.data = network, objective, data
-        # Moving averages lag behind the weights, so a network with state can score badly and be well.
-        self._can_score = can_score and not network.state.size
-        self._current = network.theta, network.state
-        self._newer, self._older = ([array.copy() for array in self._current] for _ in range(2))
-        self._relus = [i for i, step in enumerate(network.architecture.steps) if isinstance(step, ReLU)]
-        self._first_loss: Any = None
+    `weights()` gives the arrays being trained, each starting with the axes of `stack`.
+    `present_loss(rows)` scores them on a slice of the training data; leave it out if that would mislead.
+    """
 
-    def see(self, outputs: Array, targets: Array) -> None:
-        """Be shown a batch. The first one's loss is the yardstick for the rest."""
-        if self._first_loss is None:
-            self._first_loss = np.mean(self.objective.loss.value(outputs, targets), axis=-1)
+    def __init__(
+        self,
+        weights: Callable[[], Sequence[Array]],
+        untrained_loss: Callable[[], float],
+        present_loss: Callable[[slice], ArrayLike] | None = None,
+        stack: Shape = (),
+    ) -> None:
+        self.weights, self.present_loss, self.stack = weights, present_loss, stack
+        self.untrained_loss = functools.cache(untrained_loss)
+        self.first_loss: Any = None
+        self._newer, self._older = ([array.copy() for array in weights()] for _ in range(2))
 
     def roll_back_if_diverged(self, loss: ArrayLike, last_epoch: bool) -> Array:
         """Whether each model has blown up; those that have get their last sound weights back.
 
         A batch's loss is measured before its step, so it never vouches for an epoch's last weights.
         """
-        blown_up = self._exploded(loss)
-        blown_up |= ~np.isfinite(sum(array.sum(axis=-1) for array in self._current))
+        blown_up = exploded(loss, self.first_loss, self.untrained_loss)
+        for array in self.weights():
+            blown_up |= ~np.isfinite(array.reshape(*self.stack, array.size // blown_up.size).sum(axis=-1))
         if last_epoch:
             blown_up |= self._scores_badly()
         if blown_up.any():
             self._restore(self._newer, blown_up)
             self._restore(self._older, blown_up & self._scores_badly())
         self._newer, self._older = self._older, self._newer
-        for kept, array in zip(self._newer, self._current):
+        for kept, array in zip(self._newer, self.weights()):
             kept[...] = array
         return blown_up
 
     def _restore(self, kept: list[Array], which: Array) -> None:
-        for array, earlier in zip(self._current, kept):
-            np.copyto(array, earlier, where=which[..., None])
-
-    def _exploded(self, loss: ArrayLike) -> Array:
-        return exploded(loss, self._first_loss, lambda: self._loss_of_zero_outputs)
+        for array, earlier in zip(self.weights(), kept):
+            array[which] = earlier[which]
 
     def _scores_badly(self) -> Array:
         """Whether the present weights give an exploded loss on a few rows, and then on all of them."""
-        badly = np.full(self.network.stack, self._can_score)
-        for data in (self.data.take(np.arange(min(len(self.data.x), 32))), self.data):
-            if badly.any():
-                loss = self.objective.evaluate(self.network, data)["loss"]
-                badly &= self._exploded(loss)
+        badly = np.full(self.stack, self.present_loss is not None)
+        for rows in (slice(32), slice(None)):
+            if self.present_loss is not None and badly.any():
+                badly &= exploded(self.present_loss(rows), self.first_loss, self.untrained_loss)
         return badly
 
-    @functools.cached_property
-    def _loss_of_zero_outputs(self) -> float:
-        """What a network that knows nothing scores: log(classes), or the targets' mean square."""
-        tally = Tally(self.objective, self.data)
-        for start in range(0, len(self.data.y), 4096):
-            rows = slice(start, start + 4096)
-            targets = self.objective.targets(self.data, rows, np.dtype(np.float64))
-            tally.add(rows, np.zeros((len(targets), self.objective.width)), targets)
-        return float(tally.means()["loss"])
 
-    def warn_if_dead(self, last_values: list[Array]) -> None:
-        """Given the values of the last batch, look closer at any ReLU layer that was silent on it."""
-        for index in self._relus:
-            if index + 1 >= len(last_values) or last_values[index + 1][:64].any():
-                continue
-            if not any(outputs.any() for _, outputs in self.network.infer(self.data.x, index + 1)):
-                warnings.warn(
-                    f"every ReLU of {self.network.architecture.describe(index)} is dead: it gives 0 on "
-                    "all the training data and cannot learn; try another seed, a lower rate or leaky_relu",
-                    DeadReLUWarning,
-                    stacklevel=2,
-                )
-                self._relus = []  # once a fit is enough
-                return
+def warn_if_dead(layer: str, outputs: Iterable[Array]) -> bool:
+    """Warn if a layer of ReLUs gives only zeros in `outputs`, which cover all the training data."""
+    if any(piece.any() for piece in outputs):
+        return False
+    warnings.warn(
+        f"every ReLU of {layer} is dead: it gives 0 on all the training data and cannot learn; "
+        "try another seed, a lower rate or leaky_relu",
+        DeadReLUWarning,
+        stacklevel=2,
+    )
+    return True
+
+
+def rows_to_judge(count: int) -> Array:
+    """A fixed sample of the training rows, which takes nothing from the run's own generator."""
+    return np.random.default_rng(0).choice(count, min(count, ROWS_TO_JUDGE), replace=False)
+
+
+def warn_if_at_chance(loss: Loss, outputs: Array, targets: Array) -> None:
+    """Warn if `outputs` (rows, width), as the loss takes them, do no better than one answer for all rows."""
+    guess = targets.mean(axis=0)
+    if isinstance(loss, BinaryCrossentropy):
+        guess = np.log((guess + 1e-9) / (1 - guess + 1e-9))
+    elif isinstance(loss, Crossentropy):
+        right = np.mean(outputs.argmax(axis=1) == targets.argmax(axis=1))
+        if right > guess.max() + 1 / math.sqrt(len(targets)):  # over two standard errors
+            return
+        guess = np.log(guess + 1e-9)
+    ours, chance = (loss.value(a, targets).mean() for a in (outputs, np.tile(guess, (len(targets), 1))))
+    if np.ptp(targets, axis=0).any() and ours >= chance - 0.01 * abs(chance):
+        warnings.warn(
+            f"training ended no better than chance: the loss is {ours:.4g}, and giving every row the same "
+            f"answer scores {chance:.4g}; backprop.diagnose(model, x, y) may show why",
+            TrainingWarning,
+            stacklevel=2,
+        )

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from backprop.engine.architecture import (
-    Architecture,
-)
+from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Shape, as_rows, buffer, require_finite
 from backprop.engine.chain import Chain
 from backprop.engine.layers.base import Workspace
+from backprop.engine.tuning.threads import blas_threads_for, one_blas_thread
 from backprop.errors import BackpropError, whole_number
 
 
@@ -36,13 +37,33 @@ class Network:
         self._idle: dict[tuple[int, int | None], Pass] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_idle": {}}  # a copied view would no longer look into the copied vector
+        # A copied view would no longer look into the copied vector.
+        return {**{name: v for name, v in vars(self).items() if name != "penalties"}, "_idle": {}}
 
     def workspaces(self) -> list[Workspace]:
         """For each step, views of its parameters, their gradients and its state."""
         parameters, state = self.architecture.parameters, self.architecture.state
         views = zip(parameters.views(self.theta), parameters.views(self.gradient), state.views(self.state))
         return [Workspace(*arrays) for arrays in views]
+
+    @functools.cached_property
+    def penalties(self) -> list[tuple[Any, Array, Array]]:
+        """(regularizer, tensor, the tensor's gradient) for each parameter that has a penalty."""
+        pairs = zip(self.architecture.steps, self.workspaces())
+        triples = (
+            triple for step, work in pairs for triple in zip(step.regularizers(), work.params, work.grads)
+        )
+        return [triple for triple in triples if triple[0] is not None]
+
+    def penalty(self) -> float:
+        """What the regularizers add to the loss."""
+        return float(sum(regularizer.value(weights) for regularizer, weights, _ in self.penalties))
+
+    def threads(self, rows: int) -> contextlib.AbstractContextManager[None]:
+        """A block in which BLAS has the threads that suit batches of `rows`."""
+        if self.architecture.uses_threads:
+            return one_blas_thread()
+        return blas_threads_for(rows * self.architecture.largest_product)
 
     def initialize(self, rng: np.random.Generator) -> Network:
         """Draw starting weights; every model of a stack gets the same ones."""
@@ -70,20 +91,24 @@ class Network:
         rows = self.architecture.inference_rows if rows is None else whole_number("batch_size", rows)
         for start in range(0, len(x), rows):
             piece = x[start : start + rows]
-            require_finite("x", piece, start)
             key = len(piece), depth
             run = self._idle.pop(key, None) or Pass(self, len(piece), depth)
-            yield slice(start, start + rows), run.forward(piece.astype(self.dtype, copy=False))
+            # Some BLAS builds raise false floating-point warnings.
+            with self.threads(len(piece)), np.errstate(all="ignore"):
+                require_finite("x", piece, start)
+                outputs = run.forward(piece.astype(self.dtype, copy=False))
+            yield slice(start, start + rows), outputs
             if len(self._idle) > 4:
                 self._idle.clear()
             self._idle[key] = run
 
-    def predict(self, x: ArrayLike, rows: int | None = None) -> Array:
-        """The output for each row of x. Working memory does not grow with the number of rows."""
+    def predict(self, x: ArrayLike, rows: int | None = None, depth: int | None = None) -> Array:
+        """Each row's output after `depth` steps, or all. Working memory does not grow with the rows."""
         x = as_rows("x", x, self.architecture.shapes[0])
-        result = np.empty((*self.stack, len(x), *self.architecture.shapes[-1]), self.dtype)
+        shape = self.architecture.shapes[-1 if depth is None else depth]
+        result = np.empty((*self.stack, len(x), *shape), self.dtype)
         by_row = result.swapaxes(0, len(self.stack))
-        for which, outputs in self.infer(x, rows=rows):
+        for which, outputs in self.infer(x, depth, rows):
             by_row[which] = outputs.swapaxes(0, len(self.stack))
         return result
 

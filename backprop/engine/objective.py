@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.architecture import Architecture
-from backprop.engine.arrays import Array, as_rows, require_finite
+from backprop.engine.arrays import Array, Logs, as_rows, require_finite
 from backprop.engine.examples import Examples
 from backprop.engine.layers.activations import Sigmoid, Softmax
 from backprop.engine.layers.base import Workspace
@@ -18,7 +18,7 @@ from backprop.engine.metrics import Metric, accuracy, get_metrics
 from backprop.engine.network import Network
 from backprop.errors import BackpropError
 
-Logs = dict[str, Any]  # a number for each name, or a list of K numbers for a stack
+__all__ = ["Logs", "Objective", "Tally"]
 
 
 class Objective:
@@ -77,7 +77,17 @@ class Objective:
         with np.errstate(all="ignore"):
             for rows, outputs in network.infer(data.x, self.depth, batch_size):
                 tally.add(rows, outputs, self.targets(data, rows, network.dtype))
+        tally.sums["loss"] += network.penalty() * tally.rows
         return tally.means()
+
+    def loss_of_zero_outputs(self, data: Examples) -> float:
+        """What a network that knows nothing scores: log(classes), or the targets' mean square."""
+        tally = Tally(self, data)
+        for start in range(0, len(data.y), 4096):
+            rows = slice(start, start + 4096)
+            targets = self.targets(data, rows, np.dtype(np.float64))
+            tally.add(rows, np.zeros((len(targets), self.width)), targets)
+        return float(tally.means()["loss"])
 
 
 class Tally:
@@ -90,8 +100,9 @@ class Tally:
         self.sums: dict[str, Any] = dict.fromkeys(["loss", *self.scores], 0.0)
         self.rows = 0
 
-    def add(self, rows: Array | slice, outputs: Array, targets: Array) -> None:
-        """`outputs` (..., n, width) are what the loss takes, for these rows of the data."""
+    def add(self, rows: Array | slice, outputs: Array, targets: Array, penalty: float = 0.0) -> None:
+        """`outputs` (..., n, width) are what the loss takes, for these rows. `penalty` is their total."""
+        self.sums["loss"] += penalty
         self.rows += len(targets)
         losses = self.loss.value(outputs, targets)
         self._count("loss", losses if self.weight is None else losses * self.weight[rows], outputs)

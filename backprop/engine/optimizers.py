@@ -20,14 +20,13 @@ class Optimizer(Configurable):
     """Write `update`, and set `slots` to the number of running values it keeps for each parameter.
 
     `clipnorm` caps the norm of each tensor's gradient, `global_clipnorm` that of the whole gradient.
-    `lr` is another name for `learning_rate`.
+    With `use_ema`, each epoch ends on a moving average of the weights, which lies nearer the bottom of the
+    valley than the latest step does. `lr` is another name for `learning_rate`.
     """
 
     slots = 0
     default_rate = 0.001
-    # True where rate r with gradient g does the same as rate 1 with gradient r g. `update` may then be
-    # given r g and the rate None; see `Stepper.plan`.
-    folds_rate = False
+    by_tensor = False  # True for a rule that needs whole tensors, and so writes `update_tensor` instead
 
     def __init__(
         self,
@@ -36,6 +35,8 @@ class Optimizer(Configurable):
         lr: float | Schedule | None = None,
         clipnorm: float | None = None,
         global_clipnorm: float | None = None,
+        use_ema: bool = False,
+        ema_momentum: float = 0.99,
     ) -> None:
         if lr is not None and learning_rate is not None:
             raise BackpropError("give learning_rate or lr, not both")
@@ -47,6 +48,8 @@ class Optimizer(Configurable):
         self.global_clipnorm = (
             None if global_clipnorm is None else real_number("global_clipnorm", global_clipnorm, 1e-30)
         )
+        self.use_ema = bool(use_ema)
+        self.ema_momentum = real_number("ema_momentum", ema_momentum, below=1)
 
     @property
     def lr(self) -> float | Schedule:
@@ -65,6 +68,12 @@ class Optimizer(Configurable):
     def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
         """Change `theta` and `slots` in place. Slots start as zeros, and `step` counts from 1."""
         raise NotImplementedError(f"{type(self).__name__} needs an update method")
+
+    def update_tensor(
+        self, index: int, count: int, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int
+    ) -> None:
+        """`update` for tensor number `index` of the `count` being trained, in its own shape."""
+        self.update(theta, gradient, slots, rate, step)
 
 
 class SGD(Optimizer):
@@ -85,7 +94,6 @@ class SGD(Optimizer):
         super().__init__(learning_rate, **common)
         self.momentum = momentum
         self.nesterov = nesterov
-        self.folds_rate = type(self).update is SGD.update  # a subclass's own rule may need the rate
 
     @property
     def momentum(self) -> float:
@@ -97,7 +105,7 @@ class SGD(Optimizer):
         self.slots = max(type(self).slots, 1 if momentum else 0)
 
     def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
-        if rate is not None:
+        if rate != 1:  # saves a pass over every parameter
             gradient *= rate
         if not slots:
             theta -= gradient
@@ -107,9 +115,31 @@ class SGD(Optimizer):
         velocity -= gradient
         if self.nesterov:
             theta -= gradient
-            theta += np.multiply(velocity, self.momentum, gradient)
+            theta += np.multiply(velocity, self.momentum, out=gradient)
         else:
             theta += velocity
+
+
+class Adagrad(Optimizer):
+    """s ← s + g²;  θ ← θ - rate g / √(s₀ + s + ε), where s₀ is `initial_accumulator_value`."""
+
+    slots = 1
+
+    def __init__(
+        self,
+        learning_rate: float | Schedule | None = None,
+        initial_accumulator_value: float = 0.1,
+        epsilon: float = 1e-7,
+        **common: Any,
+    ) -> None:
+        super().__init__(learning_rate, **common)
+        self.initial_accumulator_value = real_number("initial_accumulator_value", initial_accumulator_value)
+        self.epsilon = real_number("epsilon", epsilon, 1e-30)
+
+    def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
+        (s,) = slots
+        s += np.square(gradient)
+        theta -= rate * gradient / np.sqrt(s + (self.initial_accumulator_value + self.epsilon))
 
 
 class RMSprop(Optimizer):
@@ -135,7 +165,7 @@ class RMSprop(Optimizer):
         scratch *= 1 - self.rho
         v *= self.rho
         v += scratch
-        gradient /= np.sqrt(np.add(v, self.epsilon, scratch), scratch)
+        gradient /= np.sqrt(np.add(v, self.epsilon, out=scratch), out=scratch)
         gradient *= rate
         theta -= gradient
 
@@ -143,10 +173,8 @@ class RMSprop(Optimizer):
 class Adam(Optimizer):
     """Algorithm 1 of Kingma and Ba (2015):
 
-        m ← β₁ m + (1 - β₁) g      m̂ = m / (1 - β₁ᵗ)
-        v ← β₂ v + (1 - β₂) g²     v̂ = v / (1 - β₂ᵗ)      θ ← θ - rate m̂ / (√v̂ + ε)
-
-    The slots hold m / (1 - β₁) and v / (1 - β₂), which saves two passes over the parameters.
+    m ← β₁ m + (1 - β₁) g      m̂ = m / (1 - β₁ᵗ)
+    v ← β₂ v + (1 - β₂) g²     v̂ = v / (1 - β₂ᵗ)      θ ← θ - rate m̂ / (√v̂ + ε)
     """
 
     slots = 2
@@ -170,19 +198,22 @@ class Adam(Optimizer):
 
     def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
         m, v = slots
+        scratch = np.multiply(gradient, 1 - self.beta_1)
         m *= self.beta_1
-        m += gradient
-        v *= self.beta_2
-        v += np.square(gradient, gradient)
+        m += scratch
 
+        np.square(gradient, out=scratch)
+        scratch *= 1 - self.beta_2
+        v *= self.beta_2
+        v += scratch
+
+        # m̂ / (√v̂ + ε), with both corrections moved onto the two numbers, as in section 2 of the paper.
         first, second = self.bias_corrections(step)
-        to_m_hat = (1 - self.beta_1) / first
-        to_root_v_hat = ((1 - self.beta_2) / second) ** 0.5
-        change = np.sqrt(v, gradient)
-        change += self.epsilon / to_root_v_hat
-        np.divide(m, change, change)
-        change *= rate * (to_m_hat / to_root_v_hat)
-        theta -= change
+        np.sqrt(v, out=scratch)
+        scratch += self.epsilon * second**0.5
+        np.divide(m, scratch, out=scratch)
+        scratch *= rate * second**0.5 / first
+        theta -= scratch
 
 
 class AdamW(Adam):
@@ -205,7 +236,13 @@ class AdamW(Adam):
         super().update(theta, gradient, slots, rate, step)
 
 
-OPTIMIZERS: dict[str, type[Optimizer]] = {"sgd": SGD, "rmsprop": RMSprop, "adam": Adam, "adamw": AdamW}
+OPTIMIZERS: dict[str, type[Optimizer]] = {
+    "sgd": SGD,
+    "rmsprop": RMSprop,
+    "adam": Adam,
+    "adamw": AdamW,
+    "adagrad": Adagrad,
+}
 
 
 def get_optimizer(optimizer: str | Optimizer) -> Optimizer:

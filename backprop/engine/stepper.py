@@ -1,100 +1,144 @@
-"""Runs an optimiser on a flat parameter vector: rates, clipping, the running values and the step count."""
+"""Runs an optimiser on a flat parameter vector: clipping, the running values, and averaged weights."""
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from backprop.engine.architecture import Place
 from backprop.engine.arrays import Array, buffer
 from backprop.engine.optimizers import Optimizer
-from backprop.errors import real_number
-
-CHUNK = 2**15  # parameters updated together, so that the optimiser's many passes stay in the cache
-FLUSH_EVERY = 64  # steps
+from backprop.engine.tuning.updates import FLUSH_EVERY, flush_subnormals, pieces
+from backprop.errors import BackpropError, real_number
 
 
 class Stepper:
-    """`theta` and `gradient` are (n,); `tensors` are the pieces of `gradient`.
-
-    For a stack of K models they are (K, n), and `rate_factors` multiplies the learning rate for each.
-    """
+    """`theta` and `gradient` are (n,), and `tensors` says where each parameter tensor lies in them."""
 
     def __init__(
-        self,
-        optimizer: Optimizer,
-        theta: Array,
-        gradient: Array,
-        tensors: Sequence[Array] = (),
-        rate_factors: Sequence[float] | None = None,
+        self, optimizer: Optimizer, theta: Array, gradient: Array, tensors: Sequence[Place] = ()
     ) -> None:
-        self.optimizer, self.theta, self.gradient, self.tensors = optimizer, theta, gradient, tensors
-        self.rate_factors = None if rate_factors is None else np.array(rate_factors, theta.dtype)[:, None]
+        self.optimizer, self.theta, self.gradient = optimizer, theta, gradient
+        self.tensors = tensors or [(slice(0, len(theta)), theta.shape)]
         self.slots: list[Array] = []
         self.steps = 0
+        self._averages: list[Array] = []  # with `use_ema`: the average of θ, and θ as the last step left it
         self.prepare()
-
-    def prepare(self) -> None:
-        """Follow the optimiser's settings, which may have been changed since the last epoch."""
-        optimizer, theta, gradient = self.optimizer, self.theta, self.gradient
-        if len(self.slots) != optimizer.slots:
-            self.slots = [buffer(theta.shape, theta.dtype) for _ in range(optimizer.slots)]
-        self._limit = optimizer.clipnorm or optimizer.global_clipnorm
-        self._clipped = self.tensors if optimizer.clipnorm else [gradient] if self._limit else []
-        size = CHUNK if self.slots else theta.shape[-1]
-        pieces = [np.s_[..., start : start + size] for start in range(0, theta.shape[-1], size)]
-        self._chunks = [(theta[p], gradient[p], [slot[p] for slot in self.slots]) for p in pieces]
-
-    def rates(self, times: Sequence[float], epochs: int) -> list[float]:
-        """The learning rate at each of these times, which count in epochs."""
-        rate = self.optimizer.learning_rate
-        if callable(rate):
-            return [real_number("the schedule's rate", rate(time, epochs)) for time in times]
-        return [real_number("learning_rate", rate)] * len(times)
-
-    def plan(self, shares: Array, rates: list[float]) -> tuple[Array, Sequence[Any]]:
-        """For some steps: what to multiply each row's output delta by, and the rate to call `step` with.
-
-        `shares` (steps, rows) is each row's part in its batch's mean loss. Backpropagation is linear in the
-        delta, so plain SGD can have its rate applied there, to a few numbers instead of the whole gradient.
-        """
-        factors = self.rate_factors
-        if not self.optimizer.folds_rate or self._clipped:
-            return shares, rates if factors is None else [rate * factors for rate in rates]
-        scales = shares * np.array(rates)[:, None]
-        return scales if factors is None else scales * factors[:, None], [None] * len(rates)
-
-    def logged(self, rate: float) -> Any:
-        """The rate as a log has it: one for each model."""
-        return rate if self.rate_factors is None else (rate * self.rate_factors[:, 0]).tolist()
-
-    def restart(self, models: Array) -> None:
-        """Forget the running values of the models that are marked."""
-        for slot in self.slots:
-            slot[models] = 0
 
     def step(self, rate: Any) -> None:
         """Use up the gradient."""
         self.steps += 1
-        for tensor in self._clipped:
-            for one_models in tensor if self.theta.ndim == 2 else (tensor,):
-                self._clip(one_models)
-        for theta, gradient, slots in self._chunks:
-            self.optimizer.update(theta, gradient, slots, rate, self.steps)
+        for gradient in self._clipped:
+            self._clip(gradient)
+        if self.optimizer.by_tensor:
+            for index, (theta, gradient, slots) in enumerate(self._pieces):
+                self.optimizer.update_tensor(
+                    index, len(self._pieces), theta, gradient, slots, rate, self.steps
+                )
+        else:
+            for theta, gradient, slots in self._pieces:
+                self.optimizer.update(theta, gradient, slots, rate, self.steps)
+        if self._averages:
+            self._update_average()
         if self.slots and self.steps % FLUSH_EVERY == 0:
-            self._flush()
+            flush_subnormals(self.slots)
+
+    def rates(self, times: Sequence[float], epochs: int) -> Array:
+        """The learning rate at each of these times, which count in epochs."""
+        rate = self.optimizer.learning_rate
+        if callable(rate):
+            return np.array([real_number("the schedule's rate", rate(time, epochs)) for time in times])
+        return np.full(len(times), real_number("learning_rate", rate))
+
+    def prepare(self, frozen: Collection[int] = ()) -> None:
+        """Follow the optimiser's settings, which may have changed. The `frozen` tensors are left alone."""
+        optimizer, theta, gradient = self.optimizer, self.theta, self.gradient
+        if len(self.slots) != optimizer.slots:
+            self.slots = [buffer(theta.shape, theta.dtype) for _ in range(optimizer.slots)]
+        if optimizer.use_ema != bool(self._averages):
+            self._averages = [theta.copy(), theta.copy()] if optimizer.use_ema else []
+        trained = [place for index, place in enumerate(self.tensors) if index not in frozen]
+        self._unused = [gradient[self.tensors[index][0]] for index in frozen]
+        self._clipped = [gradient[span] for span, _ in trained] if optimizer.clipnorm else []
+        self._clipped += [gradient] if optimizer.global_clipnorm else []
+        if not optimizer.by_tensor:
+            trained = pieces(self.tensors, frozen, optimizer.slots)
+        self._pieces = [
+            (
+                theta[span].reshape(shape),
+                gradient[span].reshape(shape),
+                [s[span].reshape(shape) for s in self.slots],
+            )
+            for span, shape in trained
+        ]
+
+    @contextlib.contextmanager
+    def stepping(self, frozen: Collection[int] = ()) -> Iterator[None]:
+        """A block of steps. Outside it, an optimiser with `use_ema` leaves the averaged weights in θ."""
+        self.prepare(frozen)
+        if self._averages:
+            average, latest = self._averages
+            if np.array_equal(self.theta, average):
+                self.theta[...] = latest
+            else:  # someone has set the weights since
+                average[...] = self.theta
+        try:
+            yield
+        finally:
+            if self._averages:
+                latest[...] = self.theta
+                self.theta[...] = average
+
+    def restart(self) -> None:
+        """Forget the running values."""
+        self.steps = 0
+        for slot in self.slots:
+            slot[...] = 0
+        for kept in self._averages:
+            kept[...] = self.theta
+
+    def state(self) -> dict[str, Array]:
+        """Copies of all that the next step depends on besides θ. Each vector lists the tensors in order."""
+        kept = self._kept().items()
+        vectors = {name: np.concatenate([v[span] for span, _ in self.tensors]) for name, v in kept}
+        return {"steps": np.array(self.steps), **vectors}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """The reverse of `state`. θ must be back in place already."""
+        self.prepare()
+        if {name: v.shape for name, v in state.items()} != {
+            name: v.shape for name, v in self.state().items()
+        }:
+            raise BackpropError("the optimiser's saved state does not fit this optimiser and network")
+        self.restart()
+        self.steps = int(state["steps"])
+        for name, vector in self._kept().items():
+            start = 0
+            for span, shape in self.tensors:
+                vector[span] = state[name][start : start + math.prod(shape)]
+                start += math.prod(shape)
+
+    def _kept(self) -> dict[str, Array]:
+        slots = {f"slot_{index}": slot for index, slot in enumerate(self.slots)}
+        return {**slots, **dict(zip(("average", "latest"), self._averages))}
 
     def _clip(self, gradient: Array) -> None:
+        for unused in self._unused:  # frozen layers do not count towards the norm
+            unused[...] = 0
+        limit = self.optimizer.clipnorm or self.optimizer.global_clipnorm
         norm = math.sqrt(np.vdot(gradient, gradient))
         if norm == math.inf:  # the squares overflowed float32
             norm = float(np.linalg.norm(gradient.astype(np.float64)))
-        if self._limit and norm > self._limit:
-            gradient *= self._limit / norm
+        if limit and norm > limit:
+            gradient *= limit / norm
 
-    def _flush(self) -> None:
-        """Zero the running values that are about to decay into subnormals, which are slow to compute with."""
-        negligible = np.finfo(self.theta.dtype).tiny * 1e8
-        for slot in self.slots:
-            slot *= np.abs(slot) > negligible
+    def _update_average(self) -> None:
+        """average ← average + (1 - momentum) (θ - average), starting from the first step's θ."""
+        average, change = self._averages[0], self.gradient
+        np.subtract(self.theta, average, out=change)
+        change *= 1 - self.optimizer.ema_momentum if self.steps > 1 else 1
+        average += change

@@ -1,6 +1,5 @@
-"""The coursework's fixed names: `BackPropagation`, its activation functions, and the script's `main`."""
+"""The coursework's graded class. Its maths is all in `backpropagation.py`; the other files serve that one."""
 
-from backprop.graded.functions import relu, relu_d, sigmoid, sigmoid_d
-from backprop.graded.network import BackPropagation
+from backprop.graded.backpropagation import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
 
 __all__ = ["BackPropagation", "relu", "relu_d", "sigmoid", "sigmoid_d"]

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from backprop.engine.arrays import Array, as_numbers
+from backprop.engine.arrays import Array, as_numbers, float_type
 from backprop.engine.losses import one_hot
 from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset, Source, load_idx_folder
 from backprop.io.scaling import pixel_range
+
+_FEWEST_PIXELS = 64  # whole numbers in narrower rows are counts or codes, unless they are bytes
 
 
 class CourseData:
@@ -39,6 +41,28 @@ class CourseData:
         if name.endswith("X"):
             return self.info.from_pixels(source)
         return one_hot(source, len(self.info.labels)).astype(np.float32)
+
+    def pixel_range(self, train_x: Any) -> tuple[float, ...] | None:
+        """Black and white, if whole numbers are pixels to an instance with this `trainX` (None if unread)."""
+        if train_x is None or len(train_x) == 0:
+            train_x = self.dataset.train_x
+        sample = np.asarray(train_x[:: 1 + len(train_x) // 100])
+        if self.info.pixel_range and sample[0].size == self.dataset.train_x[0].size:
+            return self.info.pixel_range
+        if sample.dtype.kind == "f":
+            return None
+        is_bytes = sample.dtype == np.uint8 or (sample[0].size >= _FEWEST_PIXELS and 127 < sample.max() < 256)
+        return (0, 255) if is_bytes and sample.min() >= 0 and sample.max() > 1 else (0, 1)
+
+    def as_floats(self, x: Array, train_x: Any, dtype: Any = None) -> Array:
+        """x in `dtype`, or in the precision that suits it, with whole-number pixels scaled to [0, 1]."""
+        if x.dtype.kind in "iu":
+            low, high = self.pixel_range(train_x) or (0, 255 if x.dtype == np.uint8 else 1)
+            if (low, high) != (0, 1):
+                scaled: Array = np.subtract(x, low, dtype=dtype or np.float32)
+                scaled /= high - low
+                return scaled
+        return x.astype(dtype or float_type(x), copy=False)
 
 
 def open_data(source: Source) -> CourseData:

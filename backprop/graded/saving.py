@@ -1,51 +1,65 @@
-"""A `BackPropagation` as a model file, and back."""
+"""A `BackPropagation` as a model file, and back. The file holds the same network as the engine's layers."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from backprop.engine.arrays import Array
+from backprop.engine.architecture import Architecture
+from backprop.engine.arrays import Array, Shape
 from backprop.engine.layers.activations import Activation
+from backprop.engine.layers.base import Layer
 from backprop.engine.layers.dense import Dense
+from backprop.engine.layers.reshaping import Rescaling
 from backprop.engine.losses import CategoricalCrossentropy
+from backprop.engine.network import Network
 from backprop.engine.optimizers import SGD
 from backprop.errors import BackpropError
-from backprop.graded.bridge import new_network, shape_of, to_network
-from backprop.graded.functions import PAIRS, Function, relu, relu_d
+from backprop.graded.activations import Function
 from backprop.io.configs import encode
 from backprop.io.data_info import DataInfo
 from backprop.io.model_files import SavedModel, read_model, write_model
 
-if TYPE_CHECKING:
-    from backprop.graded.network import BackPropagation
+Pair = tuple[Function, Function]  # phi and phi_d
 
 
-def save(bp: BackPropagation, path: str | os.PathLike[str]) -> None:
-    shape, info = shape_of(bp), replace(bp.data_info, pixel_range=bp.data_info.pixel_range or (0, 255))
+def _layers(shape: Shape, pair: Pair, known: Mapping[str, Pair]) -> list[Layer]:
+    names = [name for name in known if known[name] == pair]
+    layers: list[Layer] = [Rescaling(1, -0.5)]
+    for size in shape[1:]:
+        dense = Dense(size, kernel_initializer="coursework_kernel", bias_initializer="coursework_bias")
+        layers += [dense, Activation(names[0]) if names else Activation(*pair)]
+    return [*layers[:-1], Activation("softmax")]
+
+
+def save(bp: Any, path: str | os.PathLike[str]) -> None:
+    shape, info = (
+        bp._shape,
+        replace(bp.data_info, pixel_range=bp._data.pixel_range(vars(bp).get("trainX")) or (0, 255)),
+    )
     if info.labels is not None and len(info.labels) != shape[-1]:  # it was trained on other data
         info = replace(info, labels=None, class_names=None, image_shape=None)
-    write_model(path, SavedModel(to_network(bp), info, CategoricalCrossentropy(), SGD(), ["accuracy"]))
+    network = Network(Architecture(_layers(shape, (bp.phi, bp.phi_d), bp.activations), shape[:1]))
+    for tensor, values in zip(network.weights(), bp.get_weights()):
+        tensor[...] = values
+    write_model(path, SavedModel(network, info, CategoricalCrossentropy(), SGD(), ["accuracy"]))
 
 
 def load(
-    path: str | os.PathLike[str], custom_objects: Any
-) -> tuple[list[Array], tuple[Function, Function], DataInfo]:
+    path: str | os.PathLike[str], custom_objects: Any, known: Mapping[str, Pair]
+) -> tuple[list[Array], Pair, DataInfo]:
     """A model file's weights, its (phi, phi_d) and its labels."""
     network, info, *_ = read_model(path, custom_objects)
-    layers, weights = network.architecture.layers, network.weights()
-    functions: tuple[Function, Function] = relu, relu_d
+    layers, pair = network.architecture.layers, known["relu"]
     if len(layers) > 3 and isinstance(hidden := layers[2], Activation):
-        functions = (
-            (hidden.activation, hidden.derivative)
-            if hidden.derivative
-            else PAIRS.get(hidden.activation, functions)
-        )
+        own = hidden.derivative
+        pair = (hidden.activation, own) if own else known.get(hidden.activation, pair)
     shape = (
         network.architecture.shapes[0][0],
         *(layer.units for layer in layers if isinstance(layer, Dense)),
     )
-    if len(shape) < 2 or encode(layers) != encode(new_network(shape, *functions).architecture.layers):
+    if len(shape) < 2 or encode(layers) != encode(_layers(shape, pair, known)):
         raise BackpropError(f"{path} is not a BackPropagation network; open it with load_model")
-    return weights, functions, info
+    return network.weights(), pair, info

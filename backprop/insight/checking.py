@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array
 from backprop.engine.gradient_check import GradientReport, check_network, compare
 from backprop.graded import BackPropagation
-from backprop.graded.descent import own_gradients
+from backprop.graded.own_code import own_gradients
 from backprop.keras.sequential import Sequential
 
 _WORKED_ON = ("w", "b", "dw", "db", "a", "z", "delta", "nabla_C_out")

@@ -6,8 +6,8 @@ import math
 import time
 from typing import Any
 
+from backprop.engine.arrays import Logs
 from backprop.engine.callbacks import Callback
-from backprop.engine.objective import Logs
 from backprop.errors import unknown, whole_number
 
 FEW_LINES = 20

@@ -95,4 +95,4 @@ def adam(
     """The state is [t, m, v, θ], where m and v are running means of d and d². `variant` may be "cap"."""
     kind = look_up("variant", variant, {"published": Adam, "cap": CapAdam})
     rule = kind(learning_rate, beta_1, beta_2, epsilon)
-    return LensOptimizer(rule, [-(1 - rule.beta_1), 1 - rule.beta_2], counts=True)
+    return LensOptimizer(rule, [-1, 1], counts=True)

@@ -15,11 +15,12 @@ from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array
 from backprop.engine.callbacks import Callback
 from backprop.engine.examples import Examples
-from backprop.engine.health import DeadReLUWarning
+from backprop.engine.health import TrainingWarning
 from backprop.engine.layers.reshaping import Rescaling
 from backprop.engine.network import Network
 from backprop.engine.objective import Logs, Objective
 from backprop.engine.training import Trainer
+from backprop.engine.tuning.stacks import StackTrainer
 from backprop.errors import BackpropError, DivergenceError
 from backprop.io.datasets import Dataset
 from backprop.io.scaling import scaled
@@ -67,7 +68,9 @@ class EngineLearner:
             # A lone trial is a stack of one, so its arithmetic is the same with or without companions.
             network = Network(architecture, np.float32, (len(stack),))
             optimizer = replace(settings, learning_rate=1.0).make_optimizer()
-            trainer = Trainer(network, objective, optimizer, [t.settings.learning_rate for t in stack])
+            trainer: Trainer = StackTrainer(
+                network, objective, optimizer, [t.settings.learning_rate for t in stack]
+            )
         else:
             network = Network(architecture, np.float32)
             trainer = Trainer(network, objective, settings.make_optimizer())
@@ -76,7 +79,7 @@ class EngineLearner:
         training, validation = (objective.examples(*rows[:2]) for rows in (self.training, self.validation))
         recorder = _Recorder(self, len(stack))
         with contextlib.suppress(DivergenceError), warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeadReLUWarning)  # the score tells
+            warnings.simplefilter("ignore", TrainingWarning)  # the score tells
             trainer.fit(
                 training,
                 settings.batch_size,
@@ -128,7 +131,7 @@ class _Recorder(Callback):
         self.sound = np.ones(models, bool)
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        self.sound &= ~self.model.diverged & np.isfinite(logs["val_loss"])
+        self.sound &= ~np.asarray(getattr(self.model, "diverged", False)) & np.isfinite(logs["val_loss"])
         for name in sorted(logs.keys() - {"learning_rate"}):
             for curves, value, sound in zip(self.curves, np.atleast_1d(logs[name]).tolist(), self.sound):
                 if sound:

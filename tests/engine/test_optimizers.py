@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 
 import backprop as nn
 from backprop.engine import stepper
-from backprop.engine.optimizers import OPTIMIZERS
+from backprop.engine.optimizers import OPTIMIZERS, Adagrad
+from backprop.engine.tuning import updates
 
 # θ starts at 1 and meets the gradients 2 and then -1, at rate 0.1.
 ADAM_SECOND_STEP = 0.1 * ((0.5 * 1 - 0.5) / 0.75) / (math.sqrt((0.8 * 0.8 + 0.2) / 0.36) + 0.5)
@@ -15,6 +16,7 @@ HAND_WORKED = [
     (nn.SGD(0.1), [0.8, 0.9]),
     (nn.SGD(0.1, momentum=0.5), [0.8, 0.8]),  # v = -0.2, then -0.1 + 0.1
     (nn.SGD(0.1, momentum=0.5, nesterov=True), [0.7, 0.8]),
+    (Adagrad(0.1, 4, epsilon=1), [1 - 0.2 / 3, 1 - 0.2 / 3 + 0.1 / math.sqrt(10)]),  # s = 4, then 5
     (nn.RMSprop(0.1, rho=0.75, epsilon=3), [1 - 0.2 / 2, 0.9 + 0.1 / 2]),  # v = 1 both times
     (nn.Adam(0.1, 0.5, 0.8, epsilon=0.5), [1 - 0.2 / 2.5, 0.92 - ADAM_SECOND_STEP]),
     (nn.Adam(0.1), [1 - 0.2 / (2 + 1e-7), 1 - 0.2 / (2 + 1e-7) - ADAM_DEFAULT_SECOND_STEP]),
@@ -64,12 +66,12 @@ def test_clipping_survives_squares_that_overflow_float32():
 
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_each_finds_the_bottom_of_a_bowl_whatever_the_chunks(name, monkeypatch):
-    monkeypatch.setattr(stepper, "CHUNK", 3)
+    monkeypatch.setattr(updates, "PIECE", 3)
     theta, gradient, bottom = np.zeros(8, np.float32), np.zeros(8, np.float32), np.linspace(-1, 1, 8)
     steps = stepper.Stepper(OPTIMIZERS[name](), theta, gradient)
     for _ in range(600):
         gradient[...] = theta - bottom
-        steps.step(0.01)
+        steps.step(0.3 if name == "adagrad" else 0.01)
     assert_allclose(theta, bottom, atol=0.03)
 
 

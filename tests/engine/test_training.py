@@ -9,6 +9,8 @@ from backprop.engine.examples import split_rows
 from backprop.engine.health import exploded
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
+from backprop.engine.tuning import batches
+from backprop.engine.tuning.stacks import StackTrainer
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(50, 3))
@@ -25,7 +27,7 @@ def line(optimizer, metrics=None):
 @pytest.mark.parametrize("batch_size", [1, 4, 25, 99])
 @pytest.mark.parametrize("given", [None, np.linspace(0, 2, 50)])
 def test_an_epoch_is_the_textbook_loop(batch_size, block, given, monkeypatch):
-    monkeypatch.setattr(training, "BLOCK_FLOATS", block)
+    monkeypatch.setattr(batches, "BLOCK_FLOATS", block)
     model, weight = line(nn.SGD(0.05), ["mae"]), np.ones(50) if given is None else given
     (w, b), errors = model.get_weights(), []
     for start in range(0, 50, batch_size):
@@ -125,7 +127,8 @@ def test_a_stack_trains_each_model_as_if_alone(make):
         network = Network(architecture, stack=(len(rates),) if rates else ()).initialize(
             np.random.default_rng(0)
         )
-        trainer = training.Trainer(network, objective, optimizer, rates)
+        parts = network, objective, optimizer
+        trainer = StackTrainer(*parts, rates) if rates else training.Trainer(*parts)
         trainer.fit(objective.examples(X, Y), 8, 3, np.random.default_rng(1))
         return trainer
 
@@ -166,3 +169,71 @@ def test_settings_changed_between_fits_take_effect():
 )
 def test_an_untrained_network_is_scored_only_when_a_finite_loss_looks_high(loss, untrained, expected):
     assert exploded(loss, 1e-8, lambda: float(untrained)) == expected
+
+
+@pytest.mark.parametrize("make", [nn.SGD, nn.AdamW, lambda rate: nn.SGD(rate, global_clipnorm=0.5)])
+def test_a_frozen_layer_stays_and_the_rest_trains_as_if_alone(make):
+    model = nn.Sequential([nn.Dense(3, input_dim=3), nn.Dense(1)], seed=0)
+    model.layers[0].trainable = False
+    model.compile(make(0.1), "mse")
+    w, b, *last = model.get_weights()
+    alone = line(make(0.1))
+    alone.set_weights(last)
+    model.fit(X, Y, 10, 2, shuffle=False, verbose=0)
+    alone.fit(X @ w + b, Y, 10, 2, shuffle=False, verbose=0)
+    np.testing.assert_equal(model.get_weights()[:2], [w, b])
+    assert_allclose(np.vstack(model.get_weights()[2:]), np.vstack(alone.get_weights()))
+
+
+def test_averaged_weights_follow_the_plain_runs_steps():
+    plain, steps = line(nn.SGD(0.05)), []
+    for start in [0, 25] * 3:
+        plain.fit(X[start : start + 25], Y[start : start + 25], 25, verbose=0)
+        steps.append(np.vstack(plain.get_weights()))
+    expected = steps[0]
+    for weights in steps[1:]:
+        expected = 0.8 * expected + 0.2 * weights
+    averaged = line(nn.SGD(0.05, use_ema=True, ema_momentum=0.8))
+    for epochs in (2, 1):
+        averaged.fit(X, Y, 25, epochs, shuffle=False, verbose=0)
+    assert_allclose(np.vstack(averaged.get_weights()), expected)
+
+
+def test_a_run_carries_on_from_its_state_to_the_very_same_weights():
+    architecture = Architecture([nn.Dense(4, "tanh"), nn.Dense(1)], (3,))
+    objective = Objective(architecture, nn.MeanSquaredError())
+
+    class Stop(nn.Callback):
+        def on_epoch_end(self, epoch, logs):
+            self.model.stop_training = epoch == 1
+
+    def fit(trainer, **options):
+        trainer.fit(objective.examples(X, Y), 8, 4, np.random.default_rng(0), shuffle=False, **options)
+
+    whole, stopped, resumed = (
+        training.Trainer(network, objective, nn.Adam(nn.OneCycle(0.1), use_ema=True))
+        for network in (Network(architecture).initialize(np.random.default_rng(0)) for _ in range(3))
+    )
+    fit(whole)
+    fit(stopped, callbacks=[Stop()])
+    resumed.network.copy_from(stopped.network)
+    resumed.stepper.restore(stopped.stepper.state())
+    fit(resumed, initial_epoch=2)
+    assert_array_equal(resumed.network.theta, whole.network.theta)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("units", "last", "loss", "y"),
+    [
+        (1, None, "mse", Y),
+        (1, "sigmoid", "binary_crossentropy", Y > 1),
+        (2, "softmax", "sparse_categorical_crossentropy", Y > 1),
+    ],
+)
+def test_only_a_run_that_ends_at_chance_says_so(units, last, loss, y):
+    model = nn.Sequential([nn.Dense(units, last, input_dim=3)], seed=0)
+    model.compile(nn.SGD(0.05), loss)
+    model.fit(X, y, 5, 10, verbose=0)
+    with pytest.warns(UserWarning, match="no better than chance.*diagnose"):
+        model.fit(np.zeros_like(X), y, 5, 10, verbose=0)

@@ -1,6 +1,8 @@
 import copy
 import math
 import pickle
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import backprop as nn
 from backprop.engine.layers.activations import ELEMENTWISE
-from backprop.graded import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
+from backprop.graded import BackPropagation, backpropagation, relu, relu_d, sigmoid, sigmoid_d
 from backprop.io.data_info import DataInfo
 
 shapes = st.lists(st.integers(2, 6), min_size=2, max_size=5)
@@ -289,7 +291,9 @@ def test_bad_calls_are_refused_and_change_nothing():
         (lambda: bp.sgd(1, 1e6), "diverged in epoch 1"),
         (lambda: bp.forward(np.ones(5)), "one example of 4"),
         (lambda: bp.forward([0, 0, np.nan, 0]), r"x\[2\] is nan"),
-        (lambda: bp.backward(2), "one-hot"),
+        (lambda: bp.backward(bp.trainY[0]), r"call forward\(x\) first"),
+        (lambda: (bp.forward(bp.trainX[0]), bp.backward(2)), "one-hot"),
+        (lambda: (bp.forward(bp.trainX), bp.backward(bp.trainY[0])), r"shape of the probabilities, \(7, 3\)"),
         (lambda: bp.evaluate(bp.testX, bp.testY[:2], 5), "same rows"),
         (lambda: small((4, 1)), "softmax over one unit"),
     ]:
@@ -334,3 +338,92 @@ def test_a_subclasss_phi_is_used_and_its_transposed_gradient_is_refused():
     for call in (bp.sgd, lambda: nn.gradient_check(bp, bp.trainX[0], bp.trainY[0])):
         with pytest.raises(nn.BackpropError, match=r"dw\[1\] has shape \(4, 5\)"):
             call()
+
+
+@pytest.mark.task4
+@given(shapes, st.integers(1, 6))
+def test_a_batch_gives_each_rows_probabilities_and_the_mean_gradient(shape, rows):
+    bp = small(shape, rows)
+    each = [bp.forward(x) for x in bp.trainX]
+    expected = stepped_by_hand(bp, 1)
+    p = bp.forward(bp.trainX)
+    bp.backward(bp.trainX, bp.trainY)
+    assert_allclose(p, each)
+    assert bp.loss(p, bp.trainY) == pytest.approx(-np.log(np.sum(p * bp.trainY, axis=1)).mean())
+    assert bp.predict(bp.trainX) == np.argmax(each, axis=1).tolist()
+    for l in range(1, bp.L):
+        assert_allclose(bp.dw[l], bp.w[l] - expected.w[l], atol=1e-14)
+        assert_allclose(bp.db[l], bp.b[l] - expected.b[l], atol=1e-14)
+
+
+@pytest.mark.task5
+def test_editing_backward_in_the_source_changes_training(tmp_path):
+    source = Path(backpropagation.__file__).read_text(encoding="utf-8")
+    assert source.count("(a[last] - y.T)") == 1
+    edited = tmp_path / "edited.py"
+    edited.write_text(source.replace("(a[last] - y.T)", "2 * (a[last] - y.T)"), encoding="utf-8")
+    doubled, same_rate, twice_the_rate = (
+        small(kind=runpy.run_path(str(edited))["BackPropagation"]),
+        small(),
+        small(),
+    )
+    for bp, epsilon in ((doubled, 0.1), (same_rate, 0.1), (twice_the_rate, 0.2)):
+        bp.sgd(3, epsilon, 2)
+    assert_same_weights(doubled, twice_the_rate)
+    assert not np.allclose(doubled.w[1], same_rate.w[1])
+
+
+@pytest.mark.task5
+@pytest.mark.parametrize("activation", ELEMENTWISE)
+def test_the_class_and_sequential_are_equal_step_for_step(activation):
+    bp = small((4, 6, 5, 3), activation=activation)
+    x, y = bp.trainX, bp.trainY
+    layers = [nn.Dense(6, activation), nn.Dense(5, activation), nn.Dense(3, "softmax")]
+    model = nn.Sequential([nn.Input((4,)), nn.Rescaling(1, -0.5), *layers])
+    model.compile(nn.SGD(0.3), "categorical_crossentropy", ["accuracy"])
+    model.set_weights(bp.get_weights())
+    for rows in [slice(0, 3), slice(3, 6), slice(6, 7)] * 3:
+        bp.trainX, bp.trainY = x[rows], y[rows]
+        ours, theirs = bp.sgd(3, 0.3, 1), model.fit(x[rows], y[rows], 3)
+        assert_same_weights(bp, model)
+        assert_allclose([ours["loss"], ours["accuracy"]], [theirs["loss"], theirs["accuracy"]])
+
+
+@pytest.mark.task2
+def test_whole_numbers_are_pixels_only_where_the_data_are_byte_images():
+    bp = BackPropagation(seed=0)
+    pixels = np.rint(bp.testX[0] * 255).astype(np.uint8)
+    for form in (pixels, pixels.astype(np.int64), pixels.tolist(), pixels.reshape(28, 28)):
+        bp.forward(form)
+        assert_allclose(bp.a[0], pixels / 255 - 0.5)
+    assert bp.predict_all([pixels.tolist()]).tolist() == [bp.predict(bp.testX[0])]
+
+    for dtype in (np.int64, np.uint8, bool):
+        x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], dtype), np.eye(2)[[0, 1, 1, 0]]
+        xor = BackPropagation([2, 8, 2], seed=0, data=(x, y, x, y))
+        xor.sgd(4, 1.0, 200, verbose=0)
+        assert (xor.evaluate(x, y, 4), xor.predict([0, 1]), xor.a[0].tolist()) == (1, 1, [-0.5, 0.5])
+
+
+@pytest.mark.task5
+def test_sgd_keeps_the_last_examples_values_and_logs_the_students_own_loss():
+    class Own(BackPropagation):
+        def loss(self, pred, y):
+            return 7.0 + pred.ndim
+
+    bp = small(kind=Own)
+    p = bp.forward(bp.trainX[0])
+    assert bp.sgd(3, 0.1, 1)["loss"] == [8]
+    assert (bp.predict_pct(1), bp.dw[1].dtype) == (p[1], np.float64)
+
+
+@pytest.mark.task5
+def test_a_dead_layer_and_a_run_at_chance_are_named():
+    bp = small((4, 5, 5, 3), rows=60)
+    bp.b[2][...] = -99
+    with pytest.warns(UserWarning) as caught:
+        bp.sgd(5, 0.1, 10, verbose=0)
+    dead, chance = (str(warning.message) for warning in caught)
+    assert "every ReLU of layer 2 is dead" in dead
+    assert "no better than chance" in chance
+    assert "diagnose" in chance

@@ -160,7 +160,6 @@ def test_what_is_printed(capsys, monkeypatch):
         (lambda m: m.fit(X, CLASSES, callbacks=nn.EarlyStopping()), "must be a list"),
         (lambda m: m.fit(X, CLASSES, callbacks=[EachBatch()]), "hook 'on_batch_end'"),
         (lambda m: nn.EarlyStopping("val_f1"), 'mode="max"'),
-        (lambda m: setattr(m.layers[0], "trainable", False), "cannot be frozen"),
         (lambda m: m.predict([1, 2]), r"needs \(rows, 2\)"),
         (lambda m: m.compile("nadam", "mse"), "unknown optimizer 'nadam'"),
         (lambda m: m.compile("adam", "hinge"), "unknown loss 'hinge'"),

@@ -16,11 +16,11 @@ _SAFE_EXPONENT = 60.0  # e^±60 is well inside float32's range
 
 def sigmoid(z: Array, out: Array | None = None) -> Array:
     """σ(z) = 1 / (1 + e^-z)."""
-    a = np.negative(z, out)
+    a = np.negative(z, out=out)
     with np.errstate(over="ignore"):  # e^1000 is infinite, and 1 / infinity is the 0 that we want
-        np.exp(a, a)
+        np.exp(a, out=a)
     a += 1
-    return np.divide(1, a, a)
+    return np.divide(1, a, out=a)
 
 
 def safe_logits(z: Array) -> Array:
@@ -36,7 +36,7 @@ def safe_logits(z: Array) -> Array:
 
 def softmax(z: Array, out: Array | None = None) -> Array:
     """pᵢ = e^zᵢ / Σⱼ e^zⱼ, along the last axis."""
-    p = np.exp(safe_logits(z), out)
+    p = np.exp(safe_logits(z), out=out)
     p /= row_sums(p)
     return p
 
@@ -51,7 +51,7 @@ class Elementwise(Layer):
         raise NotImplementedError
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
-        return np.multiply(dy, self.slope(x, y, work.dx), work.dx)
+        return np.multiply(dy, self.slope(x, y, out=work.dx), out=work.dx)
 
 
 class Identity(Elementwise):
@@ -74,7 +74,7 @@ class ReLU(Elementwise):
         return np.maximum(x, work.zeros, out=work.y)
 
     def slope(self, z: Array, a: Array, out: Array | None) -> Array:
-        return np.sign(a, out)
+        return np.sign(a, out=out)
 
 
 class LeakyReLU(Elementwise):
@@ -85,41 +85,41 @@ class LeakyReLU(Elementwise):
         self.negative_slope = real_number("negative_slope", negative_slope, below=1)
 
     def forward(self, x: Array, work: Workspace) -> Array:
-        return np.maximum(x, np.multiply(x, self.negative_slope, work.y), out=work.y)
+        return np.maximum(x, np.multiply(x, self.negative_slope, out=work.y), out=work.y)
 
     def slope(self, z: Array, a: Array, out: Array | None) -> Array:
-        return np.maximum(np.sign(z, out), self.negative_slope, out=out)
+        return np.maximum(np.sign(z, out=out), self.negative_slope, out=out)
 
 
 class Sigmoid(Elementwise):
     """φ(z) = 1 / (1 + e^-z);  φ' = a (1 - a)."""
 
     def forward(self, x: Array, work: Workspace) -> Array:
-        return sigmoid(x, work.y)
+        return sigmoid(x, out=work.y)
 
     def slope(self, z: Array, a: Array, out: Array | None) -> Array:
-        return np.multiply(a, np.subtract(1, a, out), out)
+        return np.multiply(a, np.subtract(1, a, out=out), out=out)
 
 
 class Tanh(Elementwise):
     """φ(z) = tanh z;  φ' = 1 - a²."""
 
     def forward(self, x: Array, work: Workspace) -> Array:
-        return np.tanh(x, work.y)
+        return np.tanh(x, out=work.y)
 
     def slope(self, z: Array, a: Array, out: Array | None) -> Array:
-        return np.subtract(1, np.multiply(a, a, out), out)
+        return np.subtract(1, np.multiply(a, a, out=out), out=out)
 
 
 class ELU(Elementwise):
     """φ(z) = z where z > 0, else e^z - 1;  φ' = 1 where z > 0, else a + 1."""
 
     def forward(self, x: Array, work: Workspace) -> Array:
-        below_zero = np.expm1(np.minimum(x, work.zeros, out=work.y), work.y)
+        below_zero = np.expm1(np.minimum(x, work.zeros, out=work.y), out=work.y)
         return np.maximum(x, below_zero, out=work.y)  # e^z - 1 is never below z
 
     def slope(self, z: Array, a: Array, out: Array | None) -> Array:
-        return np.add(np.minimum(a, 0, out=out), 1, out)
+        return np.add(np.minimum(a, 0, out=out), 1, out=out)
 
 
 class Softplus(Elementwise):
@@ -127,20 +127,20 @@ class Softplus(Elementwise):
 
     def forward(self, x: Array, work: Workspace) -> Array:
         # The same value as max(z, 0) + log(1 + e^-|z|), which cannot overflow.
-        return np.add(np.maximum(x, work.zeros), np.log1p(np.exp(-np.abs(x))), work.y)
+        return np.add(np.maximum(x, work.zeros), np.log1p(np.exp(-np.abs(x))), out=work.y)
 
     def slope(self, z: Array, a: Array, out: Array | None) -> Array:
-        return sigmoid(z, out)
+        return sigmoid(z, out=out)
 
 
 class Swish(Elementwise):
     """φ(z) = z σ(z);  φ' = a + σ(z) (1 - a)."""
 
     def forward(self, x: Array, work: Workspace) -> Array:
-        return np.multiply(x, sigmoid(x, work.y), work.y)
+        return np.multiply(x, sigmoid(x, out=work.y), out=work.y)
 
     def slope(self, z: Array, a: Array, out: Array | None) -> Array:
-        return np.add(a, np.multiply(sigmoid(z, out), 1 - a, out), out)
+        return np.add(a, np.multiply(sigmoid(z, out=out), 1 - a, out=out), out=out)
 
 
 class Softmax(Layer):
@@ -154,10 +154,10 @@ class Softmax(Layer):
         return input_shape
 
     def forward(self, x: Array, work: Workspace) -> Array:
-        return softmax(x, work.y)
+        return softmax(x, out=work.y)
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
-        return np.multiply(y, dy - row_sums(y * dy), work.dx)
+        return np.multiply(y, dy - row_sums(y * dy), out=work.dx)
 
 
 class Custom(Elementwise):

@@ -1,7 +1,7 @@
 """What every layer agrees to.
 
 A layer holds settings, not arrays. Its parameters and buffers arrive in a `Workspace`, so the same
-code runs on a network's flat vector, on the coursework's `w` and `b` lists, and on symbols.
+code runs on a network's flat vector, in a lens, and on symbols.
 Arrays are (batch, features) or (batch, height, width, channels); `dx` is short for dLoss/dx.
 """
 
@@ -16,7 +16,6 @@ from numpy.typing import DTypeLike
 from backprop.engine.arrays import Array, Shape, as_shape, buffer
 from backprop.engine.configurable import Configurable
 from backprop.engine.tuning.products import choose_product
-from backprop.errors import BackpropError
 
 
 class Workspace:
@@ -59,21 +58,14 @@ class Layer(Configurable):
 
     input_shape: Shape | None = None
     name: str | None = None
+    trainable = True  # set it to False, and training leaves this layer's parameters alone
     stackable = False  # whether it copes with a leading axis of K models
+    uses_threads = False  # whether it shares its work between threads itself, and so wants BLAS on one
 
     def __init__(self, *, input_shape: Sequence[int] | None = None, name: str | None = None) -> None:
         if input_shape is not None:
             self.input_shape = as_shape("input_shape", input_shape)
         self.name = name
-
-    @property
-    def trainable(self) -> bool:
-        return True
-
-    @trainable.setter
-    def trainable(self, trainable: bool) -> None:
-        if not trainable:
-            raise BackpropError("trainable = False is not supported: layers cannot be frozen")
 
     def parts(self) -> list[Layer]:
         """The steps that this layer stands for: `Dense(3, "relu")` is two."""
@@ -87,6 +79,10 @@ class Layer(Configurable):
 
     def state_shapes(self, input_shape: Shape) -> list[Shape]:
         return []
+
+    def regularizers(self) -> Sequence[Any]:
+        """For each parameter, None or a penalty on it: an object with `value(w)` and `gradient(w)`."""
+        return ()
 
     def initialize(self, work: Workspace, rng: np.random.Generator) -> None:
         """Fill in `work.params` and `work.state`, which start as zeros."""

@@ -82,13 +82,13 @@ class Dense(Affine):
 
     def forward(self, x: Array, work: Workspace) -> Array:
         w, b = work.params
-        z = work.matmul(x, w.swapaxes(-1, -2), work.y)
+        z = work.matmul(x, w.swapaxes(-1, -2), out=work.y)
         z += b
         return z
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
         dw, db = work.grads
         matmul = work.matmul
-        matmul(dy.swapaxes(-1, -2), x, dw)
-        matmul(work.ones, dy, db)
-        return matmul(dy, work.params[0], work.dx) if work.needs_dx else work.dx
+        matmul(dy.swapaxes(-1, -2), x, out=dw)
+        matmul(work.ones, dy, out=db)
+        return matmul(dy, work.params[0], out=work.dx) if work.needs_dx else work.dx

@@ -33,7 +33,7 @@ def in_strips(a: Array, b: Array, out: Array) -> Array:
     for start in range(0, long, width):
         strip = slice(start, start + width)
         if out.shape[-1] == long:
-            np.matmul(a, b[..., strip], out[..., strip])
+            np.matmul(a, b[..., strip], out=out[..., strip])
         else:
-            np.matmul(a[..., strip, :], b, out[..., strip, :])
+            np.matmul(a[..., strip, :], b, out=out[..., strip, :])
     return out

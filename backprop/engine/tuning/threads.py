@@ -1,0 +1,83 @@
+"""How many threads the work gets.
+
+BLAS wakes a second thread for quite small products. On the coursework's network that is slower, several
+times slower beside a busy program, and changes a seeded run's last digits. So small work gets one thread.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import threading
+from typing import Any
+
+from backprop.errors import whole_number
+
+NEVER_THREADED = 2**16  # multiply-adds; BLAS keeps these to one thread by itself
+WORTH_THREADS = 8_000_000  # multiply-adds in one product
+
+
+@functools.cache
+def _libraries() -> list[Any]:
+    try:
+        from threadpoolctl import ThreadpoolController
+    except ImportError:  # the graded file must run with NumPy alone
+        return []
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+class _OneThread:
+    """BLAS has one setting for the whole process, so the first block in sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.blocks = 0
+        self.users_limits: list[int] = []
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.blocks:
+                self.users_limits = [library.get_num_threads() for library in _libraries()]
+                for library in _libraries():
+                    library.set_num_threads(1)
+            self.blocks += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.blocks -= 1
+            if not self.blocks:
+                for library, limit in zip(_libraries(), self.users_limits):
+                    library.set_num_threads(limit)
+
+
+_ONE_THREAD = _OneThread()
+
+
+def one_blas_thread() -> contextlib.AbstractContextManager[None]:
+    """Inside this block BLAS uses one thread. Afterwards it has the limit that it had before."""
+    return _ONE_THREAD
+
+
+def blas_threads_for(work: int) -> contextlib.AbstractContextManager[None]:
+    """A block whose largest matrix product has `work` multiply-adds. It never raises the user's limit."""
+    return _ONE_THREAD if NEVER_THREADED < work < WORTH_THREADS else contextlib.nullcontext()
+
+
+def usable_threads() -> int:
+    """How many threads of our own may compute at once: as many as the user allows BLAS."""
+    with _ONE_THREAD:
+        if _ONE_THREAD.users_limits:
+            return min(_ONE_THREAD.users_limits)
+    # threadpoolctl cannot see Apple's Accelerate, whose limit is this variable.
+    limit = os.environ.get("VECLIB_MAXIMUM_THREADS", "")
+    return max(int(limit), 1) if limit.isdecimal() else os.cpu_count() or 1
+
+
+def job_count(jobs: int | None) -> int:
+    """`jobs`, checked; or for None or -1, the number of cores that this process may use."""
+    if jobs not in (None, -1):
+        return whole_number("jobs", jobs)
+    import joblib
+
+    return int(joblib.cpu_count())

@@ -1,0 +1,192 @@
+"""The bookkeeping around `sgd`: its arguments, its precision, its log and its health."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from backprop.engine import health
+from backprop.engine.arrays import Array, Logs, as_rows, require_finite
+from backprop.engine.callbacks import Callback, as_callbacks
+from backprop.engine.loop import Loop
+from backprop.engine.losses import CategoricalCrossentropy
+from backprop.engine.tuning.threads import blas_threads_for
+from backprop.errors import BackpropError, real_number, whole_number
+from backprop.graded.own_code import one_by_one, overrides, takes_batches
+from backprop.io.progress import display
+
+_LOSS = CategoricalCrossentropy()
+_FLOATS_A_PASS = 2**18  # in the widest layer, so that predicting stays in the cache
+_ROWS_A_REPORT = 5000
+
+
+def _largest_product(bp: Any, rows: int) -> int:
+    return rows * max(int(np.size(w)) for w in bp.w[1:])
+
+
+def _cast(bp: Any, dtype: Any, *names: str) -> None:
+    for name in names:
+        tensors = getattr(bp, name)
+        tensors[1:] = [np.array(tensor, dtype) for tensor in tensors[1:]]
+
+
+def passes(bp: Any, X: Array) -> Iterator[tuple[list[Array], Array]]:
+    """Each layer's `a`, and the logits, for a few hundred rows of X at a time, in X's precision."""
+    rows = 1 + _FLOATS_A_PASS // max(bp._shape)
+    pieces = (X[start : start + rows] for start in range(0, len(X), rows))
+    if not takes_batches(bp, "forward", "softmax"):
+        yield from (one_by_one(bp, piece) for piece in pieces)
+        return
+    twin = copy.copy(bp)  # so that bp keeps its last forward
+    twin.w, twin.b, twin.a, twin.z, twin._checking = list(bp.w), list(bp.b), list(bp.a), list(bp.z), False
+    twin._check_weights()
+    _cast(twin, bp._as_floats(X[:0]).dtype, "w", "b")
+    for piece in pieces:
+        with blas_threads_for(_largest_product(bp, rows)), np.errstate(all="ignore"):
+            twin.forward(bp._as_floats(piece))
+        yield list(twin.a), twin.z[-1]
+
+
+class Epochs:
+    """One call of `sgd`. Iterating it does what comes before and after each epoch.
+
+    During an epoch `w` and `b` have the data's precision. Between epochs, where callbacks see and may
+    change them, they are float64.
+    """
+
+    def __init__(
+        self,
+        bp: Any,
+        batch_size: int,
+        epsilon: float,
+        epochs: int,
+        verbose: int,
+        track_test: bool,
+        callbacks: Sequence[Callback],
+    ) -> None:
+        self.bp, self.track_test = bp, track_test
+        self.epsilon = real_number("epsilon", epsilon)
+        self.batch_size = whole_number("batch_size", batch_size)
+        self.loop = Loop(bp, [*as_callbacks(callbacks), *display(verbose, epochs)], epochs)
+        self._check_weights()
+        self.takes_batches = takes_batches(bp, "forward", "backward", "softmax")
+        self.X, self.Y = self._data()
+        self.rng: np.random.Generator = bp._generator()
+        self.health = health.Health(
+            lambda: [*bp.w[1:], *bp.b[1:]],
+            lambda: math.log(self.Y.shape[1]),
+            self._present_loss if self.takes_batches else None,
+        )
+        self._may_be_dead = bp.phi is bp.activations["relu"][0]
+        self._before: dict[str, Any] = {}  # what an epoch in progress will put back
+        self._batches: list[tuple[Array, Array, Array]] = []  # each one's rows, probabilities and logits
+        self._a: list[Array] = []  # of the latest batch
+
+    def _check_weights(self) -> None:
+        self.bp._check_weights()
+        for l in range(1, self.bp.L):
+            require_finite(f"w[{l}]", self.bp.w[l])
+            require_finite(f"b[{l}]", self.bp.b[l])
+
+    def _data(self) -> tuple[Array, Array]:
+        X = as_rows("trainX", self.bp.trainX, self.bp._shape[:1])
+        Y = _LOSS.check(self.bp.trainY, self.bp._shape[-1], "trainY")
+        if len(X) != len(Y) or not len(X):
+            raise BackpropError(
+                f"trainX has {len(X)} rows and trainY {len(Y)}; they need the same, at least one"
+            )
+        require_finite("trainX", X)
+        if not self.takes_batches:
+            return X, Y.astype(np.float64)
+        X = self.bp._as_floats(X)
+        return X, Y.astype(X.dtype, copy=False)
+
+    def __enter__(self) -> Epochs:
+        with contextlib.ExitStack() as ending:
+            ending.enter_context(
+                blas_threads_for(_largest_product(self.bp, min(self.batch_size, len(self.X))))
+            )
+            ending.enter_context(self.loop)
+            ending.callback(self._leave_epoch)  # Ctrl-C can come in the middle of one
+            self._ending = ending.pop_all()
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._ending.__exit__(*error)
+
+    def __iter__(self) -> Iterator[int]:
+        for epoch in self.loop:
+            self._enter_epoch()
+            yield epoch
+            logs = self._scores()
+            self._leave_epoch()
+            self._check_health(logs["loss"])
+            if self.track_test:
+                logs["test_accuracy"] = self.bp.evaluate(self.bp.testX, self.bp.testY, len(self.bp.testX))
+            self.loop.end_epoch(logs)
+        if len(self.loop.history.epoch) * len(self._batches) >= health.STEPS_TO_JUDGE:
+            rows = health.rows_to_judge(len(self.X))
+            health.warn_if_at_chance(_LOSS, self._logits(rows), self.Y[rows])
+
+    def forward_and_backward_one_by_one(self, x: Array, y: Array) -> None:
+        self._a, self._own_logits = one_by_one(self.bp, x, y)
+
+    def record(self, rows: Array) -> None:
+        """Note the outputs of the batch that has just been trained on."""
+        if self.takes_batches:
+            self._a = self.bp.a
+        self._batches.append((rows, self._a[-1], self.bp.z[-1] if self.takes_batches else self._own_logits))
+        done = len(self._batches) * self.batch_size
+        if done % _ROWS_A_REPORT < self.batch_size or done >= len(self.X):
+            self.loop.progress(min(done / len(self.X), 1))
+
+    def _enter_epoch(self) -> None:
+        bp = self.bp
+        self._check_weights()
+        self._batches = []
+        self._before = {name: list(getattr(bp, name)) for name in ("a", "z", "delta")} | {"_checking": True}
+        bp._checking = not self.takes_batches
+        _cast(bp, self.Y.dtype, "w", "b")
+
+    def _leave_epoch(self) -> None:
+        if self._before:
+            if self._batches:
+                self.bp.batch_a = [np.mean(a, axis=-1, dtype=np.float64) for a in self._a]
+            vars(self.bp).update(self._before)
+            self._before = {}
+            _cast(self.bp, np.float64, "w", "b", "dw", "db")
+
+    def _scores(self) -> Logs:
+        """The instance's own `loss`, and the accuracy, of the outputs from before each batch's step."""
+        bp = self.bp
+        rows, p, logits = (np.concatenate(part, axis=-1) for part in zip(*self._batches))
+        y = self.Y.take(rows, axis=0)
+        if self.health.first_loss is None:
+            self.health.first_loss = _LOSS.value(logits.T[: self.batch_size], y[: self.batch_size]).mean()
+        if overrides(bp, "loss"):
+            floored = np.maximum(p.T, np.finfo(float).tiny, dtype=float)  # an underflow is no divergence
+            loss = np.mean([np.squeeze(bp.loss(*example)) for example in zip(floored, y)])
+        else:
+            bp.a, bp.z = [*bp.a[:-1], p], [*bp.z[:-1], logits]  # the epoch as one batch
+            loss = bp.loss(p.T, y)
+        right = p.argmax(axis=0) == y.argmax(axis=1)
+        return {"loss": float(loss), "accuracy": float(right.mean()), "learning_rate": self.epsilon}
+
+    def _logits(self, rows: Array | slice) -> Array:
+        return np.concatenate([logits.T for _, logits in passes(self.bp, self.X[rows])])
+
+    def _present_loss(self, rows: slice) -> float:
+        return float(_LOSS.value(self._logits(rows), self.Y[rows]).mean())
+
+    def _check_health(self, loss: float) -> None:
+        if self.health.roll_back_if_diverged(loss, self.loop.in_last_epoch):
+            raise health.divergence(self.loop.epoch, self.epsilon)
+        for l in range(1, self.bp.L - 1):
+            if self._may_be_dead and not self.bp.batch_a[l].any():
+                outputs = (a[l] for a, _ in passes(self.bp, self.X))
+                self._may_be_dead = not health.warn_if_dead(f"layer {l}", outputs)  # once a run is enough
