@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array
+from backprop.engine.arrays import Array, ones
 from backprop.engine.callbacks import Callback, History
 from backprop.graded.activations import MORE_ACTIVATIONS, as_floats
 from backprop.graded.epochs import Epochs
-from backprop.graded.skeleton import Skeleton, columns, sum_of_columns
+from backprop.graded.skeleton import Skeleton, columns
+
+_ZERO = np.zeros((), np.float32)  # NumPy is quicker with this than with a Python 0
 
 
 def sigmoid(x: ArrayLike) -> Any:
@@ -33,13 +35,13 @@ def sigmoid_d(x: ArrayLike) -> Any:
 
 def relu(x: ArrayLike) -> Any:
     """max(x, 0)"""
-    return np.maximum(x, 0.0)
+    return np.maximum(as_floats(x), _ZERO)
 
 
 def relu_d(x: ArrayLike) -> Any:
     """1 where x > 0, else 0"""
     x = as_floats(x)
-    return (x > 0).astype(x.dtype)
+    return (x > _ZERO).astype(x.dtype)
 
 
 ACTIVATIONS = {"relu": (relu, relu_d), "sigmoid": (sigmoid, sigmoid_d), **MORE_ACTIVATIONS}
@@ -86,13 +88,15 @@ class BackPropagation(Skeleton):
         dw[l] = delta[l] a[l-1]ᵀ  and  db[l] = delta[l], each summed over the batch
         """
         y, n = self._checked_targets(x if y is None else y)
+        each = ones(n, y.dtype)  # a product with it sums over the batch
         w, z, a, delta, last = self.w, self.z, self.a, self.delta, self.L - 1
         delta[last] = (a[last] - y.T) / n
         for l in range(last - 1, 0, -1):
             delta[l] = w[l + 1].T.dot(delta[l + 1]) * self.phi_d(z[l].copy())
         for l in range(1, self.L):
-            self.dw[l] = columns(delta[l]).dot(columns(a[l - 1]).T)
-            self.db[l] = sum_of_columns(delta[l])
+            d = columns(delta[l])
+            self.dw[l] = d.dot(columns(a[l - 1]).T)
+            self.db[l] = d.dot(each)
 
     def predict(self, x: ArrayLike) -> Any:
         """Task 5.  The index of the likeliest class; for a batch, a list of them."""
@@ -118,19 +122,19 @@ class BackPropagation(Skeleton):
         test accuracy after each epoch. After Ctrl-C, `w`, `b` and `history` are as far as it got.
         """
         with Epochs(self, batch_size, epsilon, epochs, verbose, track_test, callbacks) as run:
-            X, Y, epsilon = run.X, run.Y, run.epsilon
+            X, Y, epsilon = run.X, run.Y, run.epsilon  # checked, and all of one precision
             for _ in run:
                 order = run.rng.permutation(len(X))
                 for start in range(0, len(X), batch_size):
                     rows = order[start : start + batch_size]
-                    x, y = X.take(rows, axis=0), Y.take(rows, axis=0)
+                    y = Y.take(rows, axis=0)
                     if run.takes_batches:
-                        self.forward(x)
-                        self.backward(x, y)
+                        p = self.forward(X.take(rows, axis=0))
+                        self.backward(y)
                     else:  # a method or phi of your own, written for one example
-                        run.forward_and_backward_one_by_one(x, y)
+                        p = run.forward_and_backward_one_by_one(X[rows], y)
                     for l in range(1, self.L):
                         self.w[l] -= epsilon * self.dw[l]
                         self.b[l] -= epsilon * self.db[l]
-                    run.record(rows)
+                    run.record(p, y)
         return self.history

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from backprop.engine import health
-from backprop.engine.arrays import Array, Logs, as_rows, require_finite
+from backprop.engine.arrays import Array, as_rows, require_finite
 from backprop.engine.callbacks import Callback, as_callbacks
 from backprop.engine.loop import Loop
 from backprop.engine.losses import CategoricalCrossentropy
@@ -22,7 +22,7 @@ from backprop.io.progress import display
 
 _LOSS = CategoricalCrossentropy()
 _FLOATS_A_PASS = 2**18  # in the widest layer, so that predicting stays in the cache
-_ROWS_A_REPORT = 5000
+_BATCHES_A_BLOCK = 100  # scored together, since scoring each one would take a tenth of a small step
 
 
 def _largest_product(bp: Any, rows: int) -> int:
@@ -70,12 +70,13 @@ class Epochs:
         callbacks: Sequence[Callback],
     ) -> None:
         self.bp, self.track_test = bp, track_test
-        self.epsilon = real_number("epsilon", epsilon)
+        self.rate = real_number("epsilon", epsilon)
         self.batch_size = whole_number("batch_size", batch_size)
         self.loop = Loop(bp, [*as_callbacks(callbacks), *display(verbose, epochs)], epochs)
         self._check_weights()
         self.takes_batches = takes_batches(bp, "forward", "backward", "softmax")
         self.X, self.Y = self._data()
+        self.epsilon = np.array(self.rate, self.Y.dtype)  # quicker to multiply by than a Python number
         self.rng: np.random.Generator = bp._generator()
         self.health = health.Health(
             lambda: [*bp.w[1:], *bp.b[1:]],
@@ -84,7 +85,7 @@ class Epochs:
         )
         self._may_be_dead = bp.phi is bp.activations["relu"][0]
         self._before: dict[str, Any] = {}  # what an epoch in progress will put back
-        self._batches: list[tuple[Array, Array, Array]] = []  # each one's rows, probabilities and logits
+        self._batches: list[tuple[Array, Array, Array]] = []  # not yet scored: targets, probabilities, logits
         self._a: list[Array] = []  # of the latest batch
 
     def _check_weights(self) -> None:
@@ -123,59 +124,68 @@ class Epochs:
         for epoch in self.loop:
             self._enter_epoch()
             yield epoch
-            logs = self._scores()
+            self._score_batches()
+            loss, accuracy = (self._totals / len(self.X)).tolist()
+            logs = {"loss": loss, "accuracy": accuracy, "learning_rate": self.rate}
             self._leave_epoch()
-            self._check_health(logs["loss"])
+            self._check_health(loss)
             if self.track_test:
                 logs["test_accuracy"] = self.bp.evaluate(self.bp.testX, self.bp.testY, len(self.bp.testX))
             self.loop.end_epoch(logs)
-        if len(self.loop.history.epoch) * len(self._batches) >= health.STEPS_TO_JUDGE:
+        if len(self.loop.history.epoch) * len(self.X) / self.batch_size >= health.STEPS_TO_JUDGE:
             rows = health.rows_to_judge(len(self.X))
             health.warn_if_at_chance(_LOSS, self._logits(rows), self.Y[rows])
 
-    def forward_and_backward_one_by_one(self, x: Array, y: Array) -> None:
-        self._a, self._own_logits = one_by_one(self.bp, x, y)
+    def forward_and_backward_one_by_one(self, x: Array, y: Array) -> Array:
+        self._a, self._last_logits = one_by_one(self.bp, x, y)
+        return self._a[-1].T
 
-    def record(self, rows: Array) -> None:
+    def record(self, p: Array, y: Array) -> None:
         """Note the outputs of the batch that has just been trained on."""
         if self.takes_batches:
-            self._a = self.bp.a
-        self._batches.append((rows, self._a[-1], self.bp.z[-1] if self.takes_batches else self._own_logits))
-        done = len(self._batches) * self.batch_size
-        if done % _ROWS_A_REPORT < self.batch_size or done >= len(self.X):
-            self.loop.progress(min(done / len(self.X), 1))
+            self._a, self._last_logits = self.bp.a, self.bp.z[-1]
+        self._batches.append((y, p, self._last_logits))
+        if len(self._batches) == _BATCHES_A_BLOCK:
+            self._score_batches()
 
     def _enter_epoch(self) -> None:
         bp = self.bp
         self._check_weights()
-        self._batches = []
+        self._rows_done, self._totals = 0, np.zeros(2)  # of the loss and the right answers
         self._before = {name: list(getattr(bp, name)) for name in ("a", "z", "delta")} | {"_checking": True}
         bp._checking = not self.takes_batches
         _cast(bp, self.Y.dtype, "w", "b")
 
     def _leave_epoch(self) -> None:
         if self._before:
-            if self._batches:
+            if self._a:
                 self.bp.batch_a = [np.mean(a, axis=-1, dtype=np.float64) for a in self._a]
             vars(self.bp).update(self._before)
             self._before = {}
             _cast(self.bp, np.float64, "w", "b", "dw", "db")
 
-    def _scores(self) -> Logs:
-        """The instance's own `loss`, and the accuracy, of the outputs from before each batch's step."""
+    def _score_batches(self) -> None:
+        """Add up the instance's own `loss`, and the right answers, from before each batch's step."""
+        if not self._batches:
+            return
         bp = self.bp
-        rows, p, logits = (np.concatenate(part, axis=-1) for part in zip(*self._batches))
-        y = self.Y.take(rows, axis=0)
+        targets, outputs, logits = zip(*self._batches)
+        y, p = np.concatenate(targets), np.concatenate(outputs)
         if self.health.first_loss is None:
-            self.health.first_loss = _LOSS.value(logits.T[: self.batch_size], y[: self.batch_size]).mean()
+            self.health.first_loss = _LOSS.value(logits[0].T, targets[0]).mean()
         if overrides(bp, "loss"):
-            floored = np.maximum(p.T, np.finfo(float).tiny, dtype=float)  # an underflow is no divergence
+            floored = np.maximum(p, np.finfo(float).tiny, dtype=float)  # an underflow is no divergence
             loss = np.mean([np.squeeze(bp.loss(*example)) for example in zip(floored, y)])
-        else:
-            bp.a, bp.z = [*bp.a[:-1], p], [*bp.z[:-1], logits]  # the epoch as one batch
-            loss = bp.loss(p.T, y)
-        right = p.argmax(axis=0) == y.argmax(axis=1)
-        return {"loss": float(loss), "accuracy": float(right.mean()), "learning_rate": self.epsilon}
+        elif p.min() > 0:
+            loss = bp.loss(p, y)
+        else:  # it needs the logits, as if they had been one batch's
+            a, z = bp.a, bp.z
+            bp.a, bp.z = [*a[:-1], p.T], [*z[:-1], np.hstack(logits)]
+            loss = bp.loss(p, y)
+            bp.a, bp.z = a, z
+        self._totals += loss * len(y), np.count_nonzero(p.argmax(axis=1) == y.argmax(axis=1))
+        self._batches, self._rows_done = [], self._rows_done + len(y)
+        self.loop.progress(self._rows_done / len(self.X))
 
     def _logits(self, rows: Array | slice) -> Array:
         return np.concatenate([logits.T for _, logits in passes(self.bp, self.X[rows])])
@@ -185,7 +195,7 @@ class Epochs:
 
     def _check_health(self, loss: float) -> None:
         if self.health.roll_back_if_diverged(loss, self.loop.in_last_epoch):
-            raise health.divergence(self.loop.epoch, self.epsilon)
+            raise health.divergence(self.loop.epoch, self.rate)
         for l in range(1, self.bp.L - 1):
             if self._may_be_dead and not self.bp.batch_a[l].any():
                 outputs = (a[l] for a, _ in passes(self.bp, self.X))

@@ -19,7 +19,6 @@ from backprop.engine.arrays import (
     as_rows,
     as_shape,
     generator,
-    ones,
     require_finite,
 )
 from backprop.engine.callbacks import History
@@ -34,16 +33,9 @@ from backprop.io.datasets import Source
 Class = TypeVar("Class", bound="Skeleton")
 
 
-def columns(values: ArrayLike) -> Array:
+def columns(values: Array) -> Array:
     """A matrix as it is, and a vector as a matrix of one column."""
-    values = np.asarray(values)
     return values if values.ndim == 2 else values[:, None]
-
-
-def sum_of_columns(values: ArrayLike) -> Array:
-    """(size, n) -> (size,). A product with ones is several times quicker than `sum`."""
-    matrix = columns(values)
-    return matrix.dot(ones(matrix.shape[1], matrix.dtype))
 
 
 class Skeleton:
@@ -225,9 +217,10 @@ class Skeleton:
             # A student's forward may have left a single example as a row, a column or a list.
             for l, size in enumerate(self._shape):
                 for values in (self.a, self.z):
-                    if np.shape(values[l]) != (size, 1) and np.size(values[l]) == size:
-                        values[l] = as_floats(values[l]).ravel()
-            p = np.asarray(self.a[self.L - 1]).T
+                    values[l] = as_floats(values[l])
+                    if values[l].size == size and values[l].shape != (size, 1):
+                        values[l] = values[l].ravel()
+            p = self.a[self.L - 1].T
             if not p.any():
                 raise BackpropError("backward works on the values of the last forward; call forward(x) first")
             y = _targets(y, p)
@@ -245,7 +238,7 @@ class Skeleton:
 
     def _loss_after_underflow(self, pred: Array, y: Array) -> float:
         """A true class has probability 0. If `pred` is the last forward's, its logits still know the loss."""
-        if not np.array_equal(pred, columns(self.a[self.L - 1]).T):
+        if not np.array_equal(pred, columns(np.asarray(self.a[self.L - 1])).T):
             return math.inf
         return float(CategoricalCrossentropy().value(columns(self.z[self.L - 1]).T, y).mean())
 
