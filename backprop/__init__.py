@@ -18,6 +18,7 @@ __version__ = "1.0.0"
 _PACKAGES = "keras", "lenses", "plots"
 _HOMES = {
     "BackPropagation": "graded",
+    "Recorder": "insight",
     "diagnose": "insight",
     "explain": "insight",
     "gradient_check": "insight",

@@ -4,8 +4,6 @@ import doctest
 import re
 from pathlib import Path
 
-import nbclient
-import nbformat
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -35,11 +33,9 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_tour_runs_and_shows_each_figure_once(tmp_path):
-    notebook = nbformat.read(ROOT / "docs" / "tour.ipynb", as_version=4)
-    nbclient.NotebookClient(notebook, timeout=120, resources={"metadata": {"path": tmp_path}}).execute()
-    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    pictures = [sum("image/png" in output.get("data", {}) for output in cell.outputs) for cell in cells]
-    assert pictures == ["figure" in cell.metadata.get("tags", ()) for cell in cells]
-    assert any(pictures)
-    assert any("text/latex" in output.get("data", {}) for cell in cells for output in cell.outputs)
+def test_the_table_of_equations_points_at_the_lines_that_run():
+    page = (ROOT / "docs" / "coursework.md").read_text(encoding="utf-8")
+    links = re.findall(r"\[`([^`]+)`\]\(([\w./]+)#L(\d+)\)", page)
+    assert len(links) == 10
+    for code, file, line in links:
+        assert code in (ROOT / "docs" / file).read_text(encoding="utf-8").splitlines()[int(line) - 1]

@@ -1,7 +1,9 @@
-"""Imports run one way, and the engine stays silent."""
+"""Imports run one way, with no cycle, and the engine stays silent."""
 
 import ast
 import configparser
+import functools
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -9,50 +11,69 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).resolve().parents[1] / "backprop"
-SOURCES = [
-    path
+# The kit is the students' own code, and the package's own two files only hand on other modules' names.
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
     for path in sorted(PACKAGE.rglob("*.py"))
-    if not path.match("backprop/__*") and not path.match("kit/*")  # the kit is the students' own code
-]
-LEVELS = {
-    "errors": 0,
-    "engine": 1,
-    "io": 2,
-    "course": 4,
-    "workflows": 4,
-    "sweeps": 5,
-    "insight": 5,
-    "plots": 6,
-    "studies": 7,
-    "cli": 8,
-    "sklearn": 8,
+    if not path.match("backprop/__*") and not path.match("kit/*")
 }
-FRONT_END = 3
+# A room may import only those on lower floors.
+FLOORS = [
+    ["errors"],
+    ["engine"],
+    ["io"],
+    ["graded", "keras", "lenses"],
+    ["course", "workflows"],
+    ["sweeps", "insight"],
+    ["plots"],
+    ["studies"],
+    ["cli", "sklearn"],
+]
+FLOOR = {room: number for number, rooms in enumerate(FLOORS) for room in rooms}
 
 
-def part(path):
-    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+def room(module):
+    return module.split(".")[1]
 
 
-def imported(path):
-    """What a file can import when it runs; a name that only annotations use is no import."""
-    tree = ast.parse(path.read_text(encoding="utf-8"))
-    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
-    for node in ast.walk(tree):
+@functools.cache
+def imported(module):
+    """Every import in a file, those inside functions and those for type checking included."""
+    names = set()
+    for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+            names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
-            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+            assert not node.level, f"{module} has a relative import"
+            full = (f"{node.module}.{alias.name}" for alias in node.names)
+            names |= {name if name in MODULES or node.module == "backprop" else node.module for name in full}
+    return names
+
+
+def ours(module):
+    return {name for name in imported(module) if name.startswith("backprop.")} - {"backprop.__version__"}
+
+
+def run(program):
+    return subprocess.check_output([sys.executable, "-c", program], cwd=PACKAGE.parent, text=True)
 
 
 def test_imports_run_one_way():
     upward = [
-        (path.name, ".".join(name))
-        for path in SOURCES
-        for name in imported(path)
-        if name[0] == "backprop" and LEVELS.get(name[1], FRONT_END) > LEVELS.get(part(path), FRONT_END)
+        (module, name)
+        for module in MODULES
+        for name in ours(module)
+        if room(name) != room(module) and FLOOR.get(room(name), len(FLOORS)) >= FLOOR[room(module)]
     ]
     assert upward == []
+
+
+def test_no_modules_import_each_other():
+    assert list(graphlib.TopologicalSorter({module: ours(module) for module in MODULES}).static_order())
+
+
+def test_at_most_four_modules_lie_loose():
+    assert len(list(PACKAGE.glob("*.py"))) <= 4
 
 
 def test_every_package_is_installed():
@@ -63,28 +84,32 @@ def test_every_package_is_installed():
 
 
 def test_only_plots_import_matplotlib():
-    users = [path for path in SOURCES if any(name[0] == "matplotlib" for name in imported(path))]
-    # The grader draws nothing; it stops a student's own plots from waiting.
-    assert [path.name for path in users if part(path) != "plots"] == ["surroundings.py"]
+    users = {room(module) for module in MODULES if any(n.startswith("matplotlib") for n in imported(module))}
+    assert users == {"plots"}
 
 
-@pytest.mark.parametrize("path", sorted(PACKAGE.glob("engine/*.py")), ids=lambda path: path.name)
-def test_the_engine_prints_nothing_and_opens_no_file(path):
-    names = {
-        node.id
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Name)
-    }
-    assert not names & {"print", "open", "Path"}
+@pytest.mark.parametrize("module", [module for module in MODULES if room(module) == "engine"])
+def test_the_engine_prints_nothing_and_opens_no_file(module):
+    nodes = ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8")))
+    assert not {node.id for node in nodes if isinstance(node, ast.Name)} & {"print", "open", "Path"}
 
 
-def test_import_backprop_needs_only_numpy():
-    program = """
+def test_every_public_name_imports_with_only_numpy():
+    printed = run("""
 import sys, numpy.random
 before = set(sys.modules)
-import backprop
+from backprop import *
 new = {name.split(".")[0] for name in set(sys.modules) - before}
 print(*sorted(name for name in new if "site-packages" in str(getattr(sys.modules.get(name), "__file__", ""))))
-"""
-    printed = subprocess.check_output([sys.executable, "-c", program], cwd=PACKAGE.parent, text=True)
+""")
     assert set(printed.split()) <= {"numpy", "backprop"}
+
+
+def test_the_graded_class_loads_at_most_thirty_of_our_modules():
+    printed = run("""
+import sys, backprop
+backprop.BackPropagation()
+print(*(name for name in sys.modules if name.split(".")[0] == "backprop"))
+""")
+    loaded = printed.splitlines()[-1].split()
+    assert len(loaded) <= 30, loaded

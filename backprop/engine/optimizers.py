@@ -198,12 +198,13 @@ class Adam(Optimizer):
 
     def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
         m, v = slots
-        scratch = np.multiply(gradient, 1 - self.beta_1)
+        scratch = gradient
+        scratch *= 1 - self.beta_1
         m *= self.beta_1
         m += scratch
 
-        np.square(gradient, out=scratch)
-        scratch *= 1 - self.beta_2
+        scratch *= scratch
+        scratch *= (1 - self.beta_2) / (1 - self.beta_1) ** 2  # now (1 - β₂) g²
         v *= self.beta_2
         v += scratch
 

@@ -7,20 +7,18 @@ from collections.abc import Callable
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.engine.tuning.threads import blas_kernels
 
 # On AVX-512, OpenBLAS has kernels for up to a million multiply-adds that neither repack their operands
 # nor wake a second thread. A thin product of a few times that size is faster cut into such pieces.
 # On other processors, cutting only costs time.
 SMALL = 10**6
-_BUILD = getattr(np.__config__, "CONFIG", {})
-HAS_SMALL_KERNELS = "openblas" in str(_BUILD.get("Build Dependencies")) and any(
-    name in _BUILD.get("SIMD Extensions", {}).get("found", ()) for name in ("AVX512_SKX", "X86_V4")
-)
+_SMALL_KERNELS = {"SkylakeX", "Cooperlake", "SapphireRapids"}  # as OpenBLAS names its kernel sets
 
 
 def choose_product(batch: int, inputs: int, outputs: int, stacked: bool) -> Callable[..., Array]:
     thin = min(batch, inputs, outputs) <= 64
-    if HAS_SMALL_KERNELS and thin and SMALL < batch * inputs * outputs <= 8 * SMALL:
+    if thin and SMALL < batch * inputs * outputs <= 8 * SMALL and blas_kernels() & _SMALL_KERNELS:
         return in_strips
     return np.matmul if stacked else np.ndarray.dot  # `dot` costs half as much a call, but takes no stacks
 

@@ -27,6 +27,11 @@ def _libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+def blas_kernels() -> set[str]:
+    """The kernel sets that BLAS chose for this processor."""
+    return {getattr(library, "architecture", "") for library in _libraries()}
+
+
 class _OneThread:
     """BLAS has one setting for the whole process, so the first block in sets it and the last restores it."""
 
