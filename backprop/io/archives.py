@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import tempfile
+import io
+import os
 import tokenize
 import zipfile
 import zlib
@@ -15,7 +16,7 @@ import numpy as np
 
 from backprop.engine.arrays import Array, Shape
 from backprop.errors import BackpropError, require
-from backprop.io.writing import atomically
+from backprop.io.writing import atomically, check_file
 
 # What zipfile, h5py, json and NumPy raise on a damaged file, and we on a manifest of the wrong form.
 _DAMAGE = (
@@ -25,37 +26,43 @@ _DAMAGE = (
 
 
 def is_hdf5(path: Path) -> bool:
-    """Which of the two formats a file name asks for."""
-    if path.suffix.lower() not in (".npz", ".h5", ".hdf5"):
-        raise BackpropError(f"{path}: a model file's name must end in .npz or .h5")
-    return path.suffix.lower() != ".npz"
+    """Which of the two formats a file name asks for. A `.keras` file of ours is an `.npz`."""
+    if path.suffix.lower() not in (".npz", ".keras", ".h5", ".hdf5"):
+        raise BackpropError(f"{path}: a model file's name must end in .npz or .h5 (or .keras)")
+    return path.suffix.lower() in (".h5", ".hdf5")
 
 
 def check_destination(path: Path) -> None:
-    """Refuse a name that cannot be saved to now, rather than after training."""
+    """Refuse now, rather than after training, a name that cannot be saved to or that holds no model."""
     if is_hdf5(path):
         require("h5py", "h5")
-    if path.is_dir():
-        raise BackpropError(f"{path} is a folder; give the name of a file")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=path.parent).close()  # raises in a read-only folder
+    check_file(path, ours=_holds_a_model)
+
+
+def _holds_a_model(path: Path) -> bool:
+    try:
+        with open_archive(path) as archive:
+            return "manifest" in archive
+    except BackpropError:
+        return False
 
 
 def write_archive(path: Path, arrays: dict[str, Any]) -> None:
-    check_destination(path)
+    """Write the arrays, whole or not at all. The file is made in memory, as HDF5 crashes on a full disk."""
+    content = (_Hdf5 if is_hdf5(path) else _Npz).pack(arrays)
     with atomically(path) as temporary:
-        if is_hdf5(path):
-            with require("h5py", "h5").File(temporary, "w") as file:
-                for name, array in arrays.items():
-                    file.create_dataset(name, data=array, fletcher32=True)
-        else:
-            with open(temporary, "wb") as stream:
-                np.savez(stream, **arrays)
+        temporary.write_bytes(content)
 
 
 class _Npz:
     def __init__(self, path: Path) -> None:
         self.file = zipfile.ZipFile(path)
+
+    @staticmethod
+    def pack(arrays: dict[str, Any]) -> bytes:
+        content = io.BytesIO()
+        np.savez(content, **arrays)
+        return content.getvalue()
 
     def __contains__(self, name: str) -> bool:
         return f"{name}.npy" in self.file.namelist()
@@ -75,6 +82,16 @@ class _Npz:
 class _Hdf5:
     def __init__(self, path: Path) -> None:
         self.file = require("h5py", "h5").File(path, "r")
+
+    @staticmethod
+    def pack(arrays: dict[str, Any]) -> bytes:
+        with require("h5py", "h5").File(os.urandom(8).hex(), "w", driver="core", backing_store=False) as file:
+            for name, array in arrays.items():
+                file.create_dataset(
+                    name, data=array, fletcher32=np.ndim(array) > 0
+                )  # a scalar takes no checksum
+            file.flush()
+            return bytes(file.id.get_file_image())
 
     def __contains__(self, name: str) -> bool:
         return name in self.file
