@@ -73,9 +73,13 @@ def own_gradients(bp: Any) -> Callable[[Array, Array], list[Array]]:
     def gradients(x: Array, y: Array) -> list[Array]:
         # Zeros first, as a student's backward may add to them.
         bp.dw, bp.db = ([np.zeros(np.shape(p)) for p in group] for group in (bp.w, bp.b))
-        bp.backward(*((y.copy(),) if takes_y_alone else (x.copy(), y.copy())))
-        groups = ("dw", bp.dw, bp.w), ("db", bp.db, bp.b)
-        return [_like(f"{name}[{l}]", d[l], p[l]) for l in range(1, bp.L) for name, d, p in groups]
+        returned = bp.backward(*((y.copy(),) if takes_y_alone else (x.copy(), y.copy())))
+        dw, db = bp.dw, bp.db
+        if isinstance(returned, (tuple, list)) and len(returned) == 2 and not np.any(db[-1]):
+            db, dw = sorted(returned, key=lambda tensors: np.size(tensors[-1]))  # returned, not stored
+        groups = ("dw", dw, bp.w), ("db", db, bp.b)
+        # Counted from the end, as a returned list may have no entry for the input layer.
+        return [_like(f"{name}[{l}]", d[l - bp.L], p[l]) for l in range(1, bp.L) for name, d, p in groups]
 
     return gradients
 

@@ -160,6 +160,19 @@ class Doubled(BackPropagation):
         self.dw = [2 * dw for dw in self.dw]
 
 
+class Returning(BackPropagation):
+    def backward(self, x, y):
+        twin = copy.deepcopy(self)
+        BackPropagation.backward(twin, y)
+        return twin.db[1:], twin.dw[1:]
+
+
+@pytest.mark.task4
+def test_a_backward_that_returns_its_gradients_is_understood():
+    bp = small(kind=Returning)
+    assert nn.gradient_check(bp, bp.trainX[0], bp.trainY[0])
+
+
 class Mirrored(BackPropagation):
     def forward(self, x):
         return super().forward(x[::-1])
