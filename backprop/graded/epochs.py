@@ -25,8 +25,8 @@ _FLOATS_A_PASS = 2**18  # in the widest layer, so that predicting stays in the c
 _BATCHES_A_BLOCK = 100  # scored together, since scoring each one would take a tenth of a small step
 
 
-def _largest_product(bp: Any, rows: int) -> int:
-    return rows * max(int(np.size(w)) for w in bp.w[1:])
+def _threads(bp: Any, rows: int) -> contextlib.AbstractContextManager[None]:
+    return blas_threads_for(max(int(np.size(w)) for w in bp.w[1:]), rows)
 
 
 def _cast(bp: Any, dtype: Any, *names: str) -> None:
@@ -47,7 +47,7 @@ def passes(bp: Any, X: Array) -> Iterator[tuple[list[Array], Array]]:
     twin._check_weights()
     _cast(twin, bp._as_floats(X[:0]).dtype, "w", "b")
     for piece in pieces:
-        with blas_threads_for(_largest_product(bp, rows)), np.errstate(all="ignore"):
+        with _threads(bp, rows), np.errstate(all="ignore"):
             twin.forward(bp._as_floats(piece))
         yield list(twin.a), twin.z[-1]
 
@@ -109,9 +109,7 @@ class Epochs:
 
     def __enter__(self) -> Epochs:
         with contextlib.ExitStack() as ending:
-            ending.enter_context(
-                blas_threads_for(_largest_product(self.bp, min(self.batch_size, len(self.X))))
-            )
+            ending.enter_context(_threads(self.bp, min(self.batch_size, len(self.X))))
             ending.enter_context(self.loop)
             ending.callback(self._leave_epoch)  # Ctrl-C can come in the middle of one
             self._ending = ending.pop_all()

@@ -15,7 +15,8 @@ from typing import Any
 from backprop.errors import whole_number
 
 NEVER_THREADED = 2**16  # multiply-adds; BLAS keeps these to one thread by itself
-WORTH_THREADS = 8_000_000  # multiply-adds in one product
+WORTH_THREADS = 2_000_000  # multiply-adds in one product
+MOST_ROWS = 64  # that count towards it: a long batch does not make a small network large
 
 
 @functools.cache
@@ -57,6 +58,7 @@ class _OneThread:
 
 
 _ONE_THREAD = _OneThread()
+_AS_IT_IS = contextlib.nullcontext()
 
 
 def one_blas_thread() -> contextlib.AbstractContextManager[None]:
@@ -64,9 +66,13 @@ def one_blas_thread() -> contextlib.AbstractContextManager[None]:
     return _ONE_THREAD
 
 
-def blas_threads_for(work: int) -> contextlib.AbstractContextManager[None]:
-    """A block whose largest matrix product has `work` multiply-adds. It never raises the user's limit."""
-    return _ONE_THREAD if NEVER_THREADED < work < WORTH_THREADS else contextlib.nullcontext()
+def blas_threads_for(weights: int, rows: int = 1) -> contextlib.AbstractContextManager[None]:
+    """A block that runs `rows` at a time through layers of up to `weights` multiply-adds a row.
+
+    It never raises the user's limit.
+    """
+    small = weights * rows > NEVER_THREADED and weights * min(rows, MOST_ROWS) < WORTH_THREADS
+    return _ONE_THREAD if small else _AS_IT_IS
 
 
 def usable_threads() -> int:
