@@ -1,5 +1,9 @@
 """Looking inside a model, without changing it."""
 
 from backprop.insight.checking import gradient_check
+from backprop.insight.diagnosis import diagnose
+from backprop.insight.explanation import explain
+from backprop.insight.recording import Recorder
+from backprop.insight.toys import toy_data
 
-__all__ = ["gradient_check"]
+__all__ = ["Recorder", "diagnose", "explain", "gradient_check", "toy_data"]

@@ -1,47 +1,35 @@
-"""`gradient_check`, for either front end."""
+"""`gradient_check`, for any model."""
 
 from __future__ import annotations
 
-import copy
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array
 from backprop.engine.gradient_check import GradientReport, check_network, compare
-from backprop.graded import BackPropagation
 from backprop.graded.own_code import own_gradients
-from backprop.keras.sequential import Sequential
+from backprop.insight.class_view import ClassView
+from backprop.insight.models import view_of
 
-_WORKED_ON = ("w", "b", "dw", "db", "a", "z", "delta", "nabla_C_out")
 
-
-def gradient_check(model: Sequential | BackPropagation, x: ArrayLike, y: ArrayLike) -> GradientReport:
+def gradient_check(model: Any, x: ArrayLike, y: ArrayLike) -> GradientReport:
     """Compare a model's gradient with finite differences, in float64, leaving the model as it was.
 
     Give a compiled `Sequential` a few rows, and a `BackPropagation` (or your own class with its
     names) one example. The report is true if all is well; if not, it names the layer and the entry.
     """
-    if isinstance(model, Sequential):
-        x = model.inputs(x)
+    if hasattr(model, "objective"):
+        x = model.inputs(x)  # which builds the model, if it is not yet built
         objective = model.objective()
         return check_network(model.network, objective, objective.examples(x, y))
 
-    kept = {name: value for name, value in vars(model).items() if name in _WORKED_ON}
-    try:
-        vars(model).update(copy.deepcopy(kept))
-        return _check_class(model, np.asarray(x), np.asarray(y))
-    finally:
-        vars(model).update(kept)
-
-
-def _check_class(bp: BackPropagation, x: Array, y: Array) -> GradientReport:
-    bp.w, bp.b = ([np.array(tensor, np.float64) for tensor in group] for group in (bp.w, bp.b))
-    bp.forward(x.copy())
-    claimed = iter(own_gradients(bp)(x, y))
-    tensors = [
-        (f"layer {l}, {name}[{l}]", values[l], next(claimed).copy())
-        for l in range(1, bp.L)
-        for name, values in (("dw", bp.w), ("db", bp.b))
-    ]
-    return compare(lambda: float(bp.loss(bp.forward(x.copy()), y)), reversed(tensors))
+    view = view_of(model)
+    assert isinstance(view, ClassView)
+    example, target = np.asarray(x), np.asarray(y)
+    with view.borrowed() as bp:
+        bp.forward(example.copy())
+        claimed = [gradient.copy() for gradient in own_gradients(bp)(example, target)]
+        names = [f"layer {l}, {name}[{l}]" for l in range(1, bp.L) for name in ("dw", "db")]
+        tensors = list(zip(names, view.tensors, claimed))
+        return compare(lambda: float(bp.loss(bp.forward(example.copy()), target)), reversed(tensors))

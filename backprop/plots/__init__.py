@@ -2,7 +2,27 @@
 
 from matplotlib.figure import Figure
 
-from backprop.plots.classification import confusion_matrix, predictions, training_panel
-from backprop.plots.style import save
+from backprop.plots.boundaries import boundary_animation, decision_boundary
+from backprop.plots.classification import confusion_matrix, training_panel
+from backprop.plots.diagram import network
+from backprop.plots.examples import mistakes, predictions, saliency
+from backprop.plots.landscapes import loss_landscape
+from backprop.plots.layers import gradient_flow, weights
+from backprop.plots.style import Animation, save
 
-__all__ = ["Figure", "confusion_matrix", "predictions", "save", "training_panel"]
+__all__ = [
+    "Animation",
+    "Figure",
+    "boundary_animation",
+    "confusion_matrix",
+    "decision_boundary",
+    "gradient_flow",
+    "loss_landscape",
+    "mistakes",
+    "network",
+    "predictions",
+    "saliency",
+    "save",
+    "training_panel",
+    "weights",
+]

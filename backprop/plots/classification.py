@@ -1,11 +1,14 @@
-"""The coursework's figures: how training went, and what the network gets wrong."""
+"""How training went, and which classes a network confuses."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
@@ -14,62 +17,69 @@ from backprop.engine.arrays import as_numbers
 from backprop.engine.callbacks import History
 from backprop.engine.metrics import confusion
 from backprop.errors import BackpropError
-from backprop.graded import BackPropagation
 from backprop.io.classes import MAX_CLASSES
-from backprop.plots.style import COLOURS, new_figure, plain, tidy
+from backprop.plots.style import COLOURS, FAINT, new_figure, place, shortened, tidy
 
 _SETS = {"": "training", "val_": "validation", "test_": "test"}
+_PANEL = 3.7  # inches
 _MOST_NUMBERED_CLASSES = 15
 _MOST_NAMED_CLASSES = 50
+_LONGEST_NAME = 24
 
 
 def training_panel(
-    history: History, activations: Sequence[ArrayLike] = (), figure: Figure | None = None
+    history: History | Mapping[str, Sequence[float]],
+    activations: Sequence[ArrayLike] = (),
+    figure: Figure | None = None,
+    *,
+    classes: int | None = None,
 ) -> Figure:
-    """Accuracy and loss by epoch, either side of a violin for each layer of `activations` (`bp.batch_a`)."""
-    panels = ["accuracy"] * ("accuracy" in history) + ["activations"] * bool(len(activations)) + ["loss"]
-    figure = new_figure(3.7 * len(panels), 3.3, figure)
-    for name, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0]):
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    """Accuracy and loss by epoch, either side of a violin for each layer of `activations` (`bp.batch_a`).
+
+    `history` may be your own lists, such as `{"loss": [...], "test_accuracy": [...]}`. A dashed line marks
+    chance, which is an even guess among the `classes`; the history or the activations usually tell them.
+    """
+    if not isinstance(history, (History, Mapping)):
+        raise BackpropError(f"training_panel takes what sgd or fit returns, not a {type(history).__name__}")
+    classes = classes or (np.size(activations[-1]) if len(activations) else getattr(history, "classes", None))
+    curves = {
+        name: {label: history[prefix + name] for prefix, label in _SETS.items() if prefix + name in history}
+        for name in ("accuracy", "loss")
+    }
+    panels = ["accuracy"] * bool(curves["accuracy"]) + ["activations"] * bool(len(activations)) + ["loss"]
+    figure = new_figure(_PANEL * len(panels), 3.3, figure, by_hand=True)
+    for before, name in enumerate(panels):
+        axes = place(figure, _PANEL * before + 0.75, 0.55, _PANEL * (len(panels) - before - 1) + 0.1, 0.12)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         if name == "activations":
-            tidy(axes, "layer", "mean activation in the last batch")
-            for layer, values in enumerate(map(np.ravel, activations)):
-                if np.ptp(values) > 1e-12:  # a density needs some spread
-                    for body in axes.violinplot(values, [layer], widths=0.8, showextrema=False)["bodies"]:
-                        body.set(color=COLOURS[0], alpha=0.5)
-                axes.plot(layer, np.median(values), "_", color="black")
-            continue
-        tidy(axes, "epoch", name)
-        for colour, (prefix, label) in zip(
-            COLOURS, ((p, s) for p, s in _SETS.items() if p + name in history)
-        ):
-            curve = history[prefix + name]
-            marker = "o" if len(curve) < 15 else None
-            axes.plot(range(1, len(curve) + 1), curve, color=colour, marker=marker, markersize=4, label=label)
-        if axes.lines:
-            axes.legend(frameon=False)
+            _violins(axes, activations)
+        else:
+            chance = None if not classes else 1 / classes if name == "accuracy" else math.log(classes)
+            _curves(axes, name, curves[name], chance)
     return figure
 
 
-def predictions(bp: BackPropagation, figure: Figure | None = None) -> Figure:
-    """The first 25 test images, each with its predicted class and probability. Mistakes are red."""
-    figure = new_figure(7.5, 8.2, figure)
-    grid = figure.subplots(5, 5).ravel()
-    for axes in grid:
-        axes.set_axis_off()
-    names = bp.data_info.class_names or ()
-    for axes, x, y in zip(grid, bp.testX, bp.testY):
-        guess, truth = bp.predict(x), int(np.argmax(y))
-        said, right = (plain(names[c] if len(names) == len(y) else c) for c in (guess, truth))
-        side = math.isqrt(x.size)
-        shape = bp.data_info.image_shape or ()
-        if math.prod(shape) != x.size:
-            shape = (side, side) if side**2 == x.size else (1, -1)
-        image = x.reshape(shape)
-        axes.imshow(image if image.shape[2:] == (3,) else image.reshape(len(image), -1), cmap="gray_r")
-        title = f"{said} {bp.predict_pct(guess):.0%}" + ("" if guess == truth else f"\nis: {right}")
-        axes.set_title(title, fontsize=10, color="black" if guess == truth else "red")
-    return figure
+def _curves(axes: Axes, name: str, curves: Mapping[str, Sequence[float]], chance: float | None) -> None:
+    tidy(axes, "epoch", name)
+    for label, curve in curves.items():
+        axes.plot(range(1, len(curve) + 1), curve, marker="o" * (len(curve) < 15), markersize=4, label=label)
+    if chance is not None:
+        axes.axhline(chance, color=FAINT, linestyle="--", linewidth=1, label="chance")
+    # From zero, so that a run which learns nothing looks flat, and its noise is not magnified.
+    low, high = axes.dataLim.intervaly if axes.lines else (0, 1)
+    axes.set_ylim(min(0, low), 1.02 if name == "accuracy" and high <= 1 else max(1.1 * high, 0) or 1)
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    if axes.lines:
+        axes.legend(frameon=False)
+
+
+def _violins(axes: Axes, activations: Sequence[ArrayLike]) -> None:
+    tidy(axes, "layer", "mean activation in the last batch")
+    for layer, values in enumerate(map(np.ravel, activations)):
+        if np.ptp(values) > 1e-12:  # a density needs some spread
+            violin: Any = axes.violinplot(values, [layer], widths=0.8, showextrema=False)
+            violin["bodies"][0].set(color=COLOURS[0], alpha=0.5)
+        axes.plot(layer, np.median(values), "_", color="black")
 
 
 def confusion_matrix(
@@ -79,6 +89,7 @@ def confusion_matrix(
     given = as_numbers("truth", truth).ravel(), as_numbers("predicted", predicted).ravel()
     if given[0].size != given[1].size or not given[0].size:
         raise BackpropError(f"there are {given[0].size} true classes and {given[1].size} predictions")
+    class_names = None if class_names is None else list(class_names)
     both = np.stack(given).astype(float)
     most = len(class_names) if class_names else MAX_CLASSES
     if not np.isin(both, np.arange(most)).all():
@@ -86,14 +97,19 @@ def confusion_matrix(
     classes = len(class_names) if class_names else int(both.max()) + 1
     counts = confusion(both[0].astype(int), both[1].astype(int), classes)
 
-    figure = new_figure(6, 5.2)
-    axes = figure.subplots()
+    named = classes <= _MOST_NAMED_CLASSES
+    names = [shortened(str(name), _LONGEST_NAME) for name in class_names or range(classes)]
+    room = 0.085 * max(map(len, names))  # inches
+    side = max(4.2, 0.16 * classes * named)
+    left, bottom = 0.5 + room, 0.6 + 0.71 * room
+    figure = new_figure(left + side + 0.15, bottom + side + 0.15, by_hand=True)
+    axes = place(figure, left, bottom, 0.15, 0.15)
     shade = np.sqrt(counts / counts.max())  # the root keeps the few mistakes visible beside the diagonal
-    axes.imshow(shade, cmap="Blues", vmin=0)
+    axes.imshow(colormaps["Blues"](shade, bytes=True))
     axes.set(xlabel="predicted class", ylabel="true class")
-    if classes <= _MOST_NAMED_CLASSES:
-        names = [plain(name) for name in class_names or range(classes)]
-        axes.set_xticks(range(classes), names, rotation=45, ha="right", rotation_mode="anchor")
+    if named:
+        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if class_names else {}
+        axes.set_xticks(range(classes), names, **slanted)
         axes.set_yticks(range(classes), names)
     if classes <= _MOST_NUMBERED_CLASSES:
         for row, column in np.argwhere(counts):

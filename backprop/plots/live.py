@@ -9,15 +9,16 @@ from matplotlib import pyplot
 from backprop.engine.callbacks import Callback
 from backprop.engine.objective import Logs
 from backprop.errors import BackpropError
-from backprop.plots.classification import predictions, training_panel
+from backprop.plots.classification import training_panel
+from backprop.plots.examples import predictions
 
 
 class LiveWindows(Callback):
     """Redraws a `BackPropagation`'s training panel and predictions, for at most half of the time."""
 
     def __init__(self) -> None:
-        self.panel = pyplot.figure("Training", (11, 3.3), layout="constrained")
-        self.pictures = pyplot.figure("Predictions", (7.5, 8.2), layout="constrained")
+        self.panel = pyplot.figure("Training", (11.1, 3.3))
+        self.pictures = pyplot.figure("Predictions", (7, 7.8))
         if self.panel.canvas.required_interactive_framework is None:
             pyplot.close(self.panel)
             pyplot.close(self.pictures)
@@ -35,7 +36,7 @@ class LiveWindows(Callback):
 
     def _draw(self) -> None:
         training_panel(self.model.history, self.model.batch_a, self.panel)
-        predictions(self.model, self.pictures)
+        predictions(self.model, figure=self.pictures)
         for figure in (self.panel, self.pictures):
             if pyplot.fignum_exists(figure.number):
                 figure.canvas.draw()

@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
+import base64
 import io
 import os
-from typing import Any
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
 
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from PIL import Image
 
+from backprop.errors import unknown
 from backprop.io.writing import atomically
 
 # Okabe and Ito's palette, whose colours stay apart under every common kind of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+POSITIVE, NEGATIVE = COLOURS[:2]
+SIGNED = LinearSegmentedColormap.from_list("signed", [NEGATIVE, "white", POSITIVE], 255)
+FAINT = "0.4"  # for notes and guides
+
+_ANIMATION_DPI = 90
 
 
 class Plot(Figure):
@@ -33,12 +46,49 @@ class Plot(Figure):
         pyplot.close(self)
 
 
-def new_figure(width: float, height: float, reuse: Figure | None = None) -> Figure:
-    """An empty figure of this size in inches; or `reuse`, cleared."""
+class Animation:
+    """`draw(k)` changes `figure` to show frame k. `save` writes it as a GIF, and Jupyter plays it."""
+
+    def __init__(self, figure: Figure, draw: Callable[[int], object], frames: int, fps: float) -> None:
+        self.figure, self.draw, self.frames, self.fps = figure, draw, frames, fps
+
+    def write_gif(self, file: Path | IO[bytes], dpi: int = _ANIMATION_DPI) -> None:
+        self.figure.set_dpi(dpi)
+        canvas: Any = FigureCanvasAgg(self.figure)
+        pictures = []
+        for frame in range(self.frames):
+            self.draw(frame)
+            canvas.draw()
+            picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+            pictures.append(picture.quantize(method=Image.Quantize.MAXCOVERAGE))
+        milliseconds = [1000 / self.fps] * (self.frames - 1) + [2000]  # a pause on the result
+        pictures[0].save(
+            file, "GIF", save_all=True, append_images=pictures[1:], duration=milliseconds, loop=0
+        )
+
+    def _repr_html_(self) -> str:
+        gif = io.BytesIO()
+        self.write_gif(gif)
+        return f'<img src="data:image/gif;base64,{base64.b64encode(gif.getvalue()).decode()}">'
+
+
+def new_figure(width: float, height: float, reuse: Figure | None = None, *, by_hand: bool = False) -> Figure:
+    """An empty figure of this size in inches; or `reuse`, cleared.
+
+    If it is laid out `by_hand`, with `place`, it is drawn once instead of twice, and so saves much sooner.
+    """
     if reuse is None:
-        return Plot(figsize=(width, height), layout="constrained")
+        return Plot(figsize=(width, height), layout=None if by_hand else "constrained")
     reuse.clear()
     return reuse
+
+
+def place(figure: Figure, left: float, bottom: float, right: float, top: float) -> Axes:
+    """New axes with these margins, in inches."""
+    width, height = figure.get_size_inches()
+    return figure.add_axes(
+        (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
+    )
 
 
 def tidy(axes: Axes, xlabel: str, ylabel: str) -> Axes:
@@ -55,7 +105,28 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def save(figure: Figure, path: str | os.PathLike[str], dpi: int = 130) -> None:
-    """Write a figure, whole or not at all, making its folder if need be."""
+def shortened(text: str, most: int) -> str:
+    """Users' text, `plain` and cut to fit a label."""
+    return plain(text if len(text) <= most else text[: most - 1] + "…")
+
+
+def save(figure: Figure | Animation, path: str | os.PathLike[str], dpi: int | None = None) -> Path:
+    """Write a figure, whole or not at all, making its folder if need be. Returns the file's path.
+
+    The name's ending chooses the format. Without one it gets `.png`, or `.gif` for an animation.
+    """
+    path = Path(path)
+    formats = ["gif"] if isinstance(figure, Animation) else ["png", *figure.canvas.get_supported_filetypes()]
+    ending = path.suffix[1:].lower()
+    if ending not in formats and not path.is_dir():
+        if ending.isalpha():
+            raise unknown("picture format", ending, dict.fromkeys(formats))
+        ending = formats[0]
+        path = path.with_name(f"{path.name}.{ending}")  # "rate-0.01" has a dot, but no ending
     with atomically(path) as temporary:
-        figure.savefig(temporary, dpi=dpi)
+        if isinstance(figure, Animation):
+            figure.write_gif(temporary, dpi or _ANIMATION_DPI)
+        else:
+            quickly: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if ending == "png" else {}
+            figure.savefig(temporary, format=ending, dpi=dpi or 130, **quickly)
+    return path

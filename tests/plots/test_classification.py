@@ -21,7 +21,7 @@ def bp():
 
 def test_the_training_panel_draws_the_history(bp):
     accuracy, violins, loss = plots.training_panel(bp.history, bp.batch_a).axes
-    assert [list(line.get_ydata()) for line in accuracy.lines] == [
+    assert [list(line.get_ydata()) for line in accuracy.lines[:2]] == [
         bp.history["accuracy"],
         bp.history["test_accuracy"],
     ]
@@ -33,7 +33,7 @@ def test_only_mistakes_are_red_and_names_stay_text(bp):
     bp.testY[3] = bp.testY[3][::-1].copy()
     bp.data_info = DataInfo(class_names=(r"$\bad{$", "b"))
     figure = plots.predictions(bp)
-    assert [i for i, axes in enumerate(figure.axes) if axes.title.get_color() == "red"] == [3]
+    assert [i for i, text in enumerate(figure.axes[0].texts) if text.get_color() == "red"] == [3]
     assert figure._repr_png_().startswith(b"\x89PNG")  # mathtext would fail to parse that name
 
 

@@ -1,0 +1,151 @@
+"""`explain`: one example's way forward and back, as equations with their numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backprop.engine.arrays import Array
+from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, MeanSquaredError
+from backprop.insight.equations import Equation, Term, as_latex, as_text
+from backprop.insight.models import view_of
+from backprop.insight.traces import LayerTrace, Trace
+
+_WIDEST_IN_FULL = 6
+_MOST_OUTPUTS_LISTED = 10
+
+
+class Explanation:
+    """Printing it gives each step. The numbers are also in lists by layer, as the coursework has them:
+
+    `a`, `z`, `delta`, `dw` and `db`, where layer 0 is the input and has only an `a`; and in `loss`.
+    """
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace, layers, nothing = trace, trace.layers, np.zeros(0)
+        self.loss = trace.loss
+        self.a = [trace.inputs[0], *(layer.a[0] for layer in layers)]
+        self.z = [nothing, *(layer.z[0] for layer in layers)]
+        self.delta = [nothing, *(layer.delta[0] for layer in layers)]
+        self.dw = [nothing, *(layer.dw for layer in layers)]
+        self.db = [nothing, *(layer.db for layer in layers)]
+        self._layers, self._last, self._y = dict(enumerate(layers, 1)), len(layers), trace.targets[0]
+        self._in_full = all(layer.w.ndim == 2 and max(layer.w.shape) <= _WIDEST_IN_FULL for layer in layers)
+
+    def __repr__(self) -> str:
+        return as_text(self._sections(), self._in_full)
+
+    def _repr_latex_(self) -> str:
+        return as_latex(self._sections(), self._in_full)
+
+    def _sections(self) -> dict[str, list[Equation]]:
+        return {
+            "Forward: each layer's values, from those of the layer before": list(self._forward()),
+            "The loss": [self._loss()],
+            "Backward: delta is dC/dz, from the delta of the layer after": list(self._backward()),
+            "The gradients: a step subtracts them from w and b, times the learning rate": list(
+                self._gradients()
+            ),
+        }
+
+    def _forward(self) -> Iterator[Equation]:
+        x, a, z = self._trace.x[0].ravel(), self.a, self.z
+        shifts = (("x", 0), ("x - 0.5", 0.5))
+        known = (
+            text
+            for text, by in shifts
+            if x.size == a[0].size and np.allclose(x - by, a[0].ravel(), atol=1e-6)
+        )
+        yield Equation("a[0]", next(known, "rescaled(x)"), [], a[0])
+        for l, layer in self._layers.items():
+            if layer.kind == "Dense":
+                yield Equation(
+                    f"z[{l}]", f"w[{l}] a[{l - 1}] + b[{l}]", [layer.w, a[l - 1], "+", layer.b], z[l]
+                )
+            else:
+                yield Equation(f"z[{l}]", f"{layer.kind}(a[{l - 1}], w[{l}]) + b[{l}]", [], z[l])
+            formula = f"z[{l}]"
+            for step in layer.steps:
+                formula = f"{step}({formula})"
+            yield Equation(f"a[{l}]", formula, [], a[l], self._listed(l))
+
+    def _listed(self, l: int) -> bool:
+        return l == self._last and self.a[l].size <= _MOST_OUTPUTS_LISTED
+
+    def _loss(self) -> Equation:
+        loss, p, y, a = self._trace.loss_function, self.a[-1], self._y, f"a[{self._last}]"
+        working: list[Term] = []
+        if self._is_crossentropy() and isinstance(loss, BinaryCrossentropy):
+            formula = f"-mean(y log({a}) + (1 - y) log(1 - {a}))"
+        elif self._is_crossentropy() and y.max() == 1:
+            formula, working = f"-log({a}[{y.argmax()}])", [f"-log({p[y.argmax()]:.4g})"]
+        elif self._is_crossentropy():
+            formula = f"-sum(y * log({a}))"
+        elif type(loss) is MeanSquaredError:
+            formula, working = f"mean(({a} - y)^2)", ["mean((", p, "-", y, ")^2)"] if self._in_full else []
+        else:
+            formula = f"{type(loss).__name__}({a}, y)"
+        return Equation("C", formula, working, np.array(self.loss))
+
+    def _is_crossentropy(self) -> bool:
+        """Whether the loss is the textbook's, so that the last delta is simply the output less the target."""
+        loss = self._trace.loss_function
+        return (
+            isinstance(loss, (CategoricalCrossentropy, BinaryCrossentropy))
+            and not loss.label_smoothing
+            and self._layers[self._last].is_plain
+        )
+
+    def _backward(self) -> Iterator[Equation]:
+        last, p, y = self._last, self.a[-1], self._y
+        loss, layer, name = self._trace.loss_function, self._layers[last], f"delta[{last}]"
+        mean = f" / {len(y)}" * (len(y) > 1)
+        if self._is_crossentropy() and (isinstance(loss, CategoricalCrossentropy) or not mean):
+            yield Equation(name, f"a[{last}] - y", [p, "-", y], self.delta[last], self._listed(last))
+        elif self._is_crossentropy():
+            yield Equation(name, f"(a[{last}] - y){mean}", ["(", p, "-", y, ")" + mean], self.delta[last])
+        elif type(loss) is MeanSquaredError:
+            yield self._delta(last, layer, f"2 (a[{last}] - y){mean}", ["2 (", p, "-", y, ")" + mean])
+        else:
+            yield self._delta(last, layer, f"dC/da[{last}]", [])
+        for l in range(last - 1, 0, -1):
+            after = self._layers[l + 1]
+            if after.kind == "Dense":
+                formula = f"(w[{l + 1}].T delta[{l + 1}])"
+                yield self._delta(l, self._layers[l], formula, ["(", after.w.T, self.delta[l + 1], ")"])
+            else:
+                yield self._delta(l, self._layers[l], f"{after.kind}_back(delta[{l + 1}], w[{l + 1}])", [])
+
+    def _delta(self, l: int, layer: LayerTrace, formula: str, working: list[Term]) -> Equation:
+        """delta[l], given the formula and the working of dC/da[l]."""
+        for step in reversed(layer.steps):
+            if step == layer.steps[0] == layer.activation and layer.slope is not None:
+                formula += f" * {step}'(z[{l}])"
+                working = [*working, "*", layer.slope[0]] if working else []
+            else:
+                formula, working = f"{step}_back({formula})", []
+        return Equation(f"delta[{l}]", formula, working, self.delta[l])
+
+    def _gradients(self) -> Iterator[Equation]:
+        for l, layer in reversed(self._layers.items()):
+            delta: Array = self.delta[l]
+            if layer.kind == "Dense":
+                yield Equation(f"dw[{l}]", f"delta[{l}] a[{l - 1}].T", [delta, self.a[l - 1][None]], layer.dw)
+                yield Equation(f"db[{l}]", f"delta[{l}]", [], layer.db)
+            else:
+                inputs = f"windows(a[{l - 1}])" if layer.kind == "Conv2D" else f"dz/dw[{l}]"
+                yield Equation(f"dw[{l}]", f"sum(delta[{l}] {inputs})", [], layer.dw)
+                yield Equation(f"db[{l}]", f"sum(delta[{l}])", [], layer.db)
+
+
+def explain(model: Any, x: ArrayLike, y: ArrayLike) -> Explanation:
+    """Walk one example forward and back. A tiny network is shown in full, a large one by shapes and norms.
+
+    `model` is a `BackPropagation`, your own class with its names, or a compiled `Sequential`. It is left
+    as it was. A class in y may be its number or one-hot.
+    """
+    view = view_of(model)
+    return Explanation(view.trace(*view.one_example(x, y)))

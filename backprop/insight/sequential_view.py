@@ -1,0 +1,137 @@
+"""A view of a `Sequential`."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backprop.engine.arrays import Array
+from backprop.engine.layers.activations import ACTIVATIONS, Elementwise, Sigmoid, Softmax
+from backprop.engine.layers.base import Layer, Workspace
+from backprop.engine.losses import CategoricalCrossentropy, Crossentropy
+from backprop.engine.network import Network
+from backprop.errors import BackpropError
+from backprop.insight.traces import LayerTrace, Trace
+from backprop.insight.views import View
+from backprop.keras.sequential import Sequential
+
+_COST_OF_A_VALUE = 100  # the time that a layer takes to handle one value, in multiply-adds
+_COSTLIEST_IN_FLOAT64 = 10**6
+
+
+class SequentialView(View):
+    def __init__(self, model: Sequential) -> None:
+        self._model, architecture = model, model.network.architecture
+        self.info = model.data_info
+        self.input_shape, self.width = architecture.shapes[0], math.prod(architecture.shapes[-1])
+        self.cost = 2 * architecture.largest_product + _COST_OF_A_VALUE * sum(
+            map(math.prod, architecture.shapes[1:])
+        )
+        dtype = np.float64 if self.cost <= _COSTLIEST_IN_FLOAT64 else model.network.dtype
+        self._network = Network(architecture, dtype).copy_from(model.network)
+        self.theta, self.state = self._network.theta, self._network.state
+        works = self._network.workspaces()
+        self.tensors = [tensor for work in works for tensor in work.params]
+        # The steps that begin a layer. Normalisation has only vectors, and counts with the layer before it.
+        self._starts = [i for i, work in enumerate(works) if work.params and work.params[0].ndim > 1]
+        if not self._starts:
+            raise BackpropError("the model has no layer of weights to look at; add a Dense layer")
+
+        loss, self._steps = model.loss, list(architecture.steps)
+        if isinstance(loss, Crossentropy) and loss.from_logits:
+            self._steps.append(loss.activation())  # so that the outputs are probabilities
+        last = self._steps[-1]
+        binary = (
+            isinstance(last, Sigmoid) and self.width == 1 and (loss is None or isinstance(loss, Crossentropy))
+        )
+        classifies = binary or isinstance(last, Softmax) or isinstance(loss, CategoricalCrossentropy)
+        self.classes = max(self.width, 2) if classifies or self.info.labels else None
+
+    @staticmethod
+    def weights_of(model: Sequential) -> tuple[Array, Array]:
+        """Copies of `theta` and `state`."""
+        return model.network.theta.copy(), model.network.state.copy()
+
+    def first_weights(self) -> Array:
+        first = self._starts[0]
+        return _kernel_and_bias(self._steps[first], self._network.workspaces()[first])[0]
+
+    def _numbers(self, x: ArrayLike) -> Array:
+        return self._model.inputs(x)
+
+    def outputs(self, x: Array) -> Array:
+        outputs = self._network.predict(x).reshape(len(x), -1)
+        for step in self._steps[len(self._network.architecture.steps) :]:
+            outputs = step.forward(outputs, Workspace())
+        return outputs
+
+    def loss(self, x: Array, targets: Array) -> float:
+        objective = self._model.objective()
+        with np.errstate(all="ignore"):
+            return float(
+                objective.loss.value(self._network.predict(x, depth=objective.depth), targets).mean()
+            )
+
+    def trace(self, x: Array, targets: Array, as_in_training: bool = False) -> Trace:
+        objective, network, steps = self._model.objective(), self._network, self._steps
+        targets, state = targets.astype(network.dtype), self.state.copy()
+        works = [*network.workspaces(), Workspace()][: len(steps)]
+        values = [x.astype(network.dtype)]
+        with network.threads(len(x)), np.errstate(all="ignore"):
+            for step, work in zip(steps, works):
+                shape = values[-1].shape
+                work.allocate(shape, (len(x), *step.output_shape(shape[1:])), network.dtype)
+                work.training = as_in_training and bool(work.state) and len(x) > 1
+                values.append(step.forward(values[-1], work))
+            self.state[...] = state  # in training, batch normalisation moves its averages
+
+            slopes = [objective.loss.gradient(values[objective.depth], targets)]  # dC by each of the values
+            for i in reversed(range(objective.depth)):
+                slopes.insert(0, steps[i].backward(values[i], values[i + 1], slopes[0], works[i]))
+            loss = float(objective.loss.value(values[objective.depth], targets).mean())
+
+            layers = [
+                _layer(steps[start:stop], works[start], values[start + 1 : stop + 1], slopes[start + 1])
+                for start, stop in zip(self._starts, [*self._starts[1:], len(steps)])
+            ]
+        return Trace(x, values[self._starts[0]], layers, targets, loss, objective.loss, dx=slopes[0])
+
+
+def _layer(steps: list[Layer], work: Workspace, values: list[Array], delta: Array) -> LayerTrace:
+    """`steps` begin with a layer of weights, and `values` are their outputs."""
+    w, b = _kernel_and_bias(steps[0], work)
+    dw, db = _kernel_and_bias(steps[0], Workspace(work.grads, (), work.state))
+    # Steps such as dropout do nothing outside training, and hand on the very array that they were given.
+    acting = [(step, x, y) for step, x, y in zip(steps[1:], values, values[1:]) if y is not x]
+    name, activated, slope = "identity", values[0], None
+    for step, x, y in acting:
+        if isinstance(step, (Elementwise, Softmax)):
+            name, activated = _name(step), y
+            slope = step.slope(x, y, out=None) if isinstance(step, Elementwise) else None
+            break
+    return LayerTrace(
+        kind=type(steps[0]).__name__,
+        steps=[_name(step) for step, _, _ in acting],
+        activation=name,
+        w=w,
+        b=b,
+        z=values[0],
+        a=values[-1],
+        activated=activated,
+        slope=slope,
+        delta=delta,
+        dw=dw / len(delta),
+        db=db / len(delta),
+    )
+
+
+def _kernel_and_bias(step: Layer, work: Workspace) -> tuple[Array, Array]:
+    """Copies, with the units first as in the lecture notes. A layer without a bias gets zeros."""
+    kernel, *others = step.weights(work)
+    return np.moveaxis(kernel, -1, 0).copy(), others[0].flatten() if others else np.zeros(kernel.shape[-1])
+
+
+def _name(step: Layer) -> str:
+    return next((name for name, kind in ACTIVATIONS.items() if type(step) is kind), type(step).__name__)

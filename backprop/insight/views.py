@@ -1,0 +1,117 @@
+"""One way to look at any model: the graded class, a student's own class, or a `Sequential`.
+
+A view works on its own copy of the weights, so nothing that is done through it changes the model.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backprop.engine.arrays import Array, Shape, as_numbers, as_rows, require_finite
+from backprop.engine.losses import SparseCategoricalCrossentropy, one_hot
+from backprop.errors import BackpropError
+from backprop.insight.traces import Trace
+from backprop.io.data_info import DataInfo
+
+_FEWEST_ROWS = 16
+_BUDGET = 8 * 10**9  # multiply-adds for one job: a few tenths of a second
+_SMALLEST_SIDE = 8  # of a square that is taken for an image when the model does not say
+
+
+class View:
+    """What the explanations, the diagnosis and the pictures need of a model."""
+
+    info: DataInfo
+    input_shape: Shape
+    width: int  # of the output
+    classes: int | None  # None for regression
+    cost: int  # of one example's forward pass, in multiply-adds or their worth in time
+    theta: Array  # every trained number, in one vector; change it, and the view computes with the change
+    tensors: list[Array]  # the same numbers, as views of each `w` and `b`
+    state: Array  # numbers that are kept but not trained
+
+    def outputs(self, x: Array) -> Array:
+        """(rows, width): probabilities, or the values of a regression."""
+        raise NotImplementedError
+
+    def loss(self, x: Array, targets: Array) -> float:
+        """The mean over the rows."""
+        raise NotImplementedError
+
+    def trace(self, x: Array, targets: Array, as_in_training: bool = False) -> Trace:
+        """Forward and back. `as_in_training` normalises by the batch's statistics; nothing is dropped out."""
+        raise NotImplementedError
+
+    def first_weights(self) -> Array:
+        """The first layer's `w`, with a row for each unit or filter."""
+        raise NotImplementedError
+
+    def _numbers(self, x: ArrayLike) -> Array:
+        """A user's values as the model takes them."""
+        raise NotImplementedError
+
+    def inputs(self, x: ArrayLike) -> Array:
+        """One example or several, checked, as rows."""
+        x = self._numbers(x)
+        if x.size == math.prod(self.input_shape):
+            x = x.reshape(1, -1)
+        x = as_rows("x", x, self.input_shape)
+        if not len(x):
+            raise BackpropError("x has no rows")
+        require_finite("x", x)
+        return x
+
+    def examples(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+        """The inputs, and their targets (rows, width). Classes may be given as numbers or one-hot."""
+        x, y = self.inputs(x), np.atleast_1d(as_numbers("y", y))
+        if len(x) == 1 and y.size == self.width:
+            y = y.reshape(1, -1)
+        if len(x) != len(y):
+            raise BackpropError(f"x has {len(x)} rows but y has {len(y)}")
+        if self.classes and self.width > 1 and y.size == len(y):
+            y = one_hot(SparseCategoricalCrossentropy().check(y, self.width), self.width)
+        y = as_rows("y", y, (self.width,))
+        require_finite("y", y)
+        return x, y
+
+    def one_example(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+        """`examples`, where there must be just one."""
+        if (rows := len(self.inputs(x))) > 1:
+            raise BackpropError(f"x has {rows} rows, but this follows one example; give x[0] and y[0]")
+        return self.examples(x, y)
+
+    def rows_in_time(self, passes: int) -> int:
+        """How many rows can go forward `passes` times while one waits. It does not depend on the computer."""
+        return max(_FEWEST_ROWS, _BUDGET // (self.cost * passes))
+
+    def sample(self, x: ArrayLike, y: ArrayLike, passes: int, most: int = 1000) -> tuple[Array, Array]:
+        """`examples`, cut down to a fixed sample of at most `rows_in_time(passes)`."""
+        x, targets = self.examples(x, y)
+        count = min(len(x), most, self.rows_in_time(passes))
+        rows = np.sort(np.random.default_rng(0).choice(len(x), count, replace=False))
+        return x[rows], targets[rows]
+
+    def by_class(self, outputs: Array) -> Array:
+        """Outputs or targets with a column for each class: a single output is the second's probability."""
+        if self.classes is None:
+            raise BackpropError("this picture is for a model that chooses one class, and this one does not")
+        return np.hstack([1 - outputs, outputs]) if self.width == 1 else outputs
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        names = self.info.class_names or self.info.labels or ()
+        return names if len(names) == self.classes else tuple(map(str, range(self.classes or 0)))
+
+    @property
+    def image_shape(self) -> Shape | None:
+        """(height, width, channels), if the inputs are images."""
+        size = math.prod(self.input_shape)
+        side = math.isqrt(size)
+        square = (side, side) if side >= _SMALLEST_SIDE and self.info.columns is None else ()
+        for shape in (self.input_shape, self.info.image_shape or (), square):
+            if len(shape) in (2, 3) and math.prod(shape) == size:
+                return (*shape, 1)[:3]
+        return None

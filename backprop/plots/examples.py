@@ -1,0 +1,170 @@
+"""What a classifier makes of single examples: its answers, its worst mistakes, and what decided them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from backprop.engine.arrays import Array
+from backprop.errors import BackpropError, whole_number
+from backprop.insight.models import view_of
+from backprop.insight.views import View
+from backprop.io.datasets import load_idx_folder
+from backprop.plots.style import new_figure, shortened
+from backprop.plots.tiles import as_picture, as_signed, tiles
+
+_LONGEST_NAME = 13
+_STEPS_FROM_BLANK = 8
+
+
+def predictions(
+    model: Any,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    *,
+    class_names: Sequence[str] | None = None,
+    figure: Figure | None = None,
+) -> Figure:
+    """The first 25 examples, each with its predicted class and probability. Mistakes are red.
+
+    Without x they are the model's `testX`, or for a `Sequential` Fashion-MNIST's test images.
+    """
+    view = view_of(model)
+    x, truth = _examples(model, view, x, y, most=25)
+    p, names = view.by_class(view.outputs(x)), _names(class_names, view.class_names)
+    truth = p.argmax(axis=1) if truth is None else truth
+    captions, colours = zip(*(_verdict(*example, names) for example in zip(p, truth)))
+    return tiles(
+        [as_picture(image) for image in _images(view, x)], captions, 5, colours=colours, figure=figure
+    )
+
+
+def mistakes(
+    model: Any,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    *,
+    count: int = 12,
+    columns: int = 6,
+    class_names: Sequence[str] | None = None,
+) -> Figure:
+    """The examples that the model gets wrong with the most confidence; without x, of its test images."""
+    view = view_of(model)
+    x, truth = _examples(model, view, x, y)
+    if truth is None:
+        raise BackpropError("mistakes needs the true classes too: mistakes(model, x, y)")
+    p = view.by_class(view.outputs(x))
+    return mistakes_among(_images(view, x), p, truth, class_names or view.class_names, count, columns)
+
+
+def mistakes_among(
+    images: Array,
+    probabilities: Array,
+    truth: Array,
+    class_names: Sequence[str] | None = None,
+    count: int = 12,
+    columns: int = 6,
+) -> Figure:
+    """`mistakes`, from images (n, height, width), probabilities (n, classes) and class numbers (n,)."""
+    names = _names(class_names, [str(number) for number in range(probabilities.shape[1])])
+    wrong = np.flatnonzero(probabilities.argmax(axis=1) != truth)
+    if not len(wrong):
+        figure = new_figure(5, 0.6)
+        figure.text(
+            0.5, 0.5, f"No mistakes in {len(truth):,} examples", ha="center", va="center", fontsize=12
+        )
+        return figure
+    worst = wrong[np.argsort(-probabilities[wrong].max(axis=1), kind="stable")][
+        : whole_number("count", count)
+    ]
+    return tiles(
+        [as_picture(images[row]) for row in worst],
+        [_verdict(probabilities[row], truth[row], names)[0] for row in worst],
+        whole_number("columns", columns),
+        title=f"The most confident of {len(wrong):,} mistakes in {len(truth):,} examples",
+    )
+
+
+def saliency(
+    model: Any,
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    *,
+    count: int = 6,
+    class_names: Sequence[str] | None = None,
+) -> Figure:
+    """The pixels that decided the first `count` predictions, each against the model's second choice.
+
+    Where y shows a prediction to be wrong, it is against the true class. Backpropagation carries on past
+    the first layer to the pixels; a pixel's part is its value times its gradient, averaged over the way
+    from a blank image to this one ("integrated gradients").
+    """
+    view = view_of(model)
+    if view.image_shape is None:
+        raise BackpropError("saliency draws pixels, and this model's inputs are not images")
+    x, truth = _examples(model, view, x, y, most=whole_number("count", count))
+    p, names = view.by_class(view.outputs(x)), _names(class_names, view.class_names)
+    second, first = np.argsort(p, axis=1)[:, -2:].T
+    truth = first if truth is None else truth
+    rivals = np.where(truth == first, second, truth)
+    parts = [
+        _parts(view, *example).reshape(view.image_shape).sum(axis=2) for example in zip(x, first, rivals)
+    ]
+    pictures = [as_picture(image) for image in _images(view, x)]
+    maps = [as_signed(part, np.quantile(np.abs(part), 0.99)) for part in parts]
+    captions, colours = zip(*(_verdict(*example, names) for example in zip(p, truth)))
+    return tiles(
+        pictures + [shade * (0.88 + 0.12 * picture) for shade, picture in zip(maps, pictures)],
+        [*captions, *(f"rather than\n{names[rival]}" for rival in rivals)],
+        len(x),
+        colours=[*colours, *["black"] * len(x)],
+        title="The pixels that decided each prediction",
+        note="blue pixels speak for the prediction, and orange ones for the other class",
+    )
+
+
+def _parts(view: View, x: Array, chosen: int, rival: int) -> Array:
+    """Each input's part in z[chosen] - z[rival]."""
+    way = np.multiply.outer((np.arange(_STEPS_FROM_BLANK) + 0.5) / _STEPS_FROM_BLANK, x)
+    # The output's delta is p - y, so between the two targets p cancels, however sure the model is.
+    to_chosen, to_rival = (view.trace(*view.examples(way, [c] * len(way))).dx for c in (chosen, rival))
+    parts: Array = x * (to_rival - to_chosen).mean(axis=0)
+    return parts
+
+
+def _examples(
+    model: Any, view: View, x: ArrayLike | None, y: ArrayLike | None, most: int | None = None
+) -> tuple[Array, Array | None]:
+    """The first `most` inputs, and their class numbers if those are known."""
+    if x is None and hasattr(model, "testX"):
+        x, y = model.testX[:most], model.testY[:most]
+    elif x is None:
+        fashion = load_idx_folder(None)
+        if view.image_shape != (28, 28, 1) or view.info.class_names not in (None, fashion.class_names):
+            raise BackpropError("give the examples to draw, x and y; this model is not one of Fashion-MNIST")
+        x, y = view.info.from_pixels(np.asarray(fashion.test_x)[:most]), np.asarray(fashion.test_y)[:most]
+    if y is None:
+        return view.inputs(x)[:most], None
+    x, targets = view.examples(x, y)
+    return x[:most], view.by_class(targets[:most]).argmax(axis=1)
+
+
+def _images(view: View, x: Array) -> Array:
+    return x.reshape(len(x), *(view.image_shape or (1, -1)))
+
+
+def _names(given: Sequence[str] | None, otherwise: Sequence[str]) -> list[str]:
+    if given is not None and len(given) != len(otherwise):
+        raise BackpropError(f"there are {len(given)} class_names for {len(otherwise)} classes")
+    return [shortened(str(name), _LONGEST_NAME) for name in (otherwise if given is None else given)]
+
+
+def _verdict(p: Array, truth: int, names: Sequence[str]) -> tuple[str, str]:
+    """An example's caption, and its colour."""
+    guess = int(p.argmax())
+    said = f"{names[guess]} {p[guess]:.0%}"
+    return (said, "black") if guess == truth else (f"{said}\nis: {names[truth]}", "red")

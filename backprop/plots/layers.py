@@ -1,0 +1,171 @@
+"""A network layer by layer: how large its gradients are, and what its first weights look for."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
+
+from backprop.engine.arrays import Array
+from backprop.errors import whole_number
+from backprop.insight.diagnosis import LayerHealth, measure
+from backprop.insight.models import view_of
+from backprop.insight.recording import Recorder, recorded, replay
+from backprop.plots.style import COLOURS, FAINT, SIGNED, new_figure, shortened, tidy
+from backprop.plots.tiles import as_signed, tiles
+
+_MOST_EPOCHS = 25
+_MOST_NAMED_LAYERS = 8
+_MOST_NAMED_INPUTS = 40
+_FEWEST_DECADES = 3  # on a log scale, so that a healthy network's gradients look as even as they are
+
+
+def gradient_flow(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorder | None = None) -> Figure:
+    """The size of each layer's gradients, and the share of its units that pass none on.
+
+    If a `Recorder` watched the training, a third panel follows each layer's gradient over the epochs.
+    """
+    view = view_of(model)
+    layers = measure(view.trace(*view.sample(x, y, passes=3), as_in_training=True))
+    snapshots = recorded(model, view, recorder, _MOST_EPOCHS)
+    figure = new_figure(12.6 if snapshots else 8.4, 3.7)
+    sizes, stuck, *over_time = figure.subplots(1, 3 if snapshots else 2)
+    _draw_sizes(sizes, layers)
+    _draw_stuck(stuck, layers)
+    if snapshots:
+        sample = view.sample(x, y, passes=3 * len(snapshots), most=500)
+        history = {
+            epoch: measure(view.trace(*sample, as_in_training=True)) for epoch in replay(view, snapshots)
+        }
+        _draw_epochs(over_time[0], history)
+    return figure
+
+
+def _by_layer(axes: Axes, layers: list[LayerHealth], ylabel: str, title: str) -> list[int]:
+    tidy(axes, "layer (the input is to the left)", ylabel).set(title=title, xlim=(0.5, len(layers) + 0.5))
+    numbers = [layer.number for layer in layers]
+    if len(layers) <= _MOST_NAMED_LAYERS:
+        names = ("conv" if layer.kind == "Conv2D" else layer.activation for layer in layers)
+        axes.set_xticks(numbers, [f"{n}\n{name}" for n, name in zip(numbers, names)])
+        axes.tick_params("x", labelsize=min(10, 54 / len(layers)))
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
+    return numbers
+
+
+def _draw_sizes(axes: Axes, layers: list[LayerHealth]) -> None:
+    numbers = _by_layer(axes, layers, "size (norm)", "Gradients, coming back from the right")
+    delta, gradient = np.transpose([(layer.delta, layer.gradient) for layer in layers])
+    axes.plot(numbers, _drawable(delta), "o-", label="δ, for one example")
+    axes.plot(numbers, _drawable(gradient), "s--", markersize=5, label="dw, for the batch")
+    _log_scale(axes, np.append(delta, gradient))
+    for number, size in zip(numbers, delta):
+        if not 0 < size < math.inf:  # a log scale has no place for it
+            word = "zero" if size == 0 else "overflow"
+            axes.text(
+                number,
+                0.03,
+                word,
+                transform=axes.get_xaxis_transform(),
+                ha="center",
+                rotation=90,
+                color=FAINT,
+            )
+    axes.legend(frameon=False)
+
+
+def _draw_stuck(axes: Axes, layers: list[LayerHealth]) -> None:
+    numbers = _by_layer(axes, layers, "share (%)", "Units that let no gradient through")
+    for name, colour in (("dead", "0.25"), ("saturated", COLOURS[4])):
+        shares = [100 * getattr(layer, name) for layer in layers]
+        if max(shares) >= 0.5:
+            bars = axes.bar(numbers, shares, 0.6, color=colour, label=name)
+            if len(layers) <= _MOST_NAMED_LAYERS:
+                axes.bar_label(bars, [f"{share:.0f}%" * (share >= 0.5) for share in shares], padding=2)
+    axes.set(ylim=(0, 122), yticks=range(0, 101, 25))
+    axes.grid(False, axis="x")
+    if axes.containers:
+        axes.legend(frameon=False, loc="upper right", ncols=2, borderaxespad=0)
+    else:
+        axes.text(0.5, 0.5, "none dead or saturated", transform=axes.transAxes, ha="center", color=FAINT)
+
+
+def _draw_epochs(axes: Axes, history: dict[int, list[LayerHealth]]) -> None:
+    tidy(axes, "epoch", "size of δ").set_title("Each layer's gradient during training")
+    sizes = np.array([[layer.delta for layer in layers] for layers in history.values()])
+    shades = ScalarMappable(Normalize(1, 1.12 * sizes.shape[1]), colormaps["viridis"])
+    for number in range(sizes.shape[1], 0, -1):
+        colour = shades.to_rgba(np.array(number))
+        axes.plot(list(history), _drawable(sizes[:, number - 1]), ".-", color=colour, label=str(number))
+    _log_scale(axes, sizes)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    named = axes.lines[:: -(-len(axes.lines) // 10)]
+    axes.legend(handles=named, title="layer", frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+
+
+def _drawable(sizes: Array) -> Array:
+    return np.where((sizes > 0) & (sizes < np.inf), sizes, np.nan)
+
+
+def _log_scale(axes: Axes, sizes: Array) -> None:
+    powers = np.log10(sizes[~np.isnan(_drawable(sizes))])
+    low, high = (powers.min(), powers.max()) if powers.size else (0, 0)
+    spare = max(0.08 * (high - low), (_FEWEST_DECADES - (high - low)) / 2)
+    axes.set_ylim(10 ** max(low - spare, -300), 10 ** min(high + spare, 300))
+    axes.set_yscale("log")
+    axes.yaxis.set_minor_locator(NullLocator())
+
+
+def weights(model: Any, count: int = 40) -> Figure:
+    """The first layer's weights: each unit's as an image, or each filter, up to `count` of them.
+
+    If the inputs are not images, they are one table with a row for each unit.
+    """
+    view = view_of(model)
+    every = view.first_weights()
+    w = every[: whole_number("count", count)]
+    noun = "filters" if w.ndim == 4 else "units"
+    which = f"{len(w)}" if len(w) == len(every) else f"first {len(w)} of {len(every)}"
+    title = f"The weights of layer 1's {which} {noun}"
+    if w.ndim != 4:
+        if view.image_shape is None or w[0].size != math.prod(view.image_shape):
+            return _weight_table(w.reshape(len(w), -1), view.info.columns, title)
+        w = w.reshape(len(w), *view.image_shape)
+    if w.shape[3] == 3:
+        pictures = [0.5 + 0.5 * unit / (np.abs(unit).max() or 1) for unit in np.nan_to_num(w)]
+        note = "grey is zero; each picture has its own scale"
+    else:  # a channel under another; one scale for all shows which units have learnt little
+        largest = float(np.quantile(np.abs(w), 0.995))
+        pictures = [as_signed(np.vstack(list(np.moveaxis(unit, 2, 0))), largest) for unit in w]
+        note = f"blue is positive and orange negative, in full at ±{largest:.2g}"
+    is_output = len(view.tensors) <= 2 and len(every) == view.classes
+    captions = [shortened(view.class_names[unit], 12) if is_output else str(unit) for unit in range(len(w))]
+    columns = 5 if len(w) <= 20 and len(w) % 5 == 0 else 8
+    return tiles(pictures, captions, columns, inches=1.1, title=title, note=note)
+
+
+def _weight_table(w: Array, columns: tuple[str, ...] | None, title: str) -> Figure:
+    units, inputs = w.shape
+    figure = new_figure(min(max(4.5, 2 + 0.3 * inputs), 11), min(max(3, 1.8 + 0.22 * units), 8))
+    axes = figure.subplots()
+    largest = np.abs(w).max() or 1
+    figure.colorbar(axes.imshow(w, SIGNED, vmin=-largest, vmax=largest, aspect="auto"), label="weight")
+    axes.set(title=title, xlabel="input", ylabel="unit")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if columns and len(columns) == inputs <= _MOST_NAMED_INPUTS:
+        names = [shortened(name, 24) for name in columns]
+        axes.set_xticks(range(inputs), names, rotation=45, ha="right", rotation_mode="anchor")
+    if inputs <= 8 and units <= 24:
+        for (unit, column), weight in np.ndenumerate(w):
+            colour = "white" if abs(weight) > 0.7 * largest else "black"
+            axes.text(column, unit, f"{weight:.2g}", ha="center", va="center", color=colour, fontsize=9)
+    return figure
