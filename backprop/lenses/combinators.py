@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.engine.layers.base import Workspace
 from backprop.lenses.composition import Rope, spans
-from backprop.lenses.steps import Piece, Run
-
-if TYPE_CHECKING:
-    from backprop.lenses.smooth import Para
+from backprop.lenses.steps import Composite, MapLayer, Run
 
 
-class Parallel(Piece):
+class Parallel(MapLayer):
     """(f @ g)(θ, φ, x, u) = (f(θ, x), g(φ, u))."""
 
-    def __init__(self, factors: Rope[Para], target: int, parameters: int) -> None:
+    def __init__(self, factors: Rope[Composite], target: int, parameters: int) -> None:
         super().__init__(target, parameters)
         self.factors = factors
 
@@ -36,10 +31,10 @@ class Parallel(Piece):
         return np.concatenate(dxs, axis=1) if work.needs_dx else work.dx
 
 
-class Reparametrised(Piece):
+class Reparametrised(MapLayer):
     """g(φ, x) = f(r(φ), x);  dφ is r's reverse derivative of dθ."""
 
-    def __init__(self, f: Para, r: Para) -> None:
+    def __init__(self, f: Composite, r: Composite) -> None:
         super().__init__(f.target, r.source)
         self.f, self.r = f, r
 
@@ -59,10 +54,10 @@ class Reparametrised(Piece):
         return dx
 
 
-class Batched(Piece):
+class Batched(MapLayer):
     """g(θ, x₁, ..., xₙ) = mean f(θ, xᵢ)."""
 
-    def __init__(self, f: Para, size: int) -> None:
+    def __init__(self, f: Composite, size: int) -> None:
         super().__init__(f.target, f.parameters)
         self.f, self.size = f, size
 
@@ -78,10 +73,10 @@ class Batched(Piece):
         return result
 
 
-class Underlying(Piece):
+class Underlying(MapLayer):
     """g(θ, x) = f(θ, x), where θ is now an input like x, so that each row has its own."""
 
-    def __init__(self, f: Para) -> None:
+    def __init__(self, f: Composite) -> None:
         super().__init__(f.target)
         self.f = f
 
@@ -99,10 +94,10 @@ class Underlying(Piece):
         return np.concatenate([dthetas, dx], axis=1)
 
 
-class Parametrised(Piece):
+class Parametrised(MapLayer):
     """The reverse of `Underlying`: f's first inputs become parameters, whose gradient sums over the rows."""
 
-    def __init__(self, f: Para, parameters: int) -> None:
+    def __init__(self, f: Composite, parameters: int) -> None:
         super().__init__(f.target, parameters)
         self.f = f
 

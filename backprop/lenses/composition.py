@@ -8,11 +8,9 @@ from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
 from backprop.errors import BackpropError
+from backprop.lenses.limits import MAX_DEPTH, MAX_LENGTH
 
 T = TypeVar("T")
-
-MAX_LENGTH = 1_000_000
-MAX_DEPTH = 100  # of composites inside composites; a chain, however long, is one level
 
 
 class Rope(Generic[T]):

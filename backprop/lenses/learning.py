@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, as_numbers, require_finite
 from backprop.engine.health import LIKELY_CAUSE, exploded
+from backprop.engine.tuning.threads import blas_threads_for
 from backprop.errors import BackpropError, DivergenceError, whole_number
 from backprop.lenses.lens import Lens, identity_lens, reverse_derivative, stage_of
 from backprop.lenses.maps import Map, as_vector, row_by_row
@@ -66,10 +67,11 @@ def one_epoch_update(loss: Para, optimizer: Optimizer, examples: ArrayLike, batc
 
     def put(state: Array) -> Array:
         if isinstance(optimizer, LensOptimizer) and state.dtype != object:
-            return training.epoch(optimizer, state, batch_size)  # the same updates, in the engine's loop
-        for x, y in training.batches(batch_size):
-            _, back = step(len(x)).run(np.concatenate([state, training.joined(x, y)]))
-            state = back(state[:0])[: len(state)]
+            return training.epoch(optimizer, state, batch_size)  # the same updates, sooner
+        with blas_threads_for(batch_size * loss.parameters):
+            for x, y in training.batches(batch_size):
+                _, back = step(len(x)).run(np.concatenate([state, np.hstack([x, y]).ravel()]))
+                state = back(state[:0])[: len(state)]
         return state
 
     return Epoch(updater.source[0], lambda state: training.mean_loss(updater.run(state)[0]), put)
@@ -136,12 +138,9 @@ def _loss(lens: Lens, state: Array) -> float:
 
 def _next_epoch(lens: Lens, state: Array, epoch: int, first: float) -> tuple[Array, float]:
     """The next state and its loss, unless that has exploded."""
-    try:
-        with np.errstate(all="ignore"):
-            after = lens.put(state)
-        loss = _loss(lens, after)
-    except DivergenceError:
-        loss = math.nan
+    with np.errstate(all="ignore"):
+        after = lens.put(state)
+    loss = _loss(lens, after)
     if not exploded(loss, first, lambda: _loss(lens, np.zeros_like(state))):
         return after, loss
     error = Diverged(

@@ -18,11 +18,11 @@ from backprop.engine.losses import (
     MeanSquaredError,
 )
 from backprop.errors import whole_number
-from backprop.lenses.smooth import Smooth, from_layer
-from backprop.lenses.steps import Piece
+from backprop.lenses.smooth import Smooth, smooth_from
+from backprop.lenses.steps import MapLayer
 
 
-class LossLayer(Piece):
+class LossLayer(MapLayer):
     """A loss that depends on outputs - targets, unless a subclass says otherwise."""
 
     def __init__(self, loss: Loss, n: int) -> None:
@@ -30,7 +30,7 @@ class LossLayer(Piece):
         self.loss, self.n = loss, whole_number("n", n)
 
     def as_map(self) -> Smooth:
-        return from_layer(self, 2 * self.n, 1)
+        return smooth_from(self, 2 * self.n)
 
     def value(self, outputs: Array, targets: Array) -> Array:
         return self.loss.value(outputs, targets)[:, None]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array
-from backprop.engine.layers.activations import get_activation
+from backprop.engine.layers.activations import ACTIVATIONS, get_activation
 from backprop.engine.layers.base import Layer
 from backprop.engine.layers.dense import Dense
 from backprop.engine.layers.reshaping import Rescaling
@@ -18,8 +18,8 @@ from backprop.errors import BackpropError, whole_number
 from backprop.lenses.combinators import Parametrised
 from backprop.lenses.composition import Rope
 from backprop.lenses.maps import as_vector, guarded, row_by_row
-from backprop.lenses.smooth import Para, Smooth, from_layer, from_piece, require_map
-from backprop.lenses.steps import Function, Step
+from backprop.lenses.smooth import Para, Smooth, from_layer, require_map, smooth_from
+from backprop.lenses.steps import Function, Step, UsersLayer
 
 
 def affine(inputs: int, outputs: int) -> Para:
@@ -35,7 +35,8 @@ def activation(n: int, name: str | Layer) -> Smooth:
     alone = Architecture([get_activation(name)], (n,))
     if alone.parameters.count or alone.state.count or alone.shapes[-1] != (n,):
         raise BackpropError(f"{name!r} is not an activation: it has weights, or changes the dimension")
-    return Smooth(0, n, n, Rope(*map(Step, alone.steps)))
+    ours = *ACTIVATIONS.values(), Rescaling
+    return Smooth(0, n, n, Rope(*(Step(s if type(s) in ours else UsersLayer(s)) for s in alone.steps)))
 
 
 def relu(n: int) -> Smooth:
@@ -66,7 +67,7 @@ def scale(n: int, factor: ArrayLike, offset: ArrayLike = 0.0) -> Smooth:
 def _each(n: int, function: Callable[[Array], Array], slope: Callable[[Array, Array], Array]) -> Smooth:
     """`function` of each number, whose derivative is slope(x, y)."""
     n = whole_number("n", n)
-    return from_layer(Function(n, function, lambda x, y, dy: dy * slope(x, y)), n, n)
+    return smooth_from(Function(n, function, lambda x, y, dy: dy * slope(x, y)), n)
 
 
 def exp(n: int) -> Smooth:
@@ -89,7 +90,7 @@ def add(n: int) -> Smooth:
     """(x, y) -> x + y, from ℝ^2n to ℝ^n."""
     n = whole_number("n", n)
     layer = Function(n, lambda x: x[:, :n] + x[:, n:], lambda x, y, dy: np.concatenate([dy, dy], axis=1))
-    return from_layer(layer, 2 * n, n)
+    return smooth_from(layer, 2 * n)
 
 
 def multiply(n: int) -> Smooth:
@@ -99,14 +100,14 @@ def multiply(n: int) -> Smooth:
     def reverse(x: Array, y: Array, dy: Array) -> Array:
         return np.concatenate([dy * x[:, n:], dy * x[:, :n]], axis=1)
 
-    return from_layer(Function(n, lambda x: x[:, :n] * x[:, n:], reverse), 2 * n, n)
+    return smooth_from(Function(n, lambda x: x[:, :n] * x[:, n:], reverse), 2 * n)
 
 
 def total(n: int) -> Smooth:
     """x -> Σ x."""
     n = whole_number("n", n)
     layer = Function(1, lambda x: x.sum(axis=1, keepdims=True), lambda x, y, dy: np.repeat(dy, n, axis=1))
-    return from_layer(layer, n, 1)
+    return smooth_from(layer, n)
 
 
 def mean(n: int) -> Para:
@@ -125,7 +126,7 @@ def product(n: int) -> Smooth:
         dx: Array = dy * product_before(x) * product_before(x[:, ::-1])[:, ::-1]
         return dx
 
-    return from_layer(Function(1, lambda x: x.prod(axis=1, keepdims=True), reverse), whole_number("n", n), 1)
+    return smooth_from(Function(1, lambda x: x.prod(axis=1, keepdims=True), reverse), whole_number("n", n))
 
 
 def select(n: int, indices: Sequence[int]) -> Smooth:
@@ -141,7 +142,7 @@ def select(n: int, indices: Sequence[int]) -> Smooth:
         np.add.at(dx.T, columns, np.asarray(dy).T)
         return dx.view(type(x))
 
-    return from_layer(Function(len(columns), lambda x: x[:, columns], reverse), n, len(columns))
+    return smooth_from(Function(len(columns), lambda x: x[:, columns], reverse), n)
 
 
 def copy(n: int) -> Smooth:
@@ -166,7 +167,7 @@ def smooth_map(
     forward, backward = guarded("function", function, target), guarded("reverse", reverse, source)
     if not rows:
         forward, backward = row_by_row(forward), row_by_row(backward)
-    return from_layer(Function(target, forward, lambda x, y, dy: backward(x, dy)), source, target)
+    return smooth_from(Function(target, forward, lambda x, y, dy: backward(x, dy)), source)
 
 
 def parametrised(parameters: int, f: Smooth) -> Para:
@@ -175,4 +176,4 @@ def parametrised(parameters: int, f: Smooth) -> Para:
     parameters = whole_number("parameters", parameters)
     if f.parameters or parameters > f.source:
         raise BackpropError(f"parametrised needs a smooth map of at least {parameters} inputs, not {f}")
-    return from_piece(Parametrised(f, parameters), f.source - parameters, f.depth + 1)
+    return from_layer(Parametrised(f, parameters), f.source - parameters, f.depth + 1)

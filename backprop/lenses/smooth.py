@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import functools
-from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.architecture import MAX_ACTIVATIONS, MAX_PARAMETERS
 from backprop.engine.arrays import Array
-from backprop.engine.layers.base import Layer
+from backprop.engine.tuning.threads import blas_threads_for
 from backprop.errors import BackpropError, whole_number
 from backprop.lenses.combinators import Batched, Parallel, Reparametrised, Underlying
 from backprop.lenses.composition import Rope, checked_depth, require_joinable
 from backprop.lenses.formulas import Formulas, Names, formulas_of, numbered
 from backprop.lenses.maps import Map, Widths, as_points, as_vector, at_points, reals
-from backprop.lenses.steps import Function, Piece, Run, Step
+from backprop.lenses.steps import Composite, Function, MapLayer, Run, Step
 
 
-class Para:
+class Para(Composite):
     """f(θ, x), with θ in ℝ^parameters, x in ℝ^source and the value in ℝ^target.
 
     `f >> g` is f and then g; `f @ g` is the two side by side. In both, θ lists f's parameters first.
@@ -28,14 +27,9 @@ class Para:
     def __init__(self, parameters: int, source: int, target: int, steps: Rope[Step], depth: int = 0) -> None:
         if (size := max(parameters, source, target)) > MAX_PARAMETERS:
             raise BackpropError(f"the map needs vectors in ℝ^{size}; the limit is {MAX_PARAMETERS:,} numbers")
-        self.parameters, self.source, self.target = parameters, source, target
-        self._steps = steps
+        super().__init__(parameters, source, target, steps)
         self.depth = checked_depth(depth)
-        self._factors: Rope[Para] | None = None  # if it was made by @
-
-    @property
-    def steps(self) -> list[Step]:
-        return self._steps.items
+        self._factors: Rope[Composite] | None = None  # if it was made by @
 
     def __repr__(self) -> str:
         kind = f"{reals(self.source)} -> {reals(self.target)}"
@@ -50,7 +44,8 @@ class Para:
 
     def apply(self, theta: Array, rows: Array) -> Array:
         """The same on arrays that need no checking: (points, source) -> (points, target)."""
-        return Run(self.steps, theta, np.empty_like(theta)).forward(rows)
+        with blas_threads_for(len(rows) * self.parameters):
+            return Run(self.steps, theta, np.empty_like(theta)).forward(rows)
 
     def __rshift__(self, other: Para) -> Para:
         require_map("what follows >>", other)
@@ -61,17 +56,17 @@ class Para:
 
     def __matmul__(self, other: Para) -> Para:
         require_map("what follows @", other)
-        factors: Rope[Para] = Rope(self._factors or self, other._factors or other)
+        factors: Rope[Composite] = Rope(self._factors or self, other._factors or other)
         layer = Parallel(factors, self.target + other.target, self.parameters + other.parameters)
         depth = max(f.depth + (f._factors is None) for f in (self, other))
-        both = from_piece(layer, self.source + other.source, depth)
+        both = from_layer(layer, self.source + other.source, depth)
         both._factors = factors
         return both
 
     @functools.cached_property
     def underlying(self) -> Smooth:
         """The smooth map of θ and x together: ℝ^(parameters + source) -> ℝ^target."""
-        whole = cast(Smooth, from_piece(Underlying(self), self.parameters + self.source, self.depth + 1))
+        whole = smooth_from(Underlying(self), self.parameters + self.source, self.depth + 1)
         whole.arguments = {"theta": self.parameters, "x": self.source}
         return whole
 
@@ -81,12 +76,12 @@ class Para:
             r = constant(as_vector("theta", r, self.parameters))
         if r.parameters or r.target != self.parameters:
             raise BackpropError(f"reparametrise needs a smooth map into ℝ^{self.parameters}, not {r}")
-        return from_piece(Reparametrised(self, r), self.source, max(self.depth, r.depth) + 1)
+        return from_layer(Reparametrised(self, r), self.source, max(self.depth, r.depth) + 1)
 
     def adjust_to_batch_size(self, batch_size: int) -> Para:
         """The mean of f over `batch_size` inputs, which are given one after another and share θ."""
         size = whole_number("batch_size", batch_size)
-        return from_piece(Batched(self, size), size * self.source, self.depth + 1)
+        return from_layer(Batched(self, size), size * self.source, self.depth + 1)
 
     def formulas(self, names: Names = None) -> Formulas:
         """Each output as a formula. `names`, such as "a b x", are for θ and then x."""
@@ -156,12 +151,13 @@ def _new(parameters: int, source: int, target: int, steps: Rope[Step], depth: in
     return (Para if parameters else Smooth)(parameters, source, target, steps, depth)
 
 
-def from_piece(layer: Piece, source: int, depth: int = 0) -> Para:
+def from_layer(layer: MapLayer, source: int, depth: int = 0) -> Para:
     return _new(layer.parameters, source, layer.target, Rope(Step(layer, layer.parameters)), depth)
 
 
-def from_layer(layer: Layer, source: int, target: int) -> Smooth:
-    return Smooth(0, source, target, Rope(Step(layer)))
+def smooth_from(layer: MapLayer, source: int, depth: int = 0) -> Smooth:
+    """`from_layer`, for one with no parameters."""
+    return Smooth(0, source, layer.target, Rope(Step(layer)), depth)
 
 
 def require_map(name: str, f: object) -> None:
@@ -177,4 +173,4 @@ def constant(values: ArrayLike, source: int = 0) -> Smooth:
         lambda x: np.zeros_like(x, shape=(len(x), len(vector))) + vector,
         lambda x, y, dy: np.zeros_like(x),
     )
-    return from_layer(layer, whole_number("source", source, minimum=0), len(vector))
+    return smooth_from(layer, whole_number("source", source, minimum=0))

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from backprop.engine.arrays import Array, Shape
+from backprop.engine.arrays import Array, Shape, ones
 from backprop.engine.chain import Chain
 from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.layers.dense import Dense
-from backprop.lenses.composition import spans
+from backprop.lenses.composition import Rope, spans
 
 
 class Step(NamedTuple):
@@ -32,31 +31,51 @@ def tensors(steps: Sequence[Step], theta: Array) -> list[list[Array]]:
     return [step.tensors(theta[span]) for step, span in zip(steps, spans(s.parameters for s in steps))]
 
 
+class Composite:
+    """Steps that take ℝ^source to ℝ^target, with θ in ℝ^parameters. `Para` adds the operators."""
+
+    def __init__(self, parameters: int, source: int, target: int, steps: Rope[Step]) -> None:
+        self.parameters, self.source, self.target = parameters, source, target
+        self._steps = steps
+
+    @property
+    def steps(self) -> list[Step]:
+        return self._steps.items
+
+
 class Run(Chain):
     """The engine's chain on a flat θ, with no buffers, so that it takes symbols too. It fills in `dtheta`."""
 
     def __init__(self, steps: Sequence[Step], theta: Array, dtheta: Array, needs_dx: bool = True) -> None:
         self._works = list(map(Workspace, tensors(steps, theta), tensors(steps, dtheta)))
         super().__init__(zip((step.layer for step in steps), self._works), needs_dx)
-        self._forwards = [(functools.partial(_in_kind, forward), work) for forward, work in self._forwards]
 
     @classmethod
     def without_parameters(cls, steps: Sequence[Step]) -> Run:
         return cls(steps, np.empty(0), np.empty(0))
 
     def backward(self, dy: Array) -> Array:
-        ones = np.ones((1, len(dy)))
+        row_of_ones = ones((1, len(dy)), np.dtype(np.float64))
         for work in self._works:
-            work.ones = ones
+            work.ones = row_of_ones
         return super().backward(dy)
 
 
-def _in_kind(forward: Callable[..., Array], x: Array, work: Workspace) -> Array:
-    """Symbols stay symbols, even through a layer that makes a plain array of them."""
-    return forward(x, work).view(type(x))
+class UsersLayer(Layer):
+    """An activation that someone else wrote, which may turn an array of symbols into a plain one."""
+
+    def __init__(self, layer: Layer) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        return self.layer.forward(x, work).view(type(x))
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        return self.layer.backward(x, y, dy, work)
 
 
-class Piece(Layer):
+class MapLayer(Layer):
     """A layer of the lenses' own: `target` outputs, and its `parameters` in one flat vector."""
 
     def __init__(self, target: int, parameters: int = 0) -> None:
@@ -75,7 +94,7 @@ class Piece(Layer):
         return (work.params[0], work.grads[0]) if self.parameters else (x[0, :0], x[0, :0])
 
 
-class Function(Piece):
+class Function(MapLayer):
     """y = function(x) and dx = reverse(x, y, dy), on rows."""
 
     def __init__(

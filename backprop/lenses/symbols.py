@@ -14,12 +14,14 @@ import numpy as np
 import sympy
 
 from backprop.engine.arrays import Array
-from backprop.lenses.formulas import MAX_FORMULAS, too_large
-
-MAX_TERMS = 1000  # symbols, numbers and operations in one formula
-MAX_TOTAL_TERMS = 20_000
-MAX_NESTING = 40
-MAX_PRODUCTS = 2000  # in one matrix product
+from backprop.lenses.limits import (
+    MAX_FORMULAS,
+    MAX_NESTING,
+    MAX_PRODUCTS,
+    MAX_TERMS,
+    MAX_TOTAL_TERMS,
+    too_large,
+)
 
 
 def expression(value: Any) -> Any:
