@@ -74,8 +74,11 @@ class Architecture:
 
     def frozen(self) -> set[int]:
         """Which of `parameters.tensors` belong to layers that are not `trainable` just now."""
-        steps = (step for step, places in zip(self.steps, self.parameters.places) for _ in places)
-        return {index for index, step in enumerate(steps) if not step.trainable}
+        trained = (
+            step.trainable and self.layers[owner].trainable for step, owner in zip(self.steps, self.owners)
+        )
+        by_tensor = (flag for flag, places in zip(trained, self.parameters.places) for _ in places)
+        return {index for index, flag in enumerate(by_tensor) if not flag}
 
     def weight_shapes(self) -> list[Shape]:
         """The shapes of `Network.weights`, found on views of a single zero."""
@@ -86,4 +89,4 @@ class Architecture:
     def describe(self, step: int) -> str:
         """The layer that a step belongs to, as messages name it: "layer 2 (Dense)"."""
         layer = self.layers[self.owners[step]]
-        return f"layer {self.owners[step] + 1} ({layer.name or type(layer).__name__})"
+        return f"layer {self.owners[step] + 1} ({layer.given_name or type(layer).__name__})"

@@ -9,18 +9,19 @@ from backprop.errors import BackpropError
 
 Made = TypeVar("Made", bound="Configurable")
 
-BUILT_IN: dict[str, type[Configurable]] = {}  # the engine's own classes, by name
+BUILT_IN: dict[str, type[Configurable]] = {}  # this package's own classes, by name
 
 
 class Configurable:
-    """A layer, loss, optimiser, schedule or initialiser."""
+    """A layer, loss, metric, optimiser, schedule, initialiser or regulariser."""
 
+    prefix = ""  # before its name in a file, where two kinds of class share names
     _keywords: dict[str, Any]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if cls.__module__.startswith("backprop.engine."):
-            BUILT_IN[cls.__name__] = cls
+        if cls.__module__.startswith(("backprop.engine.", "backprop.keras.")):
+            BUILT_IN[cls.prefix + cls.__name__] = cls
 
     def __new__(cls: type[Made], *args: Any, **keywords: Any) -> Made:
         made = super().__new__(cls)

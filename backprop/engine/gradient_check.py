@@ -100,7 +100,7 @@ def check_network(network: Network, objective: Objective, data: Examples) -> Gra
     x = data.x + JITTER * rng.standard_normal(data.x.shape)
     network.theta += JITTER * rng.standard_normal(network.theta.shape)
     start = rng.bit_generator.state
-    run = Pass(network, len(data.x), objective.depth, rng, needs_dx=True)
+    run = Pass(network, len(data.x), objective.depth, rng, needs_dx=True, flat=True)
     targets = objective.targets(data, slice(None), x.dtype)
 
     def forward() -> Array:
@@ -124,7 +124,7 @@ def check_network(network: Network, objective: Objective, data: Examples) -> Gra
         lambda: total(forward()) + network.penalty(), [*_parameters(network), ("the input", x, dx)]
     )
     if not report:
-        report.mismatches[:0] = _faulty_step(network, run.values)
+        report.mismatches[:0] = _faulty_step(network, run.values[: objective.depth + 1])
     return GradientReport(of_loss.checked + report.checked, report.mismatches)
 
 

@@ -27,6 +27,17 @@ class RandomUniform(Configurable):
         return rng.uniform(self.minval, self.maxval, shape)
 
 
+class RandomNormal(Configurable):
+    """Normal, with this `mean` and standard deviation."""
+
+    def __init__(self, mean: float = 0.0, stddev: float = 0.05) -> None:
+        self.mean = real_number("mean", mean, -1e300)
+        self.stddev = real_number("stddev", stddev)
+
+    def __call__(self, rng: np.random.Generator, shape: Shape, fan_in: int, fan_out: int) -> Array:
+        return rng.normal(self.mean, self.stddev, shape)
+
+
 def _uniform(variance: Callable[[int, int], float]) -> Draw:
     return lambda rng, shape, *fans: math.sqrt(3 * variance(*fans)) * rng.uniform(-1, 1, shape)
 
@@ -46,12 +57,16 @@ INITIALIZERS: dict[str, Draw] = {
     "glorot_normal": _truncated_normal(lambda fan_in, fan_out: 2 / (fan_in + fan_out)),
     "he_uniform": _uniform(lambda fan_in, _: 2 / fan_in),
     "he_normal": _truncated_normal(lambda fan_in, _: 2 / fan_in),
+    "lecun_uniform": _uniform(lambda fan_in, _: 1 / fan_in),
+    "lecun_normal": _truncated_normal(lambda fan_in, _: 1 / fan_in),
+    "normal": RandomNormal(),
+    "random_normal": RandomNormal(),
     "uniform": RandomUniform(),
     "random_uniform": RandomUniform(),
     "zeros": lambda rng, shape, *_: np.zeros(shape),
     "ones": lambda rng, shape, *_: np.ones(shape),
     "coursework_kernel": _uniform(lambda fan_in, _: 1 / (3 * fan_in)),  # +-1 / sqrt(fan_in)
-    "coursework_bias": lambda rng, shape, *_: rng.normal(0, 0.1, shape),
+    "coursework_bias": RandomNormal(0, 0.1),
 }
 
 

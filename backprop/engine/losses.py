@@ -6,6 +6,8 @@ input of the final softmax or sigmoid, so that nothing overflows and the gradien
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -13,7 +15,10 @@ from backprop.engine.arrays import Array, as_numbers, as_rows, require_finite, r
 from backprop.engine.configurable import Configurable
 from backprop.engine.layers.activations import Sigmoid, Softmax, Softplus, safe_logits, sigmoid, softmax
 from backprop.engine.layers.base import Layer, Workspace
+from backprop.engine.layers.handle import as_tensor
 from backprop.errors import BackpropError, look_up, real_number
+
+_LEAST_PROBABILITY = 1e-7  # for a loss of given probabilities, as in Keras; training never needs it
 
 
 def _row_means(a: Array) -> Array:
@@ -43,6 +48,25 @@ class Loss(Configurable):
         """Some rows of the checked targets, as `value` and `gradient` take them."""
         return y
 
+    def outputs_for(self, predictions: Array) -> Array:
+        """What `value` takes, given what the network gives: this undoes the activation that it `includes`."""
+        return predictions
+
+    def each_row(self, y_true: ArrayLike, y_pred: ArrayLike) -> Array:
+        """Each row's loss, for a user's targets and predictions. A vector of predictions is one row."""
+        predictions = as_numbers("y_pred", y_pred).astype(np.float64)
+        *rows, width = predictions.shape
+        y = as_numbers("y_true", y_true)
+        y = y.reshape(math.prod(rows), -1) if y.shape[: len(rows)] == tuple(rows) else y
+        targets = self.encode(self.check(y, width, "y_true"), width)
+        if len(targets) != math.prod(rows):
+            raise BackpropError(f"y_true has {len(targets)} rows but y_pred has {math.prod(rows)}")
+        return as_tensor(self.value(self.outputs_for(predictions.reshape(-1, width)), targets).reshape(rows))
+
+    def __call__(self, y_true: ArrayLike, y_pred: ArrayLike) -> Array:
+        """The mean of `each_row`."""
+        return as_tensor(self.each_row(y_true, y_pred).mean())
+
 
 class MeanSquaredError(Loss):
     """L = mean (a - y)²;  dL/da = 2 (a - y) / width."""
@@ -64,6 +88,24 @@ class MeanAbsoluteError(Loss):
         return np.sign(outputs - targets) / outputs.shape[-1]
 
 
+class Huber(Loss):
+    """Squared for errors e = a - y of up to δ, and absolute beyond, so that outliers pull less.
+
+    With c = e clipped to ±δ:  L = mean c (e - c / 2);  dL/da = c / width.
+    """
+
+    def __init__(self, delta: float = 1.0) -> None:
+        self.delta = real_number("delta", delta, 1e-30)
+
+    def value(self, outputs: Array, targets: Array) -> Array:
+        error = outputs - targets
+        clipped = np.clip(error, -self.delta, self.delta)
+        return _row_means(clipped * (error - clipped / 2))
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        return np.clip(outputs - targets, -self.delta, self.delta) / outputs.shape[-1]
+
+
 class Crossentropy(Loss):
     """With `from_logits` the network ends without its softmax or sigmoid.
 
@@ -76,6 +118,12 @@ class Crossentropy(Loss):
         self.from_logits = from_logits
         self.label_smoothing = real_number("label_smoothing", label_smoothing, below=1)
         self.includes = None if from_logits else self.activation
+
+    def outputs_for(self, predictions: Array) -> Array:
+        if self.from_logits:
+            return predictions
+        p = np.clip(predictions.astype(np.float64), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        return np.log(p / (1 - p) if self.activation is Sigmoid else p)
 
     def _smooth(self, y: Array, classes: int) -> Array:
         return y * (1 - self.label_smoothing) + self.label_smoothing / classes if self.label_smoothing else y
@@ -160,6 +208,7 @@ LOSSES: dict[str, type[Loss]] = {
     "mse": MeanSquaredError,
     "mean_absolute_error": MeanAbsoluteError,
     "mae": MeanAbsoluteError,
+    "huber": Huber,
     "binary_crossentropy": BinaryCrossentropy,
     "categorical_crossentropy": CategoricalCrossentropy,
     "sparse_categorical_crossentropy": SparseCategoricalCrossentropy,
@@ -167,4 +216,8 @@ LOSSES: dict[str, type[Loss]] = {
 
 
 def get_loss(loss: str | Loss) -> Loss:
-    return loss if isinstance(loss, Loss) else look_up("loss", loss, LOSSES)()
+    """From a name, the name of a class, or an instance."""
+    if isinstance(loss, Loss):
+        return loss
+    by_class = {kind.__name__: kind for kind in LOSSES.values()}
+    return (by_class.get(str(loss)) or look_up("loss", loss, LOSSES))()

@@ -14,6 +14,7 @@ from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Shape, as_rows, buffer, require_finite
 from backprop.engine.chain import Chain
 from backprop.engine.layers.base import Workspace
+from backprop.engine.layers.reshaping import Flatten
 from backprop.engine.tuning.threads import blas_threads_for, one_blas_thread
 from backprop.errors import BackpropError, whole_number
 
@@ -63,7 +64,7 @@ class Network:
         """A block in which BLAS has the threads that suit batches of `rows`."""
         if self.architecture.uses_threads:
             return one_blas_thread()
-        return blas_threads_for(rows * self.architecture.largest_product)
+        return blas_threads_for(self.architecture.largest_product, rows)
 
     def initialize(self, rng: np.random.Generator) -> Network:
         """Draw starting weights; every model of a stack gets the same ones."""
@@ -114,7 +115,10 @@ class Network:
 
 
 class Pass(Chain):
-    """The first `depth` steps of a network, with buffers for batches of `rows`. Given `rng`, it trains."""
+    """The first `depth` steps of a network, with buffers for batches of `rows`. Given `rng`, it trains.
+
+    With `flat`, an image-shaped output comes as flat rows, as a loss takes it.
+    """
 
     def __init__(
         self,
@@ -123,9 +127,13 @@ class Pass(Chain):
         depth: int | None = None,
         rng: np.random.Generator | None = None,
         needs_dx: bool = False,
+        flat: bool = False,
     ) -> None:
         works, shapes = network.workspaces()[:depth], network.architecture.shapes
-        super().__init__(zip(network.architecture.steps, works), needs_dx)
+        steps = list(zip(network.architecture.steps, works))
+        if flat and len(shapes[len(works)]) > 1:
+            steps.append((Flatten(), Workspace()))
+        super().__init__(steps, needs_dx)
         for work, x_shape, y_shape in zip(works, shapes, shapes[1:]):
             # Before the first parameter, all the models of a stack compute the same thing.
             stack = network.stack if work.needs_dx or work.params else ()

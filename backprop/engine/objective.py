@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,27 +14,45 @@ from backprop.engine.arrays import Array, Logs, as_rows, require_finite
 from backprop.engine.examples import Examples
 from backprop.engine.layers.activations import Sigmoid, Softmax
 from backprop.engine.layers.base import Workspace
-from backprop.engine.losses import Crossentropy, Loss
-from backprop.engine.metrics import Metric, accuracy, get_metrics
+from backprop.engine.layers.reshaping import Reshape
+from backprop.engine.losses import (
+    CategoricalCrossentropy,
+    Crossentropy,
+    Huber,
+    Loss,
+    MeanAbsoluteError,
+    MeanSquaredError,
+)
+from backprop.engine.metrics import Metric, NamedMetric, accuracy, get_metrics
 from backprop.engine.network import Network
 from backprop.errors import BackpropError
 
 __all__ = ["Logs", "Objective", "Tally"]
 
+OUT_OF_REACH = 0.01  # the share of the targets' variance that may lie beyond the last activation: mere noise
+
 
 class Objective:
-    """`depth` steps of the network come before the loss, which may apply the last step itself."""
+    """`depth` steps of the network come before the loss, which may apply the last step itself.
+
+    The loss sees an image-shaped output as one flat row of `width` numbers.
+    """
 
     def __init__(self, architecture: Architecture, loss: Loss, metrics: Sequence[Metric] = ()) -> None:
         self.loss = loss
         self.metrics = metrics
-        self.input_shape = architecture.shapes[0]
-        if len(architecture.shapes[-1]) != 1:
+        self.input_shape, self.output_shape = architecture.shapes[0], architecture.shapes[-1]
+        self.width = math.prod(self.output_shape)
+        self.by_pixel = len(self.output_shape) > 1
+        if self.by_pixel and isinstance(loss, CategoricalCrossentropy):
             raise BackpropError(
-                f"a loss needs flat outputs, not {architecture.shapes[-1]}; end with Flatten()"
+                f"{type(loss).__name__} needs one output for each class, not {self.output_shape}; "
+                "put Flatten() before the last Dense"
             )
-        (self.width,) = architecture.shapes[-1]
-        last = architecture.steps[-1] if architecture.steps else None
+        steps = list(architecture.steps)
+        while steps and isinstance(steps[-1], Reshape):  # it changes no number
+            steps.pop()
+        self.last = last = steps[-1] if steps else None
         if loss.includes is not None and not isinstance(last, loss.includes):
             raise BackpropError(
                 f"{type(loss).__name__} needs the last activation to be {loss.includes.__name__.lower()}; "
@@ -45,7 +64,7 @@ class Objective:
                     f"from_logits=True, but the network ends in {type(last).__name__.lower()}"
                 )
             loss.activation().output_shape((self.width,))
-        self.depth = len(architecture.steps) - (loss.includes is not None)
+        self.depth = len(architecture.steps) if loss.includes is None else len(steps) - 1
 
     def examples(
         self, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None = None, names: Sequence[str] = ("x", "y")
@@ -54,6 +73,8 @@ class Objective:
         x = as_rows(names[0], x, self.input_shape)
         if not len(x):
             raise BackpropError(f"{names[0]} has no rows")
+        if self.by_pixel:
+            y = as_rows(names[1], y, self.output_shape).reshape(-1, self.width)
         y = self.loss.check(y, self.width, names[1])
         if len(x) != len(y):
             raise BackpropError(f"{names[0]} has {len(x)} rows but {names[1]} has {len(y)}")
@@ -67,6 +88,21 @@ class Objective:
                 )
         return Examples(x, y, weight)
 
+    def require_reachable(self, y: Array) -> None:
+        """Refuse regression targets that the last activation cannot give, such as 100 after a tanh."""
+        bounds = getattr(self.last, "bounds", None)
+        if bounds is None or type(self.loss) not in (MeanSquaredError, MeanAbsoluteError, Huber):
+            return
+        low, high = bounds
+        if y.min() < low or y.max() > high:
+            y = y.astype(np.float64)
+            if np.mean((y - np.clip(y, low, high)) ** 2) > OUT_OF_REACH * y.var(axis=0).mean():
+                raise BackpropError(
+                    f"y runs from {y.min():.4g} to {y.max():.4g}, but the last activation, "
+                    f"{type(self.last).__name__.lower()}, gives only {low:.4g} to {high:.4g}; "
+                    "leave the last layer without an activation, or scale y"
+                )
+
     def targets(self, data: Examples, rows: Array | slice, dtype: np.dtype[Any]) -> Array:
         y = data.y[rows] if isinstance(rows, slice) else data.y.take(rows, axis=0)
         return self.loss.encode(y, self.width).astype(dtype, copy=False)
@@ -76,8 +112,17 @@ class Objective:
         tally = Tally(self, data)
         with np.errstate(all="ignore"):
             for rows, outputs in network.infer(data.x, self.depth, batch_size):
-                tally.add(rows, outputs, self.targets(data, rows, network.dtype))
+                flat = outputs.reshape(*network.stack, -1, self.width)
+                tally.add(rows, flat, self.targets(data, rows, network.dtype))
         tally.sums["loss"] += network.penalty() * tally.rows
+        return tally.means()
+
+    def score(self, predictions: Array, data: Examples, penalty: float = 0.0) -> Logs:
+        """The same figures, for predictions that have been made already."""
+        tally, outputs = Tally(self, data), self.loss.outputs_for(predictions.reshape(-1, self.width))
+        tally.add(
+            slice(None), outputs, self.targets(data, slice(None), outputs.dtype), penalty * len(outputs)
+        )
         return tally.means()
 
     def loss_of_zero_outputs(self, data: Examples) -> float:
@@ -95,7 +140,7 @@ class Tally:
 
     def __init__(self, objective: Objective, data: Examples) -> None:
         self.loss = objective.loss
-        self.scores = get_metrics(objective.metrics, objective.loss, data.y)
+        self.scores = get_metrics(objective.metrics, data.y, objective.by_pixel)
         self.weight = data.weight
         self.sums: dict[str, Any] = dict.fromkeys(["loss", *self.scores], 0.0)
         self.rows = 0
@@ -108,9 +153,13 @@ class Tally:
         self._count("loss", losses if self.weight is None else losses * self.weight[rows], outputs)
         for name, score in self.scores.items():
             predictions = outputs
-            if isinstance(self.loss, Crossentropy) and score is not accuracy:  # softmax keeps the order
+            by_order = score is accuracy and outputs.shape[-1] > 1  # which the activation would not change
+            if isinstance(self.loss, Crossentropy) and not by_order:
                 predictions = self.loss.activation().forward(outputs, Workspace())
-            self._count(name, score(targets, predictions), outputs)
+            if isinstance(score, NamedMetric):
+                self.sums[name] += score.totals(targets, predictions)
+            else:
+                self._count(name, score(targets, predictions), outputs)
 
     def _count(self, name: str, values: Array, outputs: Array) -> None:
         if np.shape(values) != outputs.shape[:-1]:
@@ -118,4 +167,8 @@ class Tally:
         self.sums[name] += np.add.reduce(values, axis=-1, dtype=np.float64)
 
     def means(self) -> Logs:
-        return {name: (total / self.rows).tolist() for name, total in self.sums.items()}
+        means = {name: total / self.rows for name, total in self.sums.items()}
+        for name, score in self.scores.items():
+            if isinstance(score, NamedMetric):
+                means[name] = score.result(means[name])
+        return {name: mean.tolist() for name, mean in means.items()}

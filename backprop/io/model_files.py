@@ -18,13 +18,22 @@ from backprop.engine.losses import Loss
 from backprop.engine.metrics import Metric, get_metrics
 from backprop.engine.network import Network
 from backprop.engine.optimizers import Optimizer
-from backprop.errors import BackpropError, look_up
+from backprop.engine.stepper import Stepper
+from backprop.errors import BackpropError, look_up, whole_number
 from backprop.io.archives import Archive, open_archive, write_archive
 from backprop.io.configs import decode, encode
 from backprop.io.data_info import DataInfo
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MANIFEST_BYTES = 32 * 2**20
+
+
+class TrainingState(NamedTuple):
+    """What the next `fit` depends on, besides the weights and the settings."""
+
+    split_seed: int  # picks the rows of a validation split
+    random: Mapping[str, Any] | None  # the state of the generator for shuffles, dropout and augmentation
+    optimizer: Mapping[str, Array]  # `Stepper.state`, or empty to start afresh
 
 
 class SavedModel(NamedTuple):
@@ -34,73 +43,156 @@ class SavedModel(NamedTuple):
     optimizer: Optimizer | None = None
     metrics: Sequence[Metric] = ()
     name: str | None = None
+    average_mirrored: bool = False
+    training: TrainingState | None = None
 
 
 def write_model(path: str | os.PathLike[str], model: SavedModel) -> None:
-    """Write `.npz` or `.h5`, whole or not at all."""
-    architecture = model.network.architecture
+    """Write `.npz`, `.keras` or `.h5`, whole or not at all."""
+    architecture, training = model.network.architecture, model.training
     manifest = {
         "format_version": FORMAT_VERSION,
         "name": model.name,
         "dtype": model.network.dtype.name,
         "input_shape": architecture.shapes[0],
         "layers": encode(architecture.layers),
+        "average_mirrored": model.average_mirrored,
         "loss": encode(model.loss),
         "optimizer": encode(model.optimizer),
         "metrics": encode(model.metrics),
+        "training": training and {**training._asdict(), "optimizer": list(training.optimizer)},
         "data": encode(asdict(model.data_info)),
     }
-    arrays = {f"weight_{i}": np.ascontiguousarray(t) for i, t in enumerate(model.network.weights())}
+    arrays = _named(model.network.weights())
+    if training:
+        arrays.update({f"optimizer_{name}": array for name, array in training.optimizer.items()})
+    write_with_manifest(Path(path), manifest, arrays)
+
+
+def write_weights(path: str | os.PathLike[str], weights: Sequence[Array]) -> None:
+    """Write the weights alone, with nothing of the layers that they belong to."""
+    write_with_manifest(Path(path), {"format_version": FORMAT_VERSION}, _named(weights))
+
+
+def _named(weights: Sequence[Array]) -> dict[str, Array]:
+    arrays = {f"weight_{i}": np.asarray(tensor, order="C") for i, tensor in enumerate(weights)}
     for name, array in arrays.items():
         require_finite(name, array)  # such a file could not be loaded, and would replace one that can
-    write_archive(Path(path), {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays})
+    return arrays
 
 
-def read_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None) -> SavedModel:
+def write_with_manifest(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    write_archive(path, {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays})
+
+
+def read_manifest(archive: Archive) -> Any:
+    shape, dtype = _header(archive, "manifest")
+    if dtype != np.uint8 or len(shape) != 1 or shape[0] > MAX_MANIFEST_BYTES:
+        raise BackpropError(f"its manifest is not text of at most {MAX_MANIFEST_BYTES >> 20} MB")
+    return json.loads(archive.read("manifest").tobytes())
+
+
+def read_weights(path: str | os.PathLike[str], shapes: Sequence[Shape]) -> list[Array]:
+    """The weights in either kind of file, which must have these shapes."""
+    with open_archive(Path(path)) as archive:
+        read_manifest(archive)
+        return _weights(archive, shapes)
+
+
+def read_model(
+    path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None, compiled: bool = True
+) -> SavedModel:
     """Read a model file. Every array's size is checked against the architecture before it is read."""
     with open_archive(Path(path)) as archive:
-        shape, dtype = _header(archive, "manifest")
-        if dtype != np.uint8 or len(shape) != 1 or shape[0] > MAX_MANIFEST_BYTES:
-            raise BackpropError(f"its manifest is not text of at most {MAX_MANIFEST_BYTES >> 20} MB")
-        manifest = json.loads(archive.read("manifest").tobytes())
-        if manifest["format_version"] != FORMAT_VERSION:
-            raise BackpropError(
-                f"it has format {manifest['format_version']!r} and this release reads {FORMAT_VERSION}; "
-                "install a newer backprop-softmax"
-            )
-        known = custom_objects or {}
-        layers = decode(manifest["layers"], known)
-        if not all(isinstance(layer, Layer) for layer in layers):
-            raise BackpropError("its architecture holds something that is not a layer")
-        architecture = Architecture(layers, as_shape("input_shape", manifest["input_shape"]))
-        precision = look_up("dtype", manifest["dtype"], {"float32": np.float32, "float64": np.float64})
-        weights = [_weight(archive, index, shape) for index, shape in enumerate(architecture.weight_shapes())]
-        network = Network(architecture, precision)
-        for tensor, values in zip(network.weights(), weights):
-            tensor[...] = values
+        manifest, known = _in_current_format(read_manifest(archive)), custom_objects or {}
+        if not compiled:
+            manifest.update(loss=None, optimizer=None, metrics=[])
+        network = _network(archive, manifest, known)
         loss, optimizer, metrics = (decode(manifest[key], known) for key in ("loss", "optimizer", "metrics"))
         if not (isinstance(loss, (Loss, type(None))) and isinstance(optimizer, (Optimizer, type(None)))):
             raise BackpropError("its loss or optimiser is something else")
-        get_metrics(metrics, loss)
+        get_metrics(metrics)
         return SavedModel(
-            network, _data_info(manifest["data"], architecture), loss, optimizer, metrics, manifest["name"]
+            network,
+            _data_info(manifest["data"], network.architecture),
+            loss,
+            optimizer,
+            metrics,
+            manifest["name"],
+            bool(manifest["average_mirrored"]),
+            manifest["training"] and _training(archive, manifest["training"], network, optimizer),
         )
+
+
+def _in_current_format(manifest: Any) -> Any:
+    """The manifest as this release would have written it; `format_version` stays the file's own."""
+    if "checkpoint_version" in manifest:
+        raise BackpropError("it is the checkpoint of an unfinished run; resume the run to get its model")
+    if manifest["format_version"] == FORMAT_VERSION:
+        if "layers" not in manifest:
+            raise BackpropError("it holds only weights; build the model, and call its load_weights")
+        return manifest
+    if manifest["format_version"] != 1:
+        raise BackpropError(
+            f"it has format {manifest['format_version']!r} and this release reads up to {FORMAT_VERSION}; "
+            "install a newer backprop-softmax"
+        )
+    layers = [layer for layer in manifest["layers"] if layer["class"] != "Input" or "custom" in layer]
+    optimizer, loss, metrics = manifest["optimizer"], manifest["loss"], manifest["metrics"]
+    if optimizer and "custom" not in optimizer:  # format 1 left out a schedule of the user's own
+        optimizer["config"].setdefault("learning_rate", {"function": "learning_rate"})
+    if loss and loss["class"] == "BinaryCrossentropy":  # under which "accuracy" judged each output alone
+        as_then = {n: {"class": "metrics.BinaryAccuracy", "config": {"name": n}} for n in ("accuracy", "acc")}
+        metrics = [as_then.get(str(metric), metric) for metric in metrics]
+    return {**manifest, "layers": layers, "metrics": metrics, "average_mirrored": False, "training": None}
+
+
+def _network(archive: Archive, manifest: Any, custom_objects: Mapping[str, Any]) -> Network:
+    layers = decode(manifest["layers"], custom_objects)
+    if not all(isinstance(layer, Layer) for layer in layers):
+        raise BackpropError("its architecture holds something that is not a layer")
+    architecture = Architecture(layers, as_shape("input_shape", manifest["input_shape"]))
+    precision = look_up("dtype", manifest["dtype"], {"float32": np.float32, "float64": np.float64})
+    weights = _weights(archive, architecture.weight_shapes())
+    network = Network(architecture, precision)
+    for tensor, values in zip(network.weights(), weights):
+        tensor[...] = values
+    return network
+
+
+def _weights(archive: Archive, shapes: Sequence[Shape]) -> list[Array]:
+    weights = [_array(archive, f"weight_{index}", shape) for index, shape in enumerate(shapes)]
+    if f"weight_{len(shapes)}" in archive:
+        raise BackpropError(f"it has more than the {len(shapes)} tensors that the architecture needs")
+    return list(_named(weights).values())
+
+
+def _training(archive: Archive, fields: Any, network: Network, optimizer: Optimizer | None) -> TrainingState:
+    if fields["random"] is not None:
+        np.random.PCG64().state = fields["random"]  # refuses a damaged one
+    state = {}
+    if fields["optimizer"] and optimizer is not None:
+        fresh = Stepper(optimizer, network.theta, network.gradient, network.architecture.parameters.tensors)
+        for name, like in fresh.state().items():
+            state[name] = _array(archive, f"optimizer_{name}", like.shape, like.dtype.kind)
+        whole_number("its count of steps", state["steps"].item(), minimum=0)
+    return TrainingState(whole_number("split_seed", fields["split_seed"], minimum=0), fields["random"], state)
 
 
 def _header(archive: Archive, name: str) -> tuple[Shape, np.dtype[Any]]:
     if name not in archive:
-        raise BackpropError(f"it has no {name}, so it is not a whole backprop model")
+        raise BackpropError(
+            f"it has no {name}, so it is not a whole backprop model (nor can we read Keras' own)"
+        )
     return archive.header(name)
 
 
-def _weight(archive: Archive, index: int, needed: Shape) -> Array:
-    name = f"weight_{index}"
+def _array(archive: Archive, name: str, needed: Shape, kind: str = "f") -> Array:
     shape, dtype = _header(archive, name)
-    if shape != needed or dtype.kind != "f":
-        raise BackpropError(f"{name} is {dtype} {shape}, but the architecture needs floats {needed}")
-    values = archive.read(name)
-    require_finite(name, values)
-    return values
+    if shape != needed or dtype.kind != kind:
+        numbers = "floats" if kind == "f" else "whole numbers"
+        raise BackpropError(f"{name} is {dtype} {shape}, but the architecture needs {numbers} {needed}")
+    return archive.read(name)
 
 
 def _data_info(fields: dict[str, Any], architecture: Architecture) -> DataInfo:

@@ -1,1 +1,37 @@
-"""`Sequential`, under Keras' module names."""
+"""`Sequential`, under Keras' module names: write `backprop.keras` where a script imports `keras`."""
+
+from backprop.keras import (
+    activations,
+    backend,
+    callbacks,
+    datasets,
+    initializers,
+    layers,
+    losses,
+    metrics,
+    models,
+    optimizers,
+    regularizers,
+    utils,
+)
+from backprop.keras.layers import Input, Layer
+from backprop.keras.models import Model, Sequential
+
+__all__ = [
+    "Input",
+    "Layer",
+    "Model",
+    "Sequential",
+    "activations",
+    "backend",
+    "callbacks",
+    "datasets",
+    "initializers",
+    "layers",
+    "losses",
+    "metrics",
+    "models",
+    "optimizers",
+    "regularizers",
+    "utils",
+]

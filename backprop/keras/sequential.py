@@ -2,112 +2,65 @@
 
 from __future__ import annotations
 
+import math
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.architecture import Architecture
-from backprop.engine.arrays import Array, as_numbers, as_shape, float_type, generator, require_finite
+from backprop.engine.arrays import Array, Logs, float_type, generator
 from backprop.engine.callbacks import Callback, History, as_callbacks
 from backprop.engine.examples import Examples, split_rows
+from backprop.engine.health import TrainingWarning
 from backprop.engine.layers.base import Layer
+from backprop.engine.layers.reshaping import Group, Input
 from backprop.engine.losses import Crossentropy, Loss, get_loss
 from backprop.engine.metrics import Metric, get_metrics
-from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.engine.optimizers import Optimizer, get_optimizer
 from backprop.engine.training import Trainer
-from backprop.errors import BackpropError
-from backprop.io.data_info import DataInfo
-from backprop.io.model_files import SavedModel, read_model, write_model
+from backprop.errors import BackpropError, whole_number
+from backprop.io.model_files import (
+    SavedModel,
+    TrainingState,
+    read_model,
+    read_weights,
+    write_model,
+    write_weights,
+)
 from backprop.io.progress import ProgressBar, describe, display
-from backprop.keras.summary import summarize
+from backprop.keras.checkpoint import Checkpoint
+from backprop.keras.layer_stack import LayerStack, Member, give_names
 
 
-class Sequential:
+class Sequential(LayerStack):
     """Layers in a chain. `seed` fixes the weights and the shuffles; without it `np.random.seed` does."""
 
     def __init__(
-        self, layers: Sequence[Layer] = (), name: str | None = None, *, seed: int | None = None
+        self, layers: Sequence[Member] | None = None, name: str | None = None, *, seed: int | None = None
     ) -> None:
-        self.name = name
-        self.layers: tuple[Layer, ...] = ()
+        weights_seed, self._split_seed, shuffle_seed = generator(seed).integers(2**63, size=3).tolist()
         self.optimizer: Optimizer | None = None
         self.loss: Loss | None = None
         self.metrics: list[Metric] = []
-        self.data_info = DataInfo()
         self.history = History()
         self.stop_training = False
-        self._weights_seed, self._split_seed, shuffle_seed = generator(seed).integers(2**63, size=3)
-        self._rng = None if seed is None else np.random.default_rng(shuffle_seed)
-        self._network: Network | None = None
-        self._other_precision: Network | None = None
+        self._rng = None if seed is None else generator(shuffle_seed)  # or else drawn by the first fit
         self._trainer: Trainer | None = None
-        for layer in layers:
-            self.add(layer)
+        self._split_is_lost = False
+        super().__init__(layers or [], name, weights_seed)
 
     def __getstate__(self) -> dict[str, Any]:
-        # The trainer holds views, which a copy would detach. A copy's optimiser starts afresh.
-        return {**vars(self), "_trainer": None, "_other_precision": None}
+        # The trainer holds views, which a copy would detach.
+        return {**super().__getstate__(), "_trainer": None, "training_state": self.training_state}
 
-    def __repr__(self) -> str:
-        return f"Sequential({list(self.layers)})"
-
-    def add(self, layer: Layer) -> None:
-        """Append a layer. Those before it keep their weights."""
-        if not isinstance(layer, Layer):
-            raise BackpropError(f"add takes a layer, such as Dense(10), not {layer!r}")
-        layers, old = (*self.layers, layer), self._network
-        shape = layers[0].input_shape if old is None else old.architecture.shapes[0]
-        if shape is not None:
-            architecture = Architecture(layers, shape)
-            if old is not None:
-                self._build(architecture, old.dtype)
-                for new_tensor, old_tensor in zip(self.network.weights(), old.weights()):
-                    new_tensor[...] = old_tensor
-        self.layers = layers
-
-    def build(self, input_shape: Sequence[int | None]) -> None:
-        """Draw the weights for inputs of `input_shape`, which as in Keras starts with the batch axis."""
-        shape = as_shape("input_shape", input_shape[1:])
-        if self._network is None:
-            self._build(Architecture(self.layers, shape))
-        elif shape != self.input_shape[1:]:
-            raise BackpropError(f"the model is already built, for inputs of {self.input_shape}")
-
-    def _build(self, architecture: Architecture, dtype: Any = np.float64) -> None:
-        self._use(Network(architecture, dtype).initialize(np.random.default_rng(self._weights_seed)))
-
-    def _use(self, network: Network) -> None:
-        self._network, self._other_precision, self._trainer = network, None, None
-
-    @property
-    def network(self) -> Network:
-        """The engine's network, which holds the weights."""
-        if self._network is None:
-            if not self.layers or self.layers[0].input_shape is None:
-                raise BackpropError("the model has no weights yet; give its first layer input_dim, or fit it")
-            self._build(Architecture(self.layers, self.layers[0].input_shape))
-        assert self._network is not None
-        return self._network
-
-    @property
-    def input_shape(self) -> tuple[int | None, ...]:
-        return (None, *self.network.architecture.shapes[0])
-
-    @property
-    def output_shape(self) -> tuple[int | None, ...]:
-        return (None, *self.network.architecture.shapes[-1])
-
-    def count_params(self) -> int:
-        return self.network.architecture.parameters.count + self.network.architecture.state.count
-
-    def summary(self) -> None:
-        """Print each layer's output shape and number of parameters."""
-        print(summarize(self.network.architecture, self.name or "sequential"))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        training = state.pop("training_state")
+        super().__setstate__(state)
+        self.training_state = training
 
     def compile(
         self,
@@ -119,32 +72,35 @@ class Sequential:
         if loss is None:
             raise BackpropError('compile needs a loss, such as loss="mse"')
         chosen = get_optimizer(optimizer), get_loss(loss)
-        get_metrics(metrics or [], chosen[1])
+        get_metrics(metrics or [])
         self.optimizer, self.loss = chosen
         self.metrics, self._trainer = list(metrics or []), None
 
-    def objective(self) -> Objective:
-        """The loss and metrics that `compile` chose, joined to the layers."""
+    @property
+    def metrics_names(self) -> list[str]:
+        """What the numbers from `evaluate` are."""
+        return ["loss", *get_metrics(self.metrics)]
+
+    def _compiled_loss(self) -> Loss:
         if self.loss is None:
             raise BackpropError("the model has no loss yet; call compile(optimizer, loss) first")
-        return Objective(self.network.architecture, self.loss, self.metrics)
+        return self.loss
 
-    def inputs(self, x: ArrayLike, name: str = "x") -> Array:
-        """x as the network takes it. The first data settles the input shape if no layer has."""
-        x = self.data_info.inputs(x, name)
-        if self._network is None and self.layers and self.layers[0].input_shape is None:
-            self.build((None, *(x.shape[1:] or (1,))))
-        return x
+    def objective(self) -> Objective:
+        """The loss and metrics that `compile` chose, joined to the layers."""
+        loss = self._compiled_loss()
+        return Objective(self.network.architecture, loss, self.metrics)
 
     def _checked(self, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None) -> tuple[Objective, Examples]:
-        before = self._network
-        try:
-            x = self.inputs(x)
-            objective = self.objective()
-            return objective, objective.examples(x, y, weight)
-        except BackpropError:
-            self._network = before  # data that is refused must not settle the input shape
-            raise
+        x = self.data_info.inputs(x)
+        architecture = self._architecture_for(x)
+        objective = Objective(architecture, self._compiled_loss(), self.metrics)
+        data = objective.examples(x, y, weight)
+        if not self.built:  # only now, as data that is refused must not settle the input shape
+            self._build(architecture)
+        return objective, data
+
+    # Training
 
     def fit(
         self,
@@ -155,55 +111,146 @@ class Sequential:
         verbose: int | str = "auto",
         callbacks: Sequence[Callback] | None = None,
         validation_split: float = 0.0,
-        validation_data: tuple[Any, ...] | None = None,
+        validation_data: Sequence[Any] | None = None,
         shuffle: bool = True,
         class_weight: Mapping[int, float] | None = None,
         sample_weight: ArrayLike | None = None,
+        initial_epoch: int = 0,
+        *,
+        checkpoint: Checkpoint | None = None,
     ) -> History:
-        """Train, in x's precision. `verbose`: 0 is silent, 1 a bar and a few lines, 2 a line an epoch."""
-        callbacks = [*as_callbacks(callbacks or []), *display(verbose, epochs, ProgressBar)]
-        objective, data = self._checked(x, y, sample_weight)
-        if validation_data is not None and validation_split:
-            raise BackpropError("give validation_data or validation_split, not both")
-        validation = None if validation_data is None else self._validation(objective, validation_data)
-        if validation_split:
-            classes = data.classes() if isinstance(self.loss, Crossentropy) else None
-            same_each_fit = np.random.default_rng(self._split_seed)
-            data, validation = map(
-                data.take, split_rows(len(data.x), validation_split, same_each_fit, classes)
-            )
-        if class_weight is not None:
-            data = data.with_class_weights(class_weight, max(objective.width, 2))
+        """Train from `initial_epoch` up to `epochs`, in x's precision.
 
-        if self.network.dtype != float_type(data.x):
-            self._use(self._in_precision_of(data.x))
-        if self._trainer is None or self._trainer.optimizer is not self.optimizer:
-            self._trainer = Trainer(self.network, objective, get_optimizer(self.optimizer or "rmsprop"))
-        self._trainer.objective = objective
-        return self._trainer.fit(
+        `verbose`: 0 is silent, 1 a bar and a few lines, 2 a line an epoch.
+        """
+        callbacks = [*as_callbacks(callbacks or []), *display(verbose, epochs, ProgressBar)]
+        batch_size = whole_number("batch_size", 32 if batch_size is None else batch_size)
+        objective, data = self._checked(x, y, sample_weight)
+        objective.require_reachable(data.y)
+        data, validation = self._split(objective, data, validation_split, validation_data)
+        classes = max(objective.width, 2)
+        if class_weight is not None:
+            data = data.with_class_weights(class_weight, classes)
+
+        self._prepare_to_train(data.x)
+        if checkpoint is not None:
+            examples = [data] if validation is None else [data, validation]
+            checkpoint.attach(
+                self, callbacks, examples, epochs=epochs, batch_size=batch_size, shuffle=shuffle
+            )
+            callbacks.append(checkpoint)
+            initial_epoch = checkpoint.resumed_epochs or initial_epoch
+        params = {"verbose": verbose, "epochs": epochs, "steps": math.ceil(len(data.x) / batch_size)}
+        for callback in callbacks:
+            callback.params = params
+        history = self._trainer_for(objective).fit(
             data,
-            32 if batch_size is None else batch_size,
+            batch_size,
             epochs,
-            self._rng or generator(None),
+            self._generator(),
             shuffle=shuffle,
             validation=validation,
             callbacks=callbacks,
             model=self,
+            initial_epoch=initial_epoch,
+        )
+        history.params, history.classes = params, classes if isinstance(self.loss, Crossentropy) else None
+        return history
+
+    def train_on_batch(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        class_weight: Mapping[int, float] | None = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """One step of the optimiser. Returns what `evaluate` does, as it was before the step."""
+        objective, data = self._checked(x, y, sample_weight)
+        if class_weight is not None:
+            data = data.with_class_weights(class_weight, max(objective.width, 2))
+        self._prepare_to_train(data.x)
+        trainer = self._trainer_for(objective)
+        if callable(trainer.optimizer.learning_rate):
+            raise BackpropError(
+                "a schedule spans a fit; for train_on_batch, set optimizer.learning_rate to a number"
+            )
+        history = trainer.fit(data, len(data.x), 1, self._generator())
+        return self._report({name: history[name][0] for name in self.metrics_names}, return_dict)
+
+    def _split(
+        self, objective: Objective, data: Examples, share: float, given: Any
+    ) -> tuple[Examples, Examples | None]:
+        """(what to train on, what to validate on)."""
+        if given is not None:
+            if share:
+                raise BackpropError("give validation_data or validation_split, not both")
+            if not isinstance(given, (tuple, list)) or len(given) not in (2, 3):
+                raise BackpropError("validation_data must be (x, y) or (x, y, sample_weight)")
+            x, y, weight = given[0], given[1], given[2] if len(given) == 3 else None
+            names = "the validation x", "the validation y"
+            return data, objective.examples(self.inputs(x, names[0]), y, weight, names)
+        if not share:
+            return data, None
+        if self._split_is_lost:
+            warnings.warn(
+                "the model's file does not say which rows it trained on, so validation_split may hold out "
+                "some of them and flatter it; give validation_data instead",
+                TrainingWarning,
+                stacklevel=3,
+            )
+        classes = data.classes() if isinstance(self.loss, Crossentropy) and not objective.by_pixel else None
+        training, held = split_rows(len(data.x), share, generator(self._split_seed), classes)
+        return data.take(training), data.take(held)
+
+    def _prepare_to_train(self, x: Array) -> None:
+        network = self.network
+        if network.dtype != float_type(x):
+            training = self.training_state
+            self._use(self._in_precision(float_type(x)))
+            self.training_state = training
+        self._claim_weights()
+        if 0 < len(network.architecture.frozen()) == len(network.architecture.parameters.tensors):
+            warnings.warn("every layer is frozen, so training changes nothing", TrainingWarning, stacklevel=3)
+
+    def _generator(self) -> np.random.Generator:
+        self._rng = self._rng or generator(None)
+        return self._rng
+
+    def _current_trainer(self) -> Trainer | None:
+        """The last one, unless the network or the optimiser has been replaced since."""
+        trainer = self._trainer
+        return (
+            trainer
+            if trainer and trainer.network is self._network and trainer.optimizer is self.optimizer
+            else None
         )
 
-    def _validation(self, objective: Objective, given: Any) -> Examples:
-        if not isinstance(given, (tuple, list)) or len(given) not in (2, 3):
-            raise BackpropError("validation_data must be (x, y) or (x, y, sample_weight)")
-        x, y, weight = given[0], given[1], given[2] if len(given) == 3 else None
-        names = "the validation x", "the validation y"
-        return objective.examples(self.inputs(x, names[0]), y, weight, names)
+    def _trainer_for(self, objective: Objective) -> Trainer:
+        self.optimizer = get_optimizer(self.optimizer or "rmsprop")
+        self._trainer = self._current_trainer() or Trainer(self.network, objective, self.optimizer)
+        self._trainer.objective = objective
+        return self._trainer
 
-    def _in_precision_of(self, x: Array) -> Network:
-        if self.network.dtype == float_type(x):
-            return self.network
-        if self._other_precision is None:
-            self._other_precision = Network(self.network.architecture, float_type(x))
-        return self._other_precision.copy_from(self.network)
+    @property
+    def training_state(self) -> TrainingState:
+        """A copy of all that the next fit depends on, besides the weights and the settings."""
+        optimizer = {}
+        if trainer := self._current_trainer():
+            trainer.stepper.prepare(trainer.network.architecture.frozen())  # its settings may have changed
+            optimizer = trainer.stepper.state()
+        return TrainingState(self._split_seed, self._rng and self._rng.bit_generator.state, optimizer)
+
+    @training_state.setter
+    def training_state(self, state: TrainingState) -> None:
+        self._split_seed, self._rng, self._trainer = state.split_seed, None, None
+        if state.random is not None:
+            self._rng = generator(0)
+            self._rng.bit_generator.state = state.random
+        if state.optimizer:
+            self._trainer_for(self.objective()).stepper.restore(state.optimizer)
+
+    # Scoring
 
     def evaluate(
         self,
@@ -216,46 +263,64 @@ class Sequential:
     ) -> Any:
         """The loss; or with metrics, a list of the loss and each of them."""
         objective, data = self._checked(x, y, sample_weight)
-        logs = objective.evaluate(self._in_precision_of(data.x), data, batch_size)
+        if self.average_mirrored:
+            logs = objective.score(self._outputs(data.x, batch_size), data, self.network.penalty())
+        else:
+            logs = objective.evaluate(self._in_precision(float_type(data.x)), data, batch_size)
         if verbose:
             print(describe(logs))
-        return logs if return_dict else list(logs.values()) if self.metrics else logs["loss"]
+        return self._report(logs, return_dict)
 
-    def predict(self, x: ArrayLike, batch_size: int | None = None, verbose: int | str = "auto") -> Array:
-        """The outputs, a row for each row of x. It is quick enough to print nothing at any `verbose`."""
-        x = self.inputs(x)
-        return self._in_precision_of(x).predict(x, batch_size)
+    def test_on_batch(
+        self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, return_dict: bool = False
+    ) -> Any:
+        return self.evaluate(x, y, verbose=0, sample_weight=sample_weight, return_dict=return_dict)
 
-    __call__ = predict
+    def _report(self, logs: Logs, as_dict: bool) -> Any:
+        return logs if as_dict else list(logs.values()) if self.metrics else logs["loss"]
 
-    def get_weights(self) -> list[Array]:
-        """Copies of each layer's tensors in turn. Dense kernels are (inputs, units)."""
-        return [tensor.copy() for tensor in self.network.weights()]
+    # Files
 
-    def set_weights(self, weights: Sequence[ArrayLike]) -> None:
-        """The reverse of `get_weights`. Nothing changes unless every shape fits."""
-        tensors = self.network.weights()
-        arrays = [as_numbers(f"weights[{i}]", array) for i, array in enumerate(weights)]
-        given, needed = [a.shape for a in arrays], [t.shape for t in tensors]
-        if given != needed:
-            raise BackpropError(f"the weights have shapes {given}, but the model needs {needed}")
-        for i, array in enumerate(arrays):
-            require_finite(f"weights[{i}]", array)
-        for tensor, array in zip(tensors, arrays):
-            tensor[...] = array
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a `.npz` or `.h5` file."""
+    def save(self, path: str | os.PathLike[str], *, include_optimizer: bool = True) -> None:
+        """Write a `.npz`, `.keras` or `.h5` file. Without the optimiser's running values it is smaller."""
+        training = self.training_state if include_optimizer else self.training_state._replace(optimizer={})
+        compiled = self.loss, self.optimizer, self.metrics
+        mirrored = bool(self.average_mirrored)
         write_model(
-            path, SavedModel(self.network, self.data_info, self.loss, self.optimizer, self.metrics, self.name)
+            path, SavedModel(self.network, self.data_info, *compiled, self.given_name, mirrored, training)
         )
 
+    def save_weights(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `load_weights`."""
+        write_weights(path, self.get_weights())
 
-def load_model(path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None) -> Sequential:
+    def load_weights(self, path: str | os.PathLike[str]) -> None:
+        """Take the weights of a file from `save` or `save_weights`, which must have the same shapes."""
+        self.set_weights(read_weights(path, [tensor.shape for tensor in self._tensors()]))
+
+
+def load_model(
+    path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None, compile: bool = True
+) -> Sequential:
     """Read a model file. `custom_objects` gives your own classes and functions by name."""
-    saved = read_model(path, custom_objects)
+    saved = read_model(path, custom_objects, compile)
     model = Sequential(name=saved.name)
-    model.layers, model.data_info = tuple(saved.network.architecture.layers), saved.data_info
     model._use(saved.network)
+    model._layers = as_members(saved.network.architecture.layers)
+    give_names(model._layers)
+    model.data_info, model.average_mirrored = saved.data_info, saved.average_mirrored
     model.optimizer, model.loss, model.metrics = saved.optimizer, saved.loss, list(saved.metrics)
+    model._split_is_lost = saved.training is None
+    if saved.training is not None:
+        model.training_state = saved.training
     return model
+
+
+def as_members(layers: Sequence[Layer]) -> list[Member]:
+    """Each group of layers as the `Sequential` that it was."""
+
+    def model(group: Group) -> Sequential:
+        start = [Input(group.input_shape)] if group.input_shape else []
+        return Sequential([*start, *as_members(group.layers)], group.given_name)
+
+    return [model(layer) if isinstance(layer, Group) else layer for layer in layers]

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+import itertools
+import math
+from collections.abc import Sequence
+
 from backprop.engine.architecture import Architecture
+from backprop.engine.layers.handle import Handle
 from backprop.io.text import aligned
 
 
-def summarize(architecture: Architecture, name: str) -> str:
+def summarize(name: str, layers: Sequence[Handle], architecture: Architecture) -> str:
     """Each layer's output shape and number of parameters, then the totals."""
-    shape, rows = architecture.shapes[0], [("Layer (type)", "Output Shape", "Param #")]
-    for layer in architecture.layers:
-        alone = Architecture([layer], shape)
-        shape, kind = alone.shapes[-1], type(layer).__name__
-        count = alone.parameters.count + alone.state.count
-        rows.append((f"{layer.name} ({kind})" if layer.name else kind, str((None, *shape)), f"{count:,}"))
+    rows = [("Layer (type)", "Output Shape", "Param #")]
+    for layer, depth in zip(
+        layers, itertools.accumulate(len(layer.parts()) for layer in architecture.layers)
+    ):
+        shape = (None, *architecture.shapes[depth])
+        rows.append((f"{layer.name} ({type(layer).__name__})", str(shape), f"{layer.count_params():,}"))
     header, *lines = aligned(rows, "<<>")
-    trained, kept = architecture.parameters.count, architecture.state.count
-    totals = {"Total": trained + kept, "Trainable": trained, "Non-trainable": kept}
+    total, frozen = sum(layer.count_params() for layer in layers), architecture.frozen()
+    tensors = enumerate(architecture.parameters.tensors)
+    trained = sum(math.prod(shape) for index, (_, shape) in tensors if index not in frozen)
+    totals = {"Total": total, "Trainable": trained, "Non-trainable": total - trained}
     rule = "-" * len(header)
     footer = [f"{kind} params: {count:,}" for kind, count in totals.items()]
     return "\n".join([f'Model: "{name}"', header, rule, *lines, rule, *footer])

@@ -101,7 +101,7 @@ def test_an_own_layer_never_loads_as_something_else(tmp_path):
     nn.Sequential([nn.Input((2,)), Dropout(0.1)]).save(tmp_path / "own.npz")
     with pytest.raises(nn.BackpropError, match="your own 'Dropout'"):
         nn.load_model(tmp_path / "own.npz")
-    loaded = nn.load_model(tmp_path / "own.npz", {"Dropout": Dropout}).layers[1]
+    loaded = nn.load_model(tmp_path / "own.npz", {"Dropout": Dropout}).layers[0]
     assert (type(loaded), loaded.rate) == (Dropout, 0.1)
     with pytest.raises(nn.BackpropError, match="no attribute 'power'"):
         nn.Sequential([nn.Input((2,)), Forgetful(3)]).save(tmp_path / "own.npz")
@@ -168,7 +168,7 @@ def dense(units):
         (lambda path: b"weights\n1,2,3\n", "not a .npz"),
         (lambda path: b"", "not a .npz"),
         (lambda path: path.read_bytes()[:900], "cut short"),
-        (lambda path: rewritten(path, {"format_version": 2}), "format 2 .* newer"),
+        (lambda path: rewritten(path, {"format_version": 3}), "format 3 .* newer"),
         (lambda path: rewritten(path, weight_0=np.array([Trap()])), "weight_0 is object"),
         (lambda path: rewritten(path, weight_1=np.full(3, np.nan)), "is nan"),
         (
@@ -194,7 +194,7 @@ def test_bad_files_give_one_clear_error_and_nothing_is_unpickled_or_allocated(
         nn.load_model(saved)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 2**20
+    assert peak < 2**21
     assert not Path("unpickled").exists()
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -45,6 +46,7 @@ class Elementwise(Layer):
     """An activation that treats each number alone, so that dz = da * φ'(z)."""
 
     stackable = True
+    bounds = -math.inf, math.inf  # of φ
 
     def slope(self, z: Array, a: Array, out: Array | None) -> Array:
         """φ'(z), given a = φ(z) as well. It may be written into `out`."""
@@ -70,6 +72,8 @@ class Identity(Elementwise):
 class ReLU(Elementwise):
     """φ(z) = max(z, 0);  φ' = 1 where a > 0, else 0."""
 
+    bounds = 0, math.inf
+
     def forward(self, x: Array, work: Workspace) -> Array:
         return np.maximum(x, work.zeros, out=work.y)
 
@@ -80,9 +84,10 @@ class ReLU(Elementwise):
 class LeakyReLU(Elementwise):
     """φ(z) = max(z, αz);  φ' = 1 where z > 0, else α."""
 
-    def __init__(self, negative_slope: float = 0.2, **common: Any) -> None:
+    def __init__(self, negative_slope: float = 0.3, **common: Any) -> None:
+        slope = common.pop("alpha", negative_slope)  # its name in Keras 2
         super().__init__(**common)
-        self.negative_slope = real_number("negative_slope", negative_slope, below=1)
+        self.negative_slope = real_number("negative_slope", slope, below=1)
 
     def forward(self, x: Array, work: Workspace) -> Array:
         return np.maximum(x, np.multiply(x, self.negative_slope, out=work.y), out=work.y)
@@ -94,6 +99,8 @@ class LeakyReLU(Elementwise):
 class Sigmoid(Elementwise):
     """φ(z) = 1 / (1 + e^-z);  φ' = a (1 - a)."""
 
+    bounds = 0, 1
+
     def forward(self, x: Array, work: Workspace) -> Array:
         return sigmoid(x, out=work.y)
 
@@ -103,6 +110,8 @@ class Sigmoid(Elementwise):
 
 class Tanh(Elementwise):
     """φ(z) = tanh z;  φ' = 1 - a²."""
+
+    bounds = -1, 1
 
     def forward(self, x: Array, work: Workspace) -> Array:
         return np.tanh(x, out=work.y)
@@ -114,6 +123,8 @@ class Tanh(Elementwise):
 class ELU(Elementwise):
     """φ(z) = z where z > 0, else e^z - 1;  φ' = 1 where z > 0, else a + 1."""
 
+    bounds = -1, math.inf
+
     def forward(self, x: Array, work: Workspace) -> Array:
         below_zero = np.expm1(np.minimum(x, work.zeros, out=work.y), out=work.y)
         return np.maximum(x, below_zero, out=work.y)  # e^z - 1 is never below z
@@ -122,8 +133,24 @@ class ELU(Elementwise):
         return np.add(np.minimum(a, 0, out=out), 1, out=out)
 
 
+class SELU(Elementwise):
+    """φ(z) = λz where z > 0, else λα (e^z - 1);  φ' = λ where z > 0, else a + λα (Klambauer et al., 2017)."""
+
+    scale, alpha = 1.0507009873554805, 1.6732632423543772  # λ and α keep the mean at 0 and the variance at 1
+    bounds = -scale * alpha, math.inf
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        below_zero = self.alpha * np.expm1(np.minimum(x, work.zeros))
+        return np.multiply(np.maximum(x, work.zeros) + below_zero, self.scale, out=work.y)
+
+    def slope(self, z: Array, a: Array, out: Array | None) -> Array:
+        return np.where(z > 0, self.scale, a + self.scale * self.alpha)
+
+
 class Softplus(Elementwise):
     """φ(z) = log(1 + e^z);  φ' = σ(z)."""
+
+    bounds = 0, math.inf
 
     def forward(self, x: Array, work: Workspace) -> Array:
         # The same value as max(z, 0) + log(1 + e^-|z|), which cannot overflow.
@@ -136,6 +163,8 @@ class Softplus(Elementwise):
 class Swish(Elementwise):
     """φ(z) = z σ(z);  φ' = a + σ(z) (1 - a)."""
 
+    bounds = -0.2785, math.inf
+
     def forward(self, x: Array, work: Workspace) -> Array:
         return np.multiply(x, sigmoid(x, out=work.y), out=work.y)
 
@@ -147,6 +176,7 @@ class Softmax(Layer):
     """p = softmax(z). Each output depends on the whole row: dz = p (dp - Σ p dp)."""
 
     stackable = True
+    bounds = 0, 1
 
     def output_shape(self, input_shape: Shape) -> Shape:
         if input_shape[-1] == 1:
@@ -175,24 +205,30 @@ class Custom(Elementwise):
         return np.asarray(self.derivative(z.copy()), z.dtype)
 
 
-ELEMENTWISE: dict[str, type[Elementwise]] = {
+ELEMENTWISE: dict[str, Callable[[], Elementwise]] = {
     "relu": ReLU,
     "sigmoid": Sigmoid,
     "tanh": Tanh,
-    "leaky_relu": LeakyReLU,
+    "leaky_relu": lambda: LeakyReLU(0.2),  # in Keras too, the name and the layer have different slopes
     "elu": ELU,
     "softplus": Softplus,
     "swish": Swish,
     "identity": Identity,
 }
-ACTIVATIONS: dict[str, type[Layer]] = {**ELEMENTWISE, "softmax": Softmax, "linear": Identity, "silu": Swish}
+ACTIVATIONS: dict[str, Callable[[], Layer]] = {
+    **ELEMENTWISE,
+    "selu": SELU,
+    "softmax": Softmax,
+    "linear": Identity,
+    "silu": Swish,
+}
 
 
 def get_activation(activation: str | Layer | None) -> Layer:
     """From a name or a layer; None is the identity."""
     if isinstance(activation, Layer):
         return activation
-    if callable(activation):
+    if callable(activation) and not isinstance(activation, str):
         raise BackpropError("an activation function needs its derivative: Activation(function, derivative)")
     return look_up("activation", "identity" if activation is None else activation, ACTIVATIONS)()
 

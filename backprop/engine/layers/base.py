@@ -1,7 +1,7 @@
 """What every layer agrees to.
 
-A layer holds settings, not arrays. Its parameters and buffers arrive in a `Workspace`, so the same
-code runs on a network's flat vector, in a lens, and on symbols.
+A layer computes with the arrays that it is handed. Its parameters and buffers arrive in a `Workspace`,
+so the same code runs on a network's flat vector, in a lens, and on symbols.
 Arrays are (batch, features) or (batch, height, width, channels); `dx` is short for dLoss/dx.
 """
 
@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from backprop.engine.arrays import Array, Shape, as_shape, buffer
 from backprop.engine.configurable import Configurable
+from backprop.engine.layers.handle import Handle
 from backprop.engine.tuning.products import choose_product
 
 
@@ -50,22 +51,24 @@ class Workspace:
         self.matmul = choose_product(x_shape[0], x_shape[-1], y_shape[-1], bool(stack))
 
 
-class Layer(Configurable):
+class Layer(Configurable, Handle):
     """One step of a network. Write `forward` and `backward`; the rest have defaults.
 
     Shapes here leave out the batch axis.
     """
 
     input_shape: Shape | None = None
-    name: str | None = None
     trainable = True  # set it to False, and training leaves this layer's parameters alone
     stackable = False  # whether it copes with a leading axis of K models
     uses_threads = False  # whether it shares its work between threads itself, and so wants BLAS on one
 
-    def __init__(self, *, input_shape: Sequence[int] | None = None, name: str | None = None) -> None:
+    def __init__(
+        self, *, input_shape: Sequence[int] | None = None, name: str | None = None, trainable: bool = True
+    ) -> None:
         if input_shape is not None:
             self.input_shape = as_shape("input_shape", input_shape)
         self.name = name
+        self.trainable = trainable
 
     def parts(self) -> list[Layer]:
         """The steps that this layer stands for: `Dense(3, "relu")` is two."""
@@ -90,6 +93,11 @@ class Layer(Configurable):
     def weights(self, work: Workspace) -> list[Array]:
         """Views of the parameters and state, laid out as Keras has them."""
         return [*work.params, *work.state]
+
+    def workspace_copy(self, dtype: DTypeLike) -> Workspace:
+        """A workspace with the weights that it has in its model, if any."""
+        home = self.home or Workspace()
+        return Workspace([w.astype(dtype) for w in home.params], (), [w.astype(dtype) for w in home.state])
 
     def forward(self, x: Array, work: Workspace) -> Array:
         """Return y, leaving x alone."""

@@ -11,6 +11,7 @@ from backprop.engine.arrays import Array, Shape
 from backprop.engine.initializers import Initializer, get_initializer
 from backprop.engine.layers.activations import get_activation
 from backprop.engine.layers.base import Layer, Workspace
+from backprop.engine.regularizers import Regularizer, get_regularizer
 from backprop.errors import BackpropError, whole_number
 
 
@@ -22,12 +23,19 @@ class Affine(Layer):
         activation: str | Layer | None,
         kernel_initializer: Initializer,
         bias_initializer: Initializer,
+        *,
+        use_bias: bool = True,
+        kernel_regularizer: str | Regularizer | None = None,
+        bias_regularizer: str | Regularizer | None = None,
         **common: Any,
     ) -> None:
         super().__init__(**common)
         self.activation = activation
         self.kernel_initializer = kernel_initializer
         self.bias_initializer = bias_initializer
+        self.use_bias = bool(use_bias)
+        self.kernel_regularizer = get_regularizer(kernel_regularizer)
+        self.bias_regularizer = get_regularizer(bias_regularizer)
         # A misspelt name is refused here, on the line that has it.
         get_activation(activation)
         get_initializer(kernel_initializer)
@@ -36,12 +44,23 @@ class Affine(Layer):
     def parts(self) -> list[Layer]:
         return [self, *get_activation(self.activation).parts()]
 
+    def regularizers(self) -> list[Regularizer | None]:
+        return [self.kernel_regularizer, self.bias_regularizer]
+
+    @property
+    def kernel(self) -> Array:
+        return self._weight(0)
+
+    @property
+    def bias(self) -> Array | None:
+        return self._weight(1) if self.use_bias else None
+
     def initialize(self, work: Workspace, rng: np.random.Generator) -> None:
-        kernel, bias = self.weights(work)
-        *window, inputs, outputs = kernel.shape
+        tensors = self.weights(work)
+        *window, inputs, outputs = tensors[0].shape
         fans = math.prod(window) * inputs, math.prod(window) * outputs
-        kernel[...] = get_initializer(self.kernel_initializer)(rng, kernel.shape, *fans)
-        bias[...] = get_initializer(self.bias_initializer)(rng, bias.shape, *fans)
+        for tensor, initializer in zip(tensors, (self.kernel_initializer, self.bias_initializer)):
+            tensor[...] = get_initializer(initializer)(rng, tensor.shape, *fans)
 
 
 class Dense(Affine):
@@ -74,21 +93,22 @@ class Dense(Affine):
         return (self.units,)
 
     def parameter_shapes(self, input_shape: Shape) -> list[Shape]:
-        return [(self.units, input_shape[0]), (1, self.units)]
+        w, b = (self.units, input_shape[0]), (1, self.units)
+        return [w, b] if self.use_bias else [w]
 
     def weights(self, work: Workspace) -> list[Array]:
-        w, b = work.params
-        return [w.swapaxes(-1, -2), b[..., 0, :]]
+        return [work.params[0].swapaxes(-1, -2), *(b[..., 0, :] for b in work.params[1:])]
 
     def forward(self, x: Array, work: Workspace) -> Array:
-        w, b = work.params
+        w = work.params[0]
         z = work.matmul(x, w.swapaxes(-1, -2), out=work.y)
-        z += b
+        if self.use_bias:
+            z += work.params[1]
         return z
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
-        dw, db = work.grads
-        matmul = work.matmul
+        w, dw, matmul = work.params[0], work.grads[0], work.matmul
         matmul(dy.swapaxes(-1, -2), x, out=dw)
-        matmul(work.ones, dy, out=db)
-        return matmul(dy, work.params[0], out=work.dx) if work.needs_dx else work.dx
+        if self.use_bias:
+            matmul(work.ones, dy, out=work.grads[1])  # db
+        return matmul(dy, w, out=work.dx) if work.needs_dx else work.dx

@@ -28,7 +28,7 @@ class Dropout(Layer):
         threshold = int(self.rate * _DRAWS)
         work.scratch = mask = (draws.reshape(x.shape) >= threshold).astype(x.dtype)
         mask *= _DRAWS / (_DRAWS - threshold)
-        return np.multiply(x, mask, work.y)
+        return np.multiply(x, mask, out=work.y)
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
-        return np.multiply(dy, work.scratch, work.dx) if work.training else dy
+        return np.multiply(dy, work.scratch, out=work.dx) if work.training else dy

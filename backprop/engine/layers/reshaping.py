@@ -1,4 +1,4 @@
-"""The layers that only rescale or reshape."""
+"""The layers that only rescale, reshape or group."""
 
 from __future__ import annotations
 
@@ -37,11 +37,11 @@ class Rescaling(Layer):
 
     def forward(self, x: Array, work: Workspace) -> Array:
         scale, offset = self._cast(x, work)
-        scaled = x if self.scale == 1 else np.multiply(x, scale, work.y)
-        return np.add(scaled, offset, work.y)
+        scaled = x if self.scale == 1 else np.multiply(x, scale, out=work.y)
+        return np.add(scaled, offset, out=work.y)
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
-        return np.multiply(dy, self._cast(x, work)[0], work.dx)
+        return np.multiply(dy, self._cast(x, work)[0], out=work.dx)
 
 
 def _constants(name: str, values: ArrayLike) -> Any:
@@ -89,3 +89,14 @@ class Input(Layer):
 
     def parts(self) -> list[Layer]:
         return []
+
+
+class Group(Layer):
+    """Several layers that stand as one: what a `Sequential` is when it lies inside another."""
+
+    def __init__(self, layers: Sequence[Layer], **common: Any) -> None:
+        super().__init__(**common)
+        self.layers = list(layers)
+
+    def parts(self) -> list[Layer]:
+        return [part for layer in self.layers for part in layer.parts()]

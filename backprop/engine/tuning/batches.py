@@ -39,7 +39,7 @@ class Batches:
         self.network, self.objective, self.stepper = network, objective, stepper
         self.data, self.size = data, size
         sizes = {size, len(data.x) % size} - {0}
-        self._runs = {rows: Pass(network, rows, objective.depth, rng) for rows in sizes}
+        self._runs = {rows: Pass(network, rows, objective.depth, rng, flat=True) for rows in sizes}
         self._gathered = buffer((size, *data.x.shape[1:]), data.x.dtype)
         same_type = data.x.dtype == network.dtype
         self._x = self._gathered if same_type else buffer(self._gathered.shape, network.dtype)

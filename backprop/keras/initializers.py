@@ -1,0 +1,74 @@
+"""`keras.initializers`. Each is a function (rng, shape, fan_in, fan_out) -> array; the model has the seed."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from backprop.engine.arrays import Array, Shape
+from backprop.engine.configurable import Configurable
+from backprop.engine.initializers import INITIALIZERS, RandomNormal, RandomUniform
+from backprop.errors import real_number
+
+__all__ = [
+    "Constant",
+    "GlorotNormal",
+    "GlorotUniform",
+    "HeNormal",
+    "HeUniform",
+    "LecunNormal",
+    "LecunUniform",
+    "Ones",
+    "RandomNormal",
+    "RandomUniform",
+    "Zeros",
+]
+
+
+class Constant(Configurable):
+    def __init__(self, value: float = 0.0) -> None:
+        self.value = real_number("value", value, -1e300)
+
+    def __call__(self, rng: np.random.Generator, shape: Shape, fan_in: int, fan_out: int) -> Array:
+        return np.full(shape, self.value)
+
+
+class _ByName(Configurable):
+    kind: str
+
+    def __init__(self) -> None:
+        """It has no settings."""
+
+    def __call__(self, rng: np.random.Generator, shape: Shape, fan_in: int, fan_out: int) -> Array:
+        return INITIALIZERS[self.kind](rng, shape, fan_in, fan_out)
+
+
+class GlorotNormal(_ByName):
+    kind = "glorot_normal"
+
+
+class GlorotUniform(_ByName):
+    kind = "glorot_uniform"
+
+
+class HeNormal(_ByName):
+    kind = "he_normal"
+
+
+class HeUniform(_ByName):
+    kind = "he_uniform"
+
+
+class LecunNormal(_ByName):
+    kind = "lecun_normal"
+
+
+class LecunUniform(_ByName):
+    kind = "lecun_uniform"
+
+
+class Ones(_ByName):
+    kind = "ones"
+
+
+class Zeros(_ByName):
+    kind = "zeros"
