@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import backprop as nn
-from backprop.engine.layers import convolution, pooling
 from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.engine.network import Pass
 from backprop.engine.tuning import products
@@ -118,8 +117,7 @@ def test_max_pooling(rows, shape, size, strides, padding):
 
 
 def test_chunks_that_do_not_divide_the_batch(monkeypatch):
-    monkeypatch.setattr(convolution, "CHUNK_BYTES", 8000)
-    monkeypatch.setattr(pooling, "CHUNK_BYTES", 500)
+    monkeypatch.setattr("backprop.engine.tuning.chunks.CHUNK_BYTES", 500)
     assert_gradient(7, (5, 5, 2), nn.Conv2D(2, 3, padding="same"), nn.MaxPooling2D())
 
 

@@ -80,3 +80,53 @@ class RandomShift(Layer):
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
         return self._shift(dy, -work.scratch) if work.training else dy
+
+
+class RandomErasing(Layer):
+    """Paints a rectangle of the image with `fill_value` (Zhong and others, 2020); there, dx is 0.
+
+    Its share of the image's area is drawn from `scale`, and it is up to three times as long as wide.
+    """
+
+    def __init__(
+        self,
+        rate: float = 0.5,
+        scale: tuple[float, float] = (0.02, 0.33),
+        fill_value: float = 0.0,
+        **common: Any,
+    ) -> None:
+        super().__init__(**common)
+        self.rate = _share(rate)
+        if (
+            np.shape(scale) != (2,)
+            or not real_number("scale", scale[0]) <= real_number("scale", scale[1]) <= 1
+        ):
+            raise BackpropError(f"scale must be the least and the greatest share of the area, not {scale!r}")
+        self.scale = (float(scale[0]), float(scale[1]))
+        self.fill_value = real_number("fill_value", fill_value, -np.inf)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        require_images(self, input_shape)
+        return input_shape
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        if not work.training:
+            return x
+        rng, count = work.rng, len(x)
+        area = rng.uniform(*self.scale, count) * (rng.random(count) < self.rate)
+        tallness = 3 ** rng.uniform(-1, 1, count)
+        rows = _random_spans(np.sqrt(area * tallness), x.shape[1], rng)
+        columns = _random_spans(np.sqrt(area / tallness), x.shape[2], rng)
+        work.scratch = rows[:, :, None, None] & columns[:, None, :, None]
+        return np.where(work.scratch, x.dtype.type(self.fill_value), x)
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        return dy * ~work.scratch if work.training else dy
+
+
+def _random_spans(shares: Array, pixels: int, rng: np.random.Generator) -> Array:
+    """(images, pixels): for each image, True along a run of that share of the pixels."""
+    lengths = np.rint(np.minimum(shares, 1) * pixels).astype(int)
+    along = np.arange(pixels) - rng.integers(pixels - lengths + 1)[:, None]
+    spans: Array = (along >= 0) & (along < lengths[:, None])
+    return spans

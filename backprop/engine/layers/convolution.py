@@ -3,62 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from backprop.engine.arrays import Array, Shape, buffer, column_sums
+from backprop.engine.arrays import Array, Shape
 from backprop.engine.initializers import Initializer
 from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.layers.dense import Affine
 from backprop.engine.layers.windows import Window, require_images
+from backprop.engine.tuning import winograd
+from backprop.engine.tuning.channels import along_rows, channel_sums, long_rows
+from backprop.engine.tuning.chunks import cut, for_each, temporary
 from backprop.errors import whole_number
-
-CHUNK_BYTES = 2**22
-
-
-class Patches:
-    """Lays out the windows of a batch as the rows of a matrix, a few images at a time.
-
-    The matrix is nine times the images for a 3 x 3 window; in chunks it stays in the cache.
-    """
-
-    def __init__(self, window: Window, padded: Shape, inside: tuple[slice, ...], like: Array) -> None:
-        floats_an_image = math.prod(window.size) * math.prod(padded) // math.prod(window.strides)
-        images = min(len(like), 1 + CHUNK_BYTES // (1 + floats_an_image * like.itemsize))
-        frame = buffer((images, *padded), like.dtype)
-        self.inside = frame[:, inside[0], inside[1]]
-        self.windows = window.slide(frame)
-        self.matrix = buffer(self.windows.shape, like.dtype)
-
-    def chunks(self, images: Array) -> Iterator[tuple[slice, Array]]:
-        """Yield which images, and their (windows, numbers in a window) matrix."""
-        for start in range(0, len(images), len(self.inside)):
-            count = min(len(self.inside), len(images) - start)
-            which = slice(start, start + count)
-            self.inside[:count] = images[which]
-            self.matrix[:count] = self.windows[:count]
-            yield which, self.matrix[:count].reshape(-1, math.prod(self.matrix.shape[3:]))
-
-    def convolve(self, images: Array, kernel: Array, out: Array) -> Array:
-        """out = windows(images) K."""
-        matrix = _rows(kernel)
-        for which, patches in self.chunks(images):
-            np.matmul(patches, matrix, _rows(out[which]))
-        return out
-
-
-def _rows(array: Array) -> Array:
-    return array.reshape(-1, array.shape[-1])
 
 
 class Conv2D(Affine):
     """y = windows(x) K + b, with x (batch, height, width, channels) and K (height, width, channels, filters).
 
-    As for a dense layer, dK = windows(x)ᵀ dy and db = Σ dy. Each pixel collects dy from every
-    window that saw it, so dx is a convolution too: of dy, with the kernel turned by 180 degrees.
+    As for a dense layer, dK = windows(x)ᵀ dy,  db = Σ dy,  d windows = dy Kᵀ. A pixel lies in several
+    windows, and its dx is the sum of what each gives it. `ByWindows`, below, computes just that.
     """
+
+    uses_threads = True
 
     def __init__(
         self,
@@ -82,33 +49,85 @@ class Conv2D(Affine):
         return (*self.window.positions(input_shape), self.filters)
 
     def parameter_shapes(self, input_shape: Shape) -> list[Shape]:
-        return [(*self.kernel_size, input_shape[2], self.filters), (self.filters,)]
+        kernel = (*self.kernel_size, input_shape[2], self.filters)
+        return [kernel, (self.filters,)] if getattr(self, "use_bias", True) else [kernel]
 
     def forward(self, x: Array, work: Workspace) -> Array:
-        kernel, bias = work.params
         if work.scratch is None:
-            work.scratch = Patches(self.window, *self.window.frame(x.shape[1:]), x), self._dy_patches(x)
-        y: Array = work.scratch[0].convolve(x, kernel, work.y)
-        image_rows = y.reshape(-1, y.shape[2] * self.filters)  # long rows add faster than short ones
-        image_rows += np.tile(bias, y.shape[2])
-        return y
+            faster = winograd.is_faster(self.window, x, self.filters)
+            work.scratch = (winograd.ByTiles if faster else ByWindows)(self.window, x, self.filters)
+        method, y = work.scratch, work.y
+        method.use(work.params[0])
+        biases = [along_rows(bias, y) for bias in work.params[1:]]
+
+        def convolve(chunk: slice) -> None:
+            method.forward(chunk, x, y)
+            for bias in biases:
+                long_rows(y[chunk])[...] += bias
+
+        for_each(convolve, method.chunks)
+        return work.y
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
-        x_patches, dy_patches = work.scratch
-        d_kernel, d_bias = work.grads
-        d_bias[...] = column_sums(_rows(dy))
-        _rows(d_kernel)[...] = sum(patches.T @ _rows(dy[which]) for which, patches in x_patches.chunks(x))
-        if work.needs_dx:
-            dy_patches.convolve(dy, work.params[0][::-1, ::-1].swapaxes(2, 3), work.dx)
+        method, dx = work.scratch, work.dx if work.needs_dx else None
+
+        def gradients(chunk: slice) -> list[Array]:
+            d_kernel = method.backward(chunk, x, dy, dx)
+            return [d_kernel, channel_sums(dy[chunk])] if len(work.grads) > 1 else [d_kernel]
+
+        for gradient, parts in zip(work.grads, zip(*for_each(gradients, method.chunks))):
+            gradient[...] = np.reshape(sum(parts), gradient.shape)
         return work.dx
 
-    def _dy_patches(self, x: Array) -> Patches:
-        """Spreads dy out by the strides and pads it, so that it has one window for each pixel of x."""
-        image = x.shape[1:]
-        padded, inside = [], []
-        for axis, place in enumerate(self.window.frame(image)[1]):
-            size, stride = self.kernel_size[axis], self.strides[axis]
-            first = size - 1 - place.start
-            padded.append(image[axis] + size - 1)
-            inside.append(slice(first, first + stride * self.window.positions(image)[axis], stride))
-        return Patches(Window(self.kernel_size, 1, "valid"), (*padded, self.filters), tuple(inside), x)
+
+class ByWindows:
+    """The definition, for batches shaped like x. It works on a chunk of images at a time, because the
+    matrix of their windows is nine times their size for a 3 x 3 kernel.
+    """
+
+    def __init__(self, window: Window, x: Array, filters: int) -> None:
+        self.window = window
+        windows, inputs = (
+            len(x) * math.prod(window.positions(x.shape[1:])),
+            math.prod(window.size) * x.shape[3],
+        )
+        self.chunks = cut(
+            len(x), windows * (inputs + filters) * x.itemsize, at_least=4 * inputs * filters * x.itemsize
+        )
+
+    def use(self, kernel: Array) -> None:
+        self.kernel = kernel
+
+    def forward(self, chunk: slice, x: Array, y: Array) -> None:
+        """y = windows(x) K."""
+        np.matmul(self._windows(x[chunk]), _matrix(self.kernel), out=_matrix(y[chunk]))
+
+    def backward(self, chunk: slice, x: Array, dy: Array, dx: Array | None) -> Array:
+        """Fill in this chunk of dx, if it is wanted, and return the chunk's part of dK."""
+        x, dy = x[chunk], dy[chunk]
+        if dx is not None:
+            d_padded = self.window.blank(x, 0)
+            d_place = temporary("values", (*dy.shape[:3], x.shape[3]), x.dtype)
+            for place, weights in zip(
+                self.window.places(d_padded), self.kernel.reshape(-1, *self.kernel.shape[2:])
+            ):
+                np.matmul(_matrix(dy), weights.T, out=_matrix(d_place))
+                place += d_place
+            dx[chunk] = self.window.crop(d_padded, x.shape[1:])
+        d_kernel: Array = self._windows(x).T.dot(_matrix(dy))
+        return d_kernel
+
+    def _windows(self, images: Array) -> Array:
+        """A matrix with a row for each window."""
+        windows = self.window.slide(self.window.pad(images, 0))
+        # Copying is quick in long runs. With few channels those lie along the image, not the window.
+        by_column = windows.shape[4] * windows.shape[5] < windows.shape[2]
+        source = windows.transpose(3, 4, 5, 0, 1, 2) if by_column else windows
+        copy = temporary("windows", source.shape, images.dtype)
+        copy[...] = source
+        matrix = copy.reshape(math.prod(source.shape[:3]), -1)
+        return matrix.T if by_column else matrix
+
+
+def _matrix(array: Array) -> Array:
+    return array.reshape(-1, array.shape[-1])

@@ -2,26 +2,67 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from backprop.engine.arrays import Array, Shape, column_sums
+from backprop.engine.arrays import Array, Shape
 from backprop.engine.layers.base import Layer, Workspace
-from backprop.errors import real_number
+from backprop.engine.tuning.channels import along_rows, channel_sums, long_rows
+from backprop.engine.tuning.chunks import cut, for_each, temporary
+from backprop.errors import BackpropError, real_number
+
+
+class Moments(NamedTuple):
+    """The mean and variance of each channel, over n values."""
+
+    n: int
+    mean: Array
+    variance: Array
+
+    @classmethod
+    def of(cls, x: Array) -> Moments:
+        n, rows = x.size // x.shape[-1], long_rows(x)
+        mean = channel_sums(x) / n
+        centred = np.subtract(
+            rows, along_rows(mean, x), out=temporary("values", rows.shape, x.dtype)
+        ).reshape(x.shape)
+        return cls(n, mean, channel_sums(centred, times=centred) / n)
+
+    @classmethod
+    def pooled(cls, parts: Sequence[Moments]) -> Moments:
+        """Those of all the parts together: the variance within the parts, plus that between them."""
+        if len(parts) == 1:
+            return parts[0]
+        counts, means, variances = zip(*parts)
+        shares = np.array(counts, parts[0].mean.dtype) / sum(counts)
+        mean = shares @ means
+        return cls(sum(counts), mean, shares @ (variances + np.square(means - mean)))
 
 
 class BatchNormalization(Layer):
     """y = γ x̂ + β, where x̂ = (x - mean) / √(variance + ε) for each feature or channel.
 
-    Training uses the batch's mean and variance, and keeps moving averages of them for inference.
+    Training uses the batch's mean and variance. Inference uses stored ones, and so does a layer that is
+    not `trainable`. They follow the batches as moving averages, and each epoch of a fit ends by
+    measuring them afresh (see `engine/statistics.py`).
+
     Over the n values of a channel: dβ = Σ dy,  dγ = Σ dy x̂,  dx = γ / √(variance + ε) (dy - (dβ + x̂ dγ) / n).
     """
 
-    def __init__(self, *, momentum: float = 0.99, epsilon: float = 1e-3, **common: Any) -> None:
+    def __init__(
+        self, axis: int = -1, *, momentum: float = 0.99, epsilon: float = 1e-3, **common: Any
+    ) -> None:
         super().__init__(**common)
+        self.axis = axis
         self.momentum = real_number("momentum", momentum, below=1)
         self.epsilon = real_number("epsilon", epsilon, 1e-30)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        if self.axis not in (-1, len(input_shape)):
+            raise BackpropError(f"BatchNormalization works on the last axis, not axis={self.axis!r}")
+        return input_shape
 
     def parameter_shapes(self, input_shape: Shape) -> list[Shape]:
         return [input_shape[-1:]] * 2  # γ, β
@@ -34,29 +75,57 @@ class BatchNormalization(Layer):
 
     def forward(self, x: Array, work: Workspace) -> Array:
         gamma, beta = work.params
-        rows = x.reshape(-1, len(gamma))
-        mean = column_sums(rows) / len(rows) if work.training else work.state[0]
-        centred = np.subtract(rows, mean, None if work.scratch is None else work.scratch[0])
-        variance = np.einsum("ij,ij->j", centred, centred) / len(rows) if work.training else work.state[1]
-        if work.training:
+        mean, variance = work.state
+        chunks = _chunks(x)
+        if work.training and self.trainable:
+            work.scratch = Moments.pooled(for_each(lambda chunk: Moments.of(x[chunk]), chunks))
+            _, mean, variance = work.scratch
             for moving, latest in zip(work.state, (mean, variance)):
                 moving += (1 - self.momentum) * (latest - moving)
-        inverse_deviation = 1 / np.sqrt(variance + self.epsilon)
-        work.scratch = centred, inverse_deviation  # x̂ is their product, which we never need to form
-        y = np.multiply(centred.reshape(x.shape), gamma * inverse_deviation, work.y)
-        y += beta
+
+        # y = x * scale + shift, so x̂ is never formed.
+        scale = gamma / np.sqrt(variance + self.epsilon)
+        scale, shift = along_rows(scale, x), along_rows(beta - mean * scale, x)
+        y = np.empty(x.shape, x.dtype) if work.y is None else work.y
+
+        def normalize(chunk: slice) -> None:
+            rows = np.multiply(long_rows(x[chunk]), scale, out=long_rows(y[chunk]))
+            rows += shift
+
+        for_each(normalize, chunks)
         return y
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
-        centred, inverse_deviation = work.scratch
+        from_batch = work.training and self.trainable
+        n, mean, variance = work.scratch if from_batch else (1, *work.state)
+        deviation = np.sqrt(variance + self.epsilon)
         d_gamma, d_beta = work.grads
-        rows = dy.reshape(centred.shape)
-        d_beta[...] = column_sums(rows)
-        d_gamma[...] = np.einsum("ij,ij->j", rows, centred) * inverse_deviation
-        if work.training:  # the batch's mean and variance depend on x too
-            through_statistics = np.multiply(
-                centred.reshape(x.shape), d_gamma * inverse_deviation / len(rows), work.dx
-            )
-            through_statistics += d_beta / len(rows)
-            dy = np.subtract(dy, through_statistics, work.dx)
-        return np.multiply(dy, work.params[0] * inverse_deviation, work.dx)
+        chunks = _chunks(x)
+
+        parts = for_each(
+            lambda chunk: (channel_sums(dy[chunk]), channel_sums(dy[chunk], times=x[chunk])), chunks
+        )
+        d_beta[...], dy_times_x = map(sum, zip(*parts))
+        d_gamma[...] = (dy_times_x - mean * d_beta) / deviation
+
+        # The batch's mean and variance depend on x too: (dβ + x̂ dγ) / n = x * slope + offset.
+        slope = d_gamma / deviation / n
+        slope, offset = along_rows(slope, x), along_rows(d_beta / n - mean * slope, x)
+        scale = along_rows(work.params[0] / deviation, x)
+        dx = np.empty(x.shape, x.dtype) if work.dx is None else work.dx
+
+        def hand_back(chunk: slice) -> None:
+            rows, out = long_rows(dy[chunk]), long_rows(dx[chunk])
+            if from_batch:
+                np.multiply(long_rows(x[chunk]), slope, out=out)
+                out += offset
+                rows = np.subtract(rows, out, out=out)
+            np.multiply(rows, scale, out=out)
+
+        for_each(hand_back, chunks)
+        return dx
+
+
+def _chunks(x: Array) -> list[slice]:
+    """Flat rows stay whole, because their network leaves the cores to BLAS."""
+    return cut(len(x), x.nbytes) if x.ndim == 4 else [slice(None)]

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from backprop.engine.arrays import Array, Shape, as_shape
 from backprop.engine.layers.base import Layer
+from backprop.engine.tuning.chunks import temporary
 from backprop.errors import BackpropError, unknown
 
 
@@ -34,6 +35,7 @@ class Window:
         self.size = _pair("the window's size", size)
         self.strides = _pair("strides", strides)
         self.padding = padding
+        self._frames: dict[Shape, tuple[Shape, tuple[slice, ...]]] = {}
 
     def positions(self, image: Shape) -> Shape:
         """How many times the window fits down and across an image of (height, width, ...)."""
@@ -45,13 +47,42 @@ class Window:
 
     def frame(self, image: Shape) -> tuple[Shape, tuple[slice, ...]]:
         """The padded image's shape, and the rows and columns where the image lies in it."""
-        spans = zip(image, self.positions(image), self.strides, self.size)
-        padded = [max(n, (count - 1) * stride + k) for n, count, stride, k in spans]
-        inside = [slice((p - n) // 2, (p - n) // 2 + n) for p, n in zip(padded, image)]
-        return (*padded, image[2]), tuple(inside)
+        if image not in self._frames:
+            spans = zip(image, self.positions(image), self.strides, self.size)
+            padded = [max(n, (count - 1) * stride + k) for n, count, stride, k in spans]
+            inside = [slice((p - n) // 2, (p - n) // 2 + n) for p, n in zip(padded, image)]
+            self._frames[image] = (*padded, image[2]), tuple(inside)
+        return self._frames[image]
+
+    def blank(self, images: Array, fill: float) -> Array:
+        """A temporary array of `fill`, the size of the images with their padding."""
+        padded = temporary("padded", (len(images), *self.frame(images.shape[1:])[0]), images.dtype)
+        padded[...] = fill
+        return padded
+
+    def pad(self, images: Array, fill: float) -> Array:
+        """The images, with a border of `fill` if the window goes past their edges."""
+        if self.frame(images.shape[1:])[0] == images.shape[1:]:
+            return images
+        padded = self.blank(images, fill)
+        self.crop(padded, images.shape[1:])[...] = images
+        return padded
+
+    def crop(self, padded: Array, image: Shape) -> Array:
+        """A view of the images without their padding."""
+        rows, columns = self.frame(image)[1]
+        return padded[:, rows, columns]
 
     def slide(self, padded: Array) -> Array:
         """A view of every window: (batch, down, across, window height, window width, channels)."""
-        windows = sliding_window_view(padded, self.size, axis=(1, 2), writeable=True)  # type: ignore[call-overload, unused-ignore]
+        windows = sliding_window_view(padded, self.size, axis=(1, 2))  # type: ignore[call-overload, unused-ignore]
         view: Array = windows[:, :: self.strides[0], :: self.strides[1]].transpose(0, 1, 2, 4, 5, 3)
         return view
+
+    def places(self, padded: Array) -> list[Array]:
+        """For each place in the window, a view of what every window has there, shaped like the output."""
+        down, across = (
+            [slice(first, first + n - size + 1, stride) for first in range(size)]
+            for n, size, stride in zip(padded.shape[1:], self.size, self.strides)
+        )
+        return [padded[:, rows, columns] for rows in down for columns in across]
