@@ -9,7 +9,7 @@ import numpy as np
 from backprop.engine.architecture import Place
 from backprop.engine.arrays import Array
 
-PIECE = 2**15  # parameters
+PIECE = 2**16  # parameters
 FLUSH_EVERY = 64  # steps
 
 
