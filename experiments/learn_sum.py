@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from backprop.cli.console import exit_on_interrupt, report_errors
+
+if __name__ == "__main__":
+    exit_on_interrupt()  # the imports below take a moment
+
 import argparse
 import warnings
 from pathlib import Path
 
+import figures
 import numpy as np
+from learn_sum_settings import read_settings
 
 import backprop as nn
 from backprop import plots
-from backprop.cli.console import report_errors
 from backprop.engine.arrays import Array
 from backprop.errors import whole_number
 from backprop.io.text import aligned
-from backprop.io.writing import write_csv
-from backprop.io.yaml_settings import read_settings
-from backprop.plots import functions
+from backprop.io.writing import check_folder, write_csv
 
 DEFAULTS = {
     **{f"random_seed_{name}": seed for name, seed in zip("abcd", (12, 34, 56, 78))},
@@ -50,7 +54,7 @@ def generate(settings: dict[str, int], out: Path) -> None:
     for name, rows in parts.items():
         write_csv(out / f"numbers_{name}.csv", [list("abcdy"), *rows.tolist()])
     matrices = {name: np.corrcoef(rows.T) for name, rows in parts.items()}
-    plots.save(functions.correlations(matrices, list("abcdy")), out / "sum-correlations.png", 80)
+    plots.save(figures.correlations(matrices, list("abcdy")), out / "sum-correlations.png", 80)
     print(f"wrote {count:,} rows to {out}")
 
 
@@ -89,7 +93,7 @@ def train(settings: dict[str, int], out: Path) -> None:
             raise nn.BackpropError("every draw died, since a ReLU cannot give sums below 0; raise min_range")
         model.save(out / f"{name}.h5")
         print(f"{name}: seed {seed}, rate {rate}, {epochs} epochs, last loss {curves[name][-1]:.3g}")
-    plots.save(functions.loss_curves(curves, "mean squared error"), out / "sum-loss.png", 90)
+    plots.save(figures.loss_curves(curves, "mean squared error"), out / "sum-loss.png", 90)
 
 
 def models(out: Path) -> dict[str, nn.Sequential]:
@@ -135,6 +139,7 @@ def main() -> None:
         "--out", type=Path, default=Path("out/sum"), help="where the data, models and tables go"
     )
     args = parser.parse_args()
+    check_folder(args.out)
     settings = read_settings(args.settings, DEFAULTS)
     for name in [args.phase] if args.phase else phases:
         phases[name](settings, args.out)

@@ -3,12 +3,18 @@
 It trains under the published rule and under the package's own, and draws the second.
 """
 
+from backprop.cli.console import exit_on_interrupt, report_errors
+
+if __name__ == "__main__":
+    exit_on_interrupt()  # the imports below take a moment
+
 import argparse
 from pathlib import Path
 
+import lens_figures
+
 from backprop import lenses
-from backprop.cli.console import report_errors
-from backprop.plots import lenses as pictures
+from backprop.io.writing import check_folder
 from backprop.plots import save
 
 EXAMPLES = [
@@ -19,7 +25,7 @@ EXAMPLES = [
 THETA = [0.1, -0.1, 0, 0.1, 0.2, 0, -0.2, 0.3, 0]
 
 
-def train(f: lenses.Para, variant: str) -> pictures.Story:
+def train(f: lenses.Para, variant: str) -> lens_figures.TrainingRun:
     print(f'\nAdam, variant="{variant}"')
     loss = lenses.loss_morphism(2, [], 3, "softmax")
     adam = lenses.adam(0.01, variant=variant)
@@ -32,20 +38,21 @@ def train(f: lenses.Para, variant: str) -> pictures.Story:
     print("theta =", ", ".join(f"{value:.6g}" for value in theta_of(w)))
     for point in (1, -1), (1, 3):
         print(f"f{point} =", ", ".join(f"{p:.5g}" for p in f(theta_of(w), point)))
-    return pictures.Story(f, EXAMPLES, *zip(*seen))
+    return lens_figures.TrainingRun(f, EXAMPLES, *zip(*seen))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("out"), help="where the figures go")
     out = parser.parse_args().out
+    check_folder(out)
 
     f = lenses.prediction_morphism(2, [], 3, "softmax")
     print(f"network: {f}\nAdam:    {lenses.adam()(f.parameters)}")
     train(f, "published")
-    story = train(f, "cap")
-    save(pictures.regions(story), out / "lens-classes.png", dpi=90)
-    pictures.save_animation(story, pictures.draw_regions, out / "lens-classes.gif", fps=1)
+    run = train(f, "cap")
+    save(lens_figures.regions(run), out / "lens-classes.png", dpi=90)
+    save(lens_figures.animation(run, lens_figures.draw_regions, fps=1), out / "lens-classes.gif", dpi=80)
     print(f"\nwrote lens-classes.png and lens-classes.gif in {out}")
 
 

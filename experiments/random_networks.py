@@ -1,15 +1,20 @@
 """Pictures of untrained sigmoid networks, and why one batched call beats a loop over the points."""
 
+from backprop.cli.console import exit_on_interrupt, report_errors
+
+if __name__ == "__main__":
+    exit_on_interrupt()  # the imports below take a moment
+
 import argparse
 import time
 from pathlib import Path
 
+import figures
 import numpy as np
 
 from backprop import Dense, Sequential, plots
-from backprop.cli.console import report_errors
 from backprop.engine.arrays import Array
-from backprop.plots import functions
+from backprop.io.writing import check_folder
 
 
 def random_network(sizes: list[int], seed: int) -> Sequential:
@@ -32,6 +37,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("out"), help="where the figure goes")
     args = parser.parse_args()
+    check_folder(args.out)
 
     pictures, points = {}, grid(50)
     print("network      loop   batched   largest difference")
@@ -46,7 +52,7 @@ def main() -> None:
         pictures[name] = batched.reshape(50, 50)
     deep = random_network([30] * 6 + [1], args.seed)
     pictures["six hidden layers of 30"] = deep.predict(grid(500)).reshape(500, 500)
-    plots.save(functions.images(pictures, (-0.5, 0.5, -0.5, 0.5)), args.out / "random-networks.png", 80)
+    plots.save(figures.images(pictures, (-0.5, 0.5, -0.5, 0.5)), args.out / "random-networks.png", 80)
 
 
 if __name__ == "__main__":

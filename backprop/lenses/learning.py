@@ -68,7 +68,7 @@ def one_epoch_update(loss: Para, optimizer: Optimizer, examples: ArrayLike, batc
     def put(state: Array) -> Array:
         if isinstance(optimizer, LensOptimizer) and state.dtype != object:
             return training.epoch(optimizer, state, batch_size)  # the same updates, sooner
-        with blas_threads_for(batch_size * loss.parameters):
+        with blas_threads_for(loss.parameters, batch_size):
             for x, y in training.batches(batch_size):
                 _, back = step(len(x)).run(np.concatenate([state, np.hstack([x, y]).ravel()]))
                 state = back(state[:0])[: len(state)]

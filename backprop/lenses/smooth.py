@@ -44,7 +44,7 @@ class Para(Composite):
 
     def apply(self, theta: Array, rows: Array) -> Array:
         """The same on arrays that need no checking: (points, source) -> (points, target)."""
-        with blas_threads_for(len(rows) * self.parameters):
+        with blas_threads_for(self.parameters, len(rows)):
             return Run(self.steps, theta, np.empty_like(theta)).forward(rows)
 
     def __rshift__(self, other: Para) -> Para:

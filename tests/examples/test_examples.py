@@ -1,5 +1,6 @@
 import csv
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -8,9 +9,9 @@ import numpy as np
 import pytest
 
 import backprop as nn
-from backprop.io.yaml_settings import read_settings
 
 ROOT = Path(__file__).resolve().parents[2]
+read_settings = runpy.run_path(str(ROOT / "experiments" / "learn_sum_settings.py"))["read_settings"]
 
 
 def run(script, out, *args):
@@ -23,9 +24,10 @@ def table(path):
         return list(csv.DictReader(stream))
 
 
-def test_the_better_saddle_network(tmp_path):
-    *_, exercise, better = run("saddle.py", tmp_path)
-    assert float(exercise.split()[-1]) <= 1.6
+def test_both_saddle_networks_learn_both_terms(tmp_path):
+    *_, exercise, better = run("saddle.py", tmp_path, "--seed", "10")  # one draw misses, not eleven
+    # x2 is uniform on [-2, 2], so a network that ignores it is left with the variance of x2², 64/45 = 1.42.
+    assert float(exercise.split()[-1]) < 0.71
     assert float(better.split()[-1]) < 0.01
     assert len(list(tmp_path.glob("*.png"))) == 2
 

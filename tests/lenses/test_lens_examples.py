@@ -29,6 +29,11 @@ PUBLISHED_LOSSES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def as_if_run_from_experiments(monkeypatch):
+    monkeypatch.syspath_prepend(EXPERIMENTS)
+
+
 def digits(values, count=6):
     return [float(f"{value:.{count}g}") for value in values]
 
