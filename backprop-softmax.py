@@ -16,10 +16,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent))  # so that it runs uninstalled, from any folder
-if __name__ == "__main__" and not find_spec("threadpoolctl"):
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # quicker for a small network; NumPy reads it as it loads
 
-from backprop.cli.console import report_errors
+from backprop.cli.console import exit_on_interrupt, report_errors
+
+if __name__ == "__main__":
+    exit_on_interrupt()
+    if not find_spec("threadpoolctl"):  # then only NumPy's import can choose the threads
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # a small network is quickest on one
+
 from backprop.graded.backpropagation import BackPropagation, relu, relu_d, sigmoid, sigmoid_d
 
 __all__ = ["BackPropagation", "main", "relu", "relu_d", "sigmoid", "sigmoid_d"]
@@ -29,9 +33,10 @@ bp: BackPropagation
 
 def main(argv: Sequence[str] = ()) -> int:
     """Train `bp` with these command-line options, report on it, and return an exit status."""
-    from backprop.cli import script
 
     def run() -> None:
+        from backprop.cli import script
+
         global bp
         options = script.parse(argv)
         bp = script.make(options)
@@ -40,5 +45,5 @@ def main(argv: Sequence[str] = ()) -> int:
     return report_errors(run)
 
 
-if __name__ == "__main__" and (status := main(sys.argv[1:])):
+if __name__ == "__main__" and (status := main(sys.argv[1:])) and not sys.flags.interactive:
     sys.exit(status)

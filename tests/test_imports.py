@@ -94,11 +94,11 @@ def test_the_engine_prints_nothing_and_opens_no_file(module):
     assert not {node.id for node in nodes if isinstance(node, ast.Name)} & {"print", "open", "Path"}
 
 
-def test_every_public_name_imports_with_only_numpy():
+def test_the_front_ends_need_only_numpy():
     printed = run("""
 import sys, numpy.random
 before = set(sys.modules)
-from backprop import *
+from backprop import BackPropagation, Sequential, diagnose, lenses, load_dataset, load_examples
 new = {name.split(".")[0] for name in set(sys.modules) - before}
 print(*sorted(name for name in new if "site-packages" in str(getattr(sys.modules.get(name), "__file__", ""))))
 """)

@@ -31,7 +31,10 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    argv = sys.argv[1:] if argv is None else argv
+    return report_errors(lambda: _run(sys.argv[1:] if argv is None else argv))
+
+
+def _run(argv: Sequence[str]) -> int | None:
     parser = argparse.ArgumentParser(prog="backprop", description="Neural networks in plain NumPy.")
     parser.add_argument("--version", action="version", version=f"backprop-softmax {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -42,4 +45,5 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.configure(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
-    return report_errors(lambda: args.run(args))
+    status: int | None = args.run(args)
+    return status

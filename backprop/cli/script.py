@@ -13,7 +13,10 @@ from backprop.errors import BackpropError
 from backprop.graded import BackPropagation
 from backprop.io.archives import check_destination
 from backprop.io.datasets import load_idx_folder
+from backprop.io.writing import check_file
 from backprop.workflows.settings import Settings, parse_sizes
+
+FIGURES = "training.png", "predictions.png", "confusion.png"
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -57,7 +60,8 @@ def make(options: argparse.Namespace) -> BackPropagation:
         raise BackpropError(f"--shape must start with {inputs} and end with {classes} for this data")
     if options.save:
         check_destination(options.save)
-    options.out.mkdir(parents=True, exist_ok=True)
+    for name in FIGURES:
+        check_file(options.out / name)
     return BackPropagation(shape, activation=options.activation, seed=options.seed, data=data)
 
 
@@ -81,12 +85,14 @@ def train(bp: BackPropagation, options: argparse.Namespace) -> None:
         print(f"model: {options.save}")
 
     truth, predicted = bp.testY.argmax(axis=1), bp.predict_all(bp.testX)
-    plots.save(plots.training_panel(bp.history, bp.batch_a), options.out / "training.png")
-    plots.save(plots.predictions(bp), options.out / "predictions.png")
-    plots.save(
-        plots.confusion_matrix(truth, predicted, bp.data_info.class_names), options.out / "confusion.png"
+    figures = (
+        plots.training_panel(bp.history, bp.batch_a),
+        plots.predictions(bp),
+        plots.confusion_matrix(truth, predicted, bp.data_info.class_names),
     )
-    print(f"figures: training.png, predictions.png and confusion.png in {options.out}")
+    for name, figure in zip(FIGURES, figures):
+        plots.save(figure, options.out / name)
+    print(f"figures: {', '.join(FIGURES)} in {options.out}")
     print(f"test accuracy: {(truth == predicted).mean():.4f}", flush=True)
     for window in windows:
         window.wait()

@@ -64,12 +64,14 @@ class Architecture:
             self.shapes.append(tuple(step.output_shape(self.shapes[-1])))
         self.parameters = Layout([step.parameter_shapes(s) for step, s in zip(self.steps, self.shapes)])
         self.state = Layout([step.state_shapes(s) for step, s in zip(self.steps, self.shapes)])
-        self.inference_rows = 1 + INFERENCE_FLOATS // max(map(math.prod, self.shapes))
         # In multiply-adds an example. A convolution uses its kernel once for each place in its output.
         uses = (math.prod(output[:-1]) for output in self.shapes[1:])
         products = (n * math.prod(s) for n, places in zip(uses, self.parameters.places) for _, s in places)
         self.largest_product = max(products, default=0)
         self.uses_threads = any(step.uses_threads for step in self.steps)
+        self.inference_rows = 1 + INFERENCE_FLOATS // max(map(math.prod, self.shapes))
+        if self.uses_threads:  # such layers cut a batch into pieces themselves
+            self.inference_rows = min(16 * self.inference_rows, 256)
         check_size(len(layers), self.parameters.count, sum(map(math.prod, self.shapes)))
 
     def frozen(self) -> set[int]:

@@ -114,18 +114,23 @@ def rows_to_judge(count: int) -> Array:
     return np.random.default_rng(0).choice(count, min(count, ROWS_TO_JUDGE), replace=False)
 
 
-def warn_if_at_chance(loss: Loss, outputs: Array, targets: Array) -> None:
-    """Warn if `outputs` (rows, width), as the loss takes them, do no better than one answer for all rows."""
-    guess = targets.mean(axis=0)
-    if isinstance(loss, BinaryCrossentropy):
-        guess = np.log((guess + 1e-9) / (1 - guess + 1e-9))
-    elif isinstance(loss, Crossentropy):
-        right = np.mean(outputs.argmax(axis=1) == targets.argmax(axis=1))
-        if right > guess.max() + 1 / math.sqrt(len(targets)):  # over two standard errors
-            return
-        guess = np.log(guess + 1e-9)
-    ours, chance = (loss.value(a, targets).mean() for a in (outputs, np.tile(guess, (len(targets), 1))))
-    if np.ptp(targets, axis=0).any() and ours >= chance - 0.01 * abs(chance):
+def warn_if_at_chance(loss: Loss, targets: Array, last_loss: float, predict: Callable[[], Array]) -> None:
+    """Warn if the network does no better on these rows than giving them all the same answer.
+
+    `last_loss` is the last epoch's, and `predict()` gives the rows' outputs as the loss takes them.
+    """
+    guess = shares = targets.mean(axis=0)
+    has_classes = isinstance(loss, Crossentropy) and not isinstance(loss, BinaryCrossentropy)
+    if isinstance(loss, Crossentropy):  # it takes logits
+        guess = np.log(shares + 1e-9) - (0 if has_classes else np.log(1 - shares + 1e-9))
+    chance = loss.value(np.tile(guess, (len(targets), 1)), targets).mean()
+    if last_loss < chance - 0.1 * abs(chance) or (targets == targets[0]).all():
+        return
+    outputs = predict()
+    right = np.mean(outputs.argmax(axis=1) == targets.argmax(axis=1))
+    if has_classes and right > shares.max() + 1 / math.sqrt(len(targets)):  # by over two standard errors
+        return
+    if (ours := loss.value(outputs, targets).mean()) >= chance - 0.01 * abs(chance):
         warnings.warn(
             f"training ended no better than chance: the loss is {ours:.4g}, and giving every row the same "
             f"answer scores {chance:.4g}; backprop.diagnose(model, x, y) may show why",

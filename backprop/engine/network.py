@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ from backprop.engine.arrays import Array, Shape, as_rows, buffer, require_finite
 from backprop.engine.chain import Chain
 from backprop.engine.layers.base import Workspace
 from backprop.engine.layers.reshaping import Flatten
+from backprop.engine.tuning.chunks import for_each, shared_product
 from backprop.engine.tuning.threads import blas_threads_for, one_blas_thread
 from backprop.errors import BackpropError, whole_number
 
@@ -34,8 +36,8 @@ class Network:
         self.theta = buffer((*stack, architecture.parameters.size), dtype)
         self.gradient = buffer(self.theta.shape, dtype)
         self.state = buffer((*stack, architecture.state.size), dtype)
-        # Idle passes, by size and depth. One is taken out while in use, so threads never share it.
-        self._idle: dict[tuple[int, int | None], Pass] = {}
+        # Idle passes, by thread, size and depth. One is taken out while in use, so it is never shared.
+        self._idle: dict[tuple[int, int, int | None], Pass] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         # A copied view would no longer look into the copied vector.
@@ -86,20 +88,20 @@ class Network:
         return [tensor for step, work in pairs for tensor in step.weights(work)]
 
     def infer(
-        self, x: Array, depth: int | None = None, rows: int | None = None
+        self, x: Array, depth: int | None = None, rows: int | None = None, part: slice = slice(None)
     ) -> Iterator[tuple[slice, Array]]:
         """Yield (which rows, their output after `depth` steps) in pieces; each overwrites the last."""
         rows = self.architecture.inference_rows if rows is None else whole_number("batch_size", rows)
-        for start in range(0, len(x), rows):
+        for start in range(len(x))[part][::rows]:
             piece = x[start : start + rows]
-            key = len(piece), depth
+            key = threading.get_ident(), len(piece), depth
             run = self._idle.pop(key, None) or Pass(self, len(piece), depth)
             # Some BLAS builds raise false floating-point warnings.
             with self.threads(len(piece)), np.errstate(all="ignore"):
                 require_finite("x", piece, start)
                 outputs = run.forward(piece.astype(self.dtype, copy=False))
             yield slice(start, start + rows), outputs
-            if len(self._idle) > 4:
+            if len(self._idle) > 16:
                 self._idle.clear()
             self._idle[key] = run
 
@@ -109,8 +111,20 @@ class Network:
         shape = self.architecture.shapes[-1 if depth is None else depth]
         result = np.empty((*self.stack, len(x), *shape), self.dtype)
         by_row = result.swapaxes(0, len(self.stack))
-        for which, outputs in self.infer(x, depth, rows):
-            by_row[which] = outputs.swapaxes(0, len(self.stack))
+
+        def fill(part: slice) -> None:
+            for which, outputs in self.infer(x, depth, rows, part):
+                by_row[which] = outputs.swapaxes(0, len(self.stack))
+
+        # Dense layers and activations keep nothing between calls, so threads can each take some rows.
+        size = 2 * self.architecture.inference_rows
+        shared = (
+            rows is None and len(x) > 2 * size and all(step.stackable for step in self.architecture.steps)
+        )
+        for_each(
+            fill,
+            [slice(start, start + size) for start in range(0, len(x), size)] if shared else [slice(None)],
+        )
         return result
 
 
@@ -138,5 +152,7 @@ class Pass(Chain):
             # Before the first parameter, all the models of a stack compute the same thing.
             stack = network.stack if work.needs_dx or work.params else ()
             work.allocate((rows, *x_shape), (rows, *y_shape), network.dtype, stack)
+            if network.architecture.uses_threads:
+                work.matmul = shared_product
             if rng is not None:
                 work.training, work.rng = True, rng

@@ -16,6 +16,7 @@ from backprop.engine.loop import Loop
 from backprop.engine.network import Network, Pass
 from backprop.engine.objective import Objective
 from backprop.engine.optimizers import Optimizer
+from backprop.engine.statistics import Statistics
 from backprop.engine.stepper import Stepper
 from backprop.engine.tuning.batches import Batches
 from backprop.errors import BackpropError, whole_number
@@ -61,7 +62,7 @@ class Trainer:
         mix = shuffle and batch_size < rows  # the order within a single batch is immaterial
         loop = Loop(self if model is None else model, callbacks, epochs, initial_epoch)
         batches = Batches(network, objective, self.stepper, data, batch_size, rng)
-        watch = self._watch(data)
+        watch, statistics = self._watch(data), Statistics(network, data.x, batch_size)
         relus = [i for i, step in enumerate(network.architecture.steps) if isinstance(step, ReLU)]
 
         with network.threads(batch_size), loop:
@@ -71,6 +72,7 @@ class Trainer:
                     for batch in batches.of(order, loop):
                         self.step(*batch)
 
+                statistics.measure()  # for batch normalisation, if there is any
                 logs = batches.logs()
                 watch.first_loss = batches.first_loss
                 self._recover(watch.roll_back_if_diverged(logs["loss"], loop.in_last_epoch), loop.epoch, logs)
@@ -81,7 +83,7 @@ class Trainer:
                     logs.update({f"val_{name}": value for name, value in scores.items()})
                 loop.end_epoch(logs)
             if len(loop.history.epoch) * rows / batch_size >= health.STEPS_TO_JUDGE:
-                self._warn_if_at_chance(data)
+                self._warn_if_at_chance(data, loop.logs["loss"])
         return loop.history
 
     def _make_stepper(self) -> Stepper:
@@ -95,8 +97,7 @@ class Trainer:
         return health.Health(
             lambda: (network.theta, network.state),
             lambda: objective.loss_of_zero_outputs(data),
-            # Moving averages lag behind the weights, so a network with state can score badly and be well.
-            None if network.state.size else lambda rows: objective.evaluate(network, data.take(rows))["loss"],
+            lambda rows: objective.evaluate(network, data.take(rows))["loss"],
             network.stack,
         )
 
@@ -114,9 +115,13 @@ class Trainer:
                     return True
         return False
 
-    def _warn_if_at_chance(self, data: Examples) -> None:
+    def _warn_if_at_chance(self, data: Examples, last_loss: float) -> None:
+        network, objective = self.network, self.objective
         if data.weight is None:  # weights change what the best single answer is
-            sample = data.take(health.rows_to_judge(len(data.x)))
-            outputs = self.network.predict(sample.x, depth=self.objective.depth).reshape(len(sample.x), -1)
-            targets = self.objective.targets(sample, slice(None), outputs.dtype)
-            health.warn_if_at_chance(self.objective.loss, outputs, targets)
+            rows = health.rows_to_judge(len(data.x))
+            health.warn_if_at_chance(
+                objective.loss,
+                objective.targets(data, rows, network.dtype),
+                last_loss,
+                lambda: network.predict(data.x[rows], depth=objective.depth).reshape(len(rows), -1),
+            )

@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array, ones
 from backprop.engine.callbacks import Callback, History
 from backprop.graded.activations import MORE_ACTIVATIONS, as_floats
-from backprop.graded.epochs import Epochs
 from backprop.graded.skeleton import Skeleton, columns
 
 _ZERO = np.zeros((), np.float32)  # NumPy is quicker with this than with a Python 0
@@ -121,7 +120,7 @@ class BackPropagation(Skeleton):
         `verbose`: 0 is silent, 1 prints about twenty lines, 2 a line an epoch. `track_test` logs the
         test accuracy after each epoch. After Ctrl-C, `w`, `b` and `history` are as far as it got.
         """
-        with Epochs(self, batch_size, epsilon, epochs, verbose, track_test, callbacks) as run:
+        with self._epochs(batch_size, epsilon, epochs, verbose, track_test, callbacks) as run:
             X, Y, epsilon = run.X, run.Y, run.epsilon  # checked, and all of one precision
             for _ in run:
                 order = run.rng.permutation(len(X))

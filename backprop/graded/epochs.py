@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,41 +14,12 @@ from backprop.engine.arrays import Array, as_rows, require_finite
 from backprop.engine.callbacks import Callback, as_callbacks
 from backprop.engine.loop import Loop
 from backprop.engine.losses import CategoricalCrossentropy
-from backprop.engine.tuning.threads import blas_threads_for
 from backprop.errors import BackpropError, real_number, whole_number
 from backprop.graded.own_code import one_by_one, overrides, takes_batches
 from backprop.io.progress import display
 
 _LOSS = CategoricalCrossentropy()
-_FLOATS_A_PASS = 2**18  # in the widest layer, so that predicting stays in the cache
 _BATCHES_A_BLOCK = 100  # scored together, since scoring each one would take a tenth of a small step
-
-
-def _threads(bp: Any, rows: int) -> contextlib.AbstractContextManager[None]:
-    return blas_threads_for(max(int(np.size(w)) for w in bp.w[1:]), rows)
-
-
-def _cast(bp: Any, dtype: Any, *names: str) -> None:
-    for name in names:
-        tensors = getattr(bp, name)
-        tensors[1:] = [np.array(tensor, dtype) for tensor in tensors[1:]]
-
-
-def passes(bp: Any, X: Array) -> Iterator[tuple[list[Array], Array]]:
-    """Each layer's `a`, and the logits, for a few hundred rows of X at a time, in X's precision."""
-    rows = 1 + _FLOATS_A_PASS // max(bp._shape)
-    pieces = (X[start : start + rows] for start in range(0, len(X), rows))
-    if not takes_batches(bp, "forward", "softmax"):
-        yield from (one_by_one(bp, piece) for piece in pieces)
-        return
-    twin = copy.copy(bp)  # so that bp keeps its last forward
-    twin.w, twin.b, twin.a, twin.z, twin._checking = list(bp.w), list(bp.b), list(bp.a), list(bp.z), False
-    twin._check_weights()
-    _cast(twin, bp._as_floats(X[:0]).dtype, "w", "b")
-    for piece in pieces:
-        with _threads(bp, rows), np.errstate(all="ignore"):
-            twin.forward(bp._as_floats(piece))
-        yield list(twin.a), twin.z[-1]
 
 
 class Epochs:
@@ -76,6 +46,7 @@ class Epochs:
         self._check_weights()
         self.takes_batches = takes_batches(bp, "forward", "backward", "softmax")
         self.X, self.Y = self._data()
+        self.loop.history.classes = self.Y.shape[1]
         self.epsilon = np.array(self.rate, self.Y.dtype)  # quicker to multiply by than a Python number
         self.rng: np.random.Generator = bp._generator()
         self.health = health.Health(
@@ -109,7 +80,7 @@ class Epochs:
 
     def __enter__(self) -> Epochs:
         with contextlib.ExitStack() as ending:
-            ending.enter_context(_threads(self.bp, min(self.batch_size, len(self.X))))
+            ending.enter_context(self.bp._threads(min(self.batch_size, len(self.X))))
             ending.enter_context(self.loop)
             ending.callback(self._leave_epoch)  # Ctrl-C can come in the middle of one
             self._ending = ending.pop_all()
@@ -132,7 +103,7 @@ class Epochs:
             self.loop.end_epoch(logs)
         if len(self.loop.history.epoch) * len(self.X) / self.batch_size >= health.STEPS_TO_JUDGE:
             rows = health.rows_to_judge(len(self.X))
-            health.warn_if_at_chance(_LOSS, self._logits(rows), self.Y[rows])
+            health.warn_if_at_chance(_LOSS, self.Y[rows], self.loop.logs["loss"], lambda: self._logits(rows))
 
     def forward_and_backward_one_by_one(self, x: Array, y: Array) -> Array:
         self._a, self._last_logits = one_by_one(self.bp, x, y)
@@ -152,7 +123,7 @@ class Epochs:
         self._rows_done, self._totals = 0, np.zeros(2)  # of the loss and the right answers
         self._before = {name: list(getattr(bp, name)) for name in ("a", "z", "delta")} | {"_checking": True}
         bp._checking = not self.takes_batches
-        _cast(bp, self.Y.dtype, "w", "b")
+        bp._cast(self.Y.dtype, "w", "b")
 
     def _leave_epoch(self) -> None:
         if self._before:
@@ -160,7 +131,7 @@ class Epochs:
                 self.bp.batch_a = [np.mean(a, axis=-1, dtype=np.float64) for a in self._a]
             vars(self.bp).update(self._before)
             self._before = {}
-            _cast(self.bp, np.float64, "w", "b", "dw", "db")
+            self.bp._cast(np.float64, "w", "b", "dw", "db")
 
     def _score_batches(self) -> None:
         """Add up the instance's own `loss`, and the right answers, from before each batch's step."""
@@ -186,7 +157,7 @@ class Epochs:
         self.loop.progress(self._rows_done / len(self.X))
 
     def _logits(self, rows: Array | slice) -> Array:
-        return np.concatenate([logits.T for _, logits in passes(self.bp, self.X[rows])])
+        return np.concatenate([logits.T for _, logits in self.bp._passes(self.X[rows])])
 
     def _present_loss(self, rows: slice) -> float:
         return float(_LOSS.value(self._logits(rows), self.Y[rows]).mean())
@@ -196,5 +167,5 @@ class Epochs:
             raise health.divergence(self.loop.epoch, self.rate)
         for l in range(1, self.bp.L - 1):
             if self._may_be_dead and not self.bp.batch_a[l].any():
-                outputs = (a[l] for a, _ in passes(self.bp, self.X))
+                outputs = (a[l] for a, _ in self.bp._passes(self.X))
                 self._may_be_dead = not health.warn_if_dead(f"layer {l}", outputs)  # once a run is enough

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import functools
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.architecture import check_size
+from backprop.engine.architecture import INFERENCE_FLOATS, check_size
 from backprop.engine.arrays import (
     Array,
     Shape,
@@ -23,11 +25,11 @@ from backprop.engine.arrays import (
 )
 from backprop.engine.callbacks import History
 from backprop.engine.losses import CategoricalCrossentropy
+from backprop.engine.tuning.threads import blas_threads_for
 from backprop.errors import BackpropError, look_up, whole_number
 from backprop.graded.activations import Function, as_floats
 from backprop.graded.data import open_data
-from backprop.graded.epochs import passes
-from backprop.graded.own_code import overrides, takes_batches
+from backprop.graded.own_code import one_by_one, overrides, takes_batches
 from backprop.io.datasets import Source
 
 Class = TypeVar("Class", bound="Skeleton")
@@ -128,7 +130,7 @@ class Skeleton:
         require_finite("X", X)
         if not takes_batches(self, "forward", "softmax", "predict"):
             return np.array([self.predict(x) for x in X], np.intp)  # type: ignore[attr-defined]
-        return np.concatenate([np.zeros(0, np.intp), *(a[-1].argmax(axis=0) for a, _ in passes(self, X))])
+        return np.concatenate([np.zeros(0, np.intp), *(a[-1].argmax(axis=0) for a, _ in self._passes(X))])
 
     def evaluate(self, X: ArrayLike, Y: ArrayLike, N: int | None = None) -> float:
         """The accuracy on N rows drawn without replacement; on all of them if N is at least `len(X)`."""
@@ -175,6 +177,37 @@ class Skeleton:
         bp.phi, bp.phi_d = functions
         bp.data_info = info
         return bp
+
+    def _epochs(self, *options: Any) -> Any:
+        """The bookkeeping around a call of `sgd`."""
+        from backprop.graded.epochs import Epochs
+
+        return Epochs(self, *options)
+
+    def _threads(self, rows: int) -> contextlib.AbstractContextManager[None]:
+        return blas_threads_for(max(int(np.size(w)) for w in self.w[1:]), rows)
+
+    def _cast(self, dtype: Any, *names: str) -> None:
+        for name in names:
+            tensors = getattr(self, name)
+            tensors[1:] = [np.array(tensor, dtype) for tensor in tensors[1:]]
+
+    def _passes(self, X: Array) -> Iterator[tuple[list[Array], Array]]:
+        """Each layer's `a`, and the logits, for a few hundred rows of X at a time, in X's precision."""
+        rows = 1 + INFERENCE_FLOATS // max(self._shape)
+        pieces = (X[start : start + rows] for start in range(0, len(X), rows))
+        if not takes_batches(self, "forward", "softmax"):
+            yield from (one_by_one(self, piece) for piece in pieces)
+            return
+        twin: Any = copy.copy(self)  # so that this instance keeps its last forward
+        twin.w, twin.b, twin.a, twin.z = map(list, (self.w, self.b, self.a, self.z))
+        twin._check_weights()
+        twin._checking = False
+        twin._cast(self._as_floats(X[:0]).dtype, "w", "b")
+        for piece in pieces:
+            with self._threads(rows), np.errstate(all="ignore"):
+                twin.forward(self._as_floats(piece))
+            yield list(twin.a), twin.z[-1]
 
     # The argument checks of the five tasks.
 

@@ -74,5 +74,5 @@ class StackTrainer(Trainer):
     def _warn_if_dead(self, relus: list[int], last_values: list[Array], data: Examples) -> bool:
         return False
 
-    def _warn_if_at_chance(self, data: Examples) -> None:
+    def _warn_if_at_chance(self, data: Examples, last_loss: float) -> None:
         pass
