@@ -41,8 +41,7 @@ def main() -> None:
 
     # Last, since formulas alone need SymPy.
     print("\nThe network:", f.formulas(), sep="\n")
-    names = "theta_1 theta_2 x y"
-    print("The loss, and its derivatives:", loss.formulas(names), loss.derivatives(names), sep="\n")
+    print("The loss, and its derivatives:", loss.formulas(), loss.derivatives(), sep="\n")
 
 
 if __name__ == "__main__":

@@ -15,12 +15,13 @@ from backprop.lenses.losses import (
 )
 from backprop.lenses.maps import Map
 from backprop.lenses.networks import logits_morphism, loss_morphism, prediction_morphism
-from backprop.lenses.optimizers import adam, gradient_descent, momentum
+from backprop.lenses.optimizers import adagrad, adam, gradient_descent, momentum
 from backprop.lenses.primitives import (
     activation,
     add,
     affine,
     copy,
+    cos,
     exp,
     identity,
     log,
@@ -33,8 +34,10 @@ from backprop.lenses.primitives import (
     scale,
     select,
     sigmoid,
+    sin,
     smooth_map,
     softmax,
+    sqrt,
     tanh,
     total,
 )
@@ -47,11 +50,13 @@ __all__ = [
     "Para",
     "Smooth",
     "activation",
+    "adagrad",
     "adam",
     "add",
     "affine",
     "constant",
     "copy",
+    "cos",
     "exp",
     "fit",
     "gradient_descent",
@@ -78,9 +83,11 @@ __all__ = [
     "select",
     "sigmoid",
     "sigmoid_cross_entropy",
+    "sin",
     "smooth_map",
     "softmax",
     "softmax_cross_entropy",
+    "sqrt",
     "tanh",
     "total",
 ]

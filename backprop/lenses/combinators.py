@@ -54,6 +54,30 @@ class Reparametrised(MapLayer):
         return dx
 
 
+class LastFirst(MapLayer):
+    """f, with θ listing its last step's parameters first."""
+
+    def __init__(self, f: Composite) -> None:
+        super().__init__(f.target, f.parameters)
+        self.f = f
+        # Where each of f's own parameters lies in this θ.
+        backwards = spans(step.parameters for step in reversed(f.steps))
+        self.order = np.concatenate([np.arange(span.start, span.stop) for span in reversed(backwards)])
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        theta = work.params[0][self.order]
+        dtheta = np.zeros_like(theta)
+        run = Run(self.f.steps, theta, dtheta, work.needs_dx)
+        work.scratch = run, dtheta
+        return run.forward(x)
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        run, dtheta = work.scratch
+        dx: Array = run.backward(dy)
+        work.grads[0][self.order] = dtheta
+        return dx
+
+
 class Batched(MapLayer):
     """g(θ, x₁, ..., xₙ) = mean f(θ, xᵢ)."""
 

@@ -53,14 +53,14 @@ def one_epoch_update(loss: Para, optimizer: Optimizer, examples: ArrayLike, batc
     """`get(w)` is the mean loss over the examples. `put(w)` is the state after an update on each batch.
 
     `w` is the optimiser's state. Each row of `examples` is one input of `loss`; they are taken in order.
+    To minimise a loss that has no inputs, give `[[]]`: each epoch is then one step.
     """
     updater = _optimizer_lens(loss, optimizer)
     batch_size = whole_number("batch_size", batch_size)
     rows = as_numbers("examples", examples)
-    if rows.shape[1:] != (loss.source,) or not rows.size:
-        raise BackpropError(
-            f"examples has shape {rows.shape}, but the loss needs rows of {loss.source} numbers, x and then y"
-        )
+    if rows.shape[1:] != (loss.source,) or not len(rows):
+        needs = f"rows of {loss.source} numbers, x and then y" if loss.source else "no inputs, so give [[]]"
+        raise BackpropError(f"examples has shape {rows.shape}, but the loss needs {needs}")
     require_finite("examples", rows)
     training = Training(loss, rows)
     step = functools.cache(lambda size: one_batch_update(loss, optimizer, size))
@@ -81,7 +81,9 @@ def _optimizer_lens(loss: Para, optimizer: Optimizer) -> Lens:
     require_map("loss", loss)
     n = loss.parameters
     if not n or loss.target != 1:
-        raise BackpropError(f"loss must have parameters and end in ℝ^1, as loss_morphism's does, not {loss}")
+        raise BackpropError(
+            f"loss must have parameters and end in ℝ^1, not {loss}; use loss_morphism or parametrised"
+        )
     updater = optimizer(n) if callable(optimizer) and not isinstance(optimizer, Para) else None
     if not isinstance(updater, Lens) or updater.target != (n, n) or len(set(updater.source)) != 1:
         raise BackpropError(

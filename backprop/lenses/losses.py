@@ -30,7 +30,9 @@ class LossLayer(MapLayer):
         self.loss, self.n = loss, whole_number("n", n)
 
     def as_map(self) -> Smooth:
-        return smooth_from(self, 2 * self.n)
+        f = smooth_from(self, 2 * self.n)
+        f.targets = self.n
+        return f
 
     def value(self, outputs: Array, targets: Array) -> Array:
         return self.loss.value(outputs, targets)[:, None]

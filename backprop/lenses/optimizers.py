@@ -50,11 +50,11 @@ class LensOptimizer:
         """t, the engine's slots and θ, all new."""
         t = state.item(0) if self.counts else 1
         *running, theta = state[int(self.counts) :].reshape(len(self.factors) + 1, -1)
-        if self.counts and state.dtype != object:
-            if t < 1 or t % 1 or running[-1].min() < 0:
+        if state.dtype != object:
+            if t < 1 or t % 1 or (isinstance(self.rule, (Adam, PlainAdagrad)) and running[-1].min() < 0):
                 raise BackpropError(
-                    "Adam's state is [t, m, v, theta], with t a whole number from 1 and no v below 0; "
-                    "start from optimizer.initial_state(theta)"
+                    "Adam's state is [t, m, v, theta], with t a whole number from 1 and no v below 0, and "
+                    "Adagrad's is [s, theta], with no s below 0; start from optimizer.initial_state(theta)"
                 )
             t = int(t)
         return t, [values / factor for values, factor in zip(running, self.factors)], theta.copy()
@@ -73,6 +73,21 @@ class CapAdam(Adam):
         return second, second
 
 
+class PlainAdagrad(Optimizer):
+    """s ← s + g²;  θ ← θ - rate g / (ε + √s). The engine's follows Keras, where ε is under the root."""
+
+    slots = 1
+
+    def __init__(self, learning_rate: float, epsilon: float) -> None:
+        super().__init__(learning_rate)
+        self.epsilon = real_number("epsilon", epsilon, 1e-30)
+
+    def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
+        (s,) = slots
+        s += gradient * gradient
+        theta -= rate * gradient / (self.epsilon + np.sqrt(s))
+
+
 def gradient_descent(learning_rate: float = 0.01) -> LensOptimizer:
     """The state is θ, and θ ← θ + rate d."""
     return LensOptimizer(SGD(learning_rate))
@@ -83,6 +98,11 @@ def momentum(learning_rate: float = 0.01, momentum: float = 0.9, nesterov: bool 
     rule = SGD(learning_rate, momentum, nesterov)
     rule.slots = 1  # the state keeps its shape even when momentum is 0
     return LensOptimizer(rule, [1])
+
+
+def adagrad(learning_rate: float = 0.01, epsilon: float = 1e-7) -> LensOptimizer:
+    """The state is [s, θ]: s ← s + d², then θ ← θ + rate d / (ε + √s)."""
+    return LensOptimizer(PlainAdagrad(learning_rate, epsilon), [1])
 
 
 def adam(

@@ -80,6 +80,21 @@ def log(n: int) -> Smooth:
     return _each(n, np.log, lambda x, y: 1 / x)
 
 
+def sqrt(n: int) -> Smooth:
+    """x -> √x."""
+    return _each(n, np.sqrt, lambda x, y: 1 / (2 * y))
+
+
+def sin(n: int) -> Smooth:
+    """x -> sin x."""
+    return _each(n, np.sin, lambda x, y: np.cos(x))
+
+
+def cos(n: int) -> Smooth:
+    """x -> cos x."""
+    return _each(n, np.cos, lambda x, y: -np.sin(x))
+
+
 def power(n: int, exponent: float) -> Smooth:
     """x -> x^exponent."""
     (k,) = as_vector("exponent", exponent, 1).tolist()

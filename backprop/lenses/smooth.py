@@ -24,6 +24,8 @@ class Para(Composite):
     `f >> g` is f and then g; `f @ g` is the two side by side. In both, θ lists f's parameters first.
     """
 
+    targets = 0  # how many of the last inputs are a loss's targets, which formulas call y
+
     def __init__(self, parameters: int, source: int, target: int, steps: Rope[Step], depth: int = 0) -> None:
         if (size := max(parameters, source, target)) > MAX_PARAMETERS:
             raise BackpropError(f"the map needs vectors in ℝ^{size}; the limit is {MAX_PARAMETERS:,} numbers")
@@ -52,7 +54,17 @@ class Para(Composite):
         require_joinable("map", self.target, other.source, reals)
         steps: Rope[Step] = Rope(self._steps, other._steps)
         parameters = self.parameters + other.parameters
-        return _new(parameters, self.source, other.target, steps, max(self.depth, other.depth))
+        both = _new(parameters, self.source, other.target, steps, max(self.depth, other.depth))
+        both.targets = self.targets or (other.targets if self._hands_on(other.targets) else 0)
+        return both
+
+    def _hands_on(self, count: int) -> bool:
+        """Whether this is `something @ identity(count)`."""
+        last = self._factors.items[-1] if count and self._factors else None
+        return last is not None and last.source == count and not last.steps
+
+    def _inputs(self) -> Widths:
+        return {"x": self.source - self.targets, "y": self.targets} if self.targets else {"x": self.source}
 
     def __matmul__(self, other: Para) -> Para:
         require_map("what follows @", other)
@@ -67,7 +79,7 @@ class Para(Composite):
     def underlying(self) -> Smooth:
         """The smooth map of θ and x together: ℝ^(parameters + source) -> ℝ^target."""
         whole = smooth_from(Underlying(self), self.parameters + self.source, self.depth + 1)
-        whole.arguments = {"theta": self.parameters, "x": self.source}
+        whole.arguments = {"theta": self.parameters, **self._inputs()}
         return whole
 
     def reparametrise(self, r: ArrayLike | Smooth) -> Para:
@@ -76,7 +88,9 @@ class Para(Composite):
             r = constant(as_vector("theta", r, self.parameters))
         if r.parameters or r.target != self.parameters:
             raise BackpropError(f"reparametrise needs a smooth map into ℝ^{self.parameters}, not {r}")
-        return from_layer(Reparametrised(self, r), self.source, max(self.depth, r.depth) + 1)
+        g = from_layer(Reparametrised(self, r), self.source, max(self.depth, r.depth) + 1)
+        g.targets = self.targets
+        return g
 
     def adjust_to_batch_size(self, batch_size: int) -> Para:
         """The mean of f over `batch_size` inputs, which are given one after another and share θ."""
@@ -97,7 +111,7 @@ class Smooth(Para):
 
     @functools.cached_property
     def arguments(self) -> Widths:
-        return {"x": self.source}
+        return self._inputs()
 
     @functools.cached_property
     def underlying(self) -> Smooth:

@@ -14,7 +14,7 @@ from backprop.engine.health import warn_if_dead
 from backprop.engine.layers.activations import ReLU
 from backprop.engine.network import Network, Pass
 from backprop.engine.stepper import Stepper
-from backprop.lenses.combinators import Parallel
+from backprop.lenses.combinators import LastFirst, Parallel
 from backprop.lenses.composition import Rope
 from backprop.lenses.losses import LossLayer
 from backprop.lenses.optimizers import LensOptimizer
@@ -43,14 +43,17 @@ class Training:
         self.ready_made = only if isinstance(only, LossLayer) and only.n == model.target else None
         if self.ready_made:
             self.ready_made.loss.check(self.y, model.target, "each example is x and then y, and y")
-        self.architecture = Architecture([step.layer for step in model.steps], (model.source,))
+        steps, order = model.steps, np.arange(loss.parameters)
+        if len(steps) == 1 and isinstance(reordered := steps[0].layer, LastFirst):
+            steps, order = reordered.f.steps, reordered.order
+        self.architecture = Architecture([step.layer for step in steps], (model.source,))
 
         # The engine orders and pads its parameters for speed. This is where each of ours lies among them.
         layout = self.architecture.parameters
         self.places = np.empty(loss.parameters, np.intp)
-        for ours, theirs in zip(tensors(model.steps, self.places), layout.views(np.arange(layout.size))):
-            for tensor, places in zip(ours, theirs):
-                tensor[...] = places
+        for ours, theirs in zip(tensors(steps, order), layout.views(np.arange(layout.size))):
+            for indices, places in zip(ours, theirs):
+                self.places[indices] = places
 
     def batches(self, size: int) -> list[tuple[Array, Array]]:
         """Views of x and y, `size` rows at a time."""

@@ -101,6 +101,25 @@ def test_the_classes_states_under_the_packages_rule():
     assert digits(f([1, 3]), 5) == [7.1312e-08, 2.4048e-08, 1]
 
 
+def test_the_packages_order_lists_the_last_layer_first():
+    f = lenses.prediction_morphism(1, [1], 1, "IdFunc", variant="cap")
+    assert str(f.formulas()) == "f = theta_1*relu(theta_3*x + theta_4) + theta_2"
+    first, second, third = np.split(np.random.default_rng(0).normal(size=9 + 16 + 10), [9, 25])
+    for build, row in (lenses.prediction_morphism, [1, 2]), (lenses.loss_morphism, [1, 2, 0, 1]):
+        theirs = build(2, [3, 4], 2, "Softmax", variant="cap")([*third, *second, *first], row)
+        assert theirs == pytest.approx(build(2, [3, 4], 2, "softmax")([*first, *second, *third], row))
+
+
+def test_a_loss_with_no_inputs_is_plain_minimisation():
+    f = lenses.parametrised(2, lenses.sin(1) @ lenses.log(1) >> lenses.power(2, 2) >> lenses.total(2))
+    adam = lenses.adam(variant="cap")
+    step = lenses.one_epoch_update(f, adam, [[]], 1)
+    w = lenses.fit(step, 5000, adam.initial_state([1.58, 0.1]), verbose=False)
+    assert w[-2:] == pytest.approx([np.pi, 1], abs=1e-4)
+    by_the_composite = lenses.one_epoch_update(f, lambda n: adam(n), [[]], 1)
+    assert by_the_composite.put(w) == pytest.approx(step.put(w))
+
+
 @pytest.mark.parametrize(
     ("name", "frames", "last_loss"), [("line", 16, 0.0047859930295160499), ("classes", 5, CAP_LOSSES[-1])]
 )

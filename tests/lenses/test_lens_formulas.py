@@ -21,6 +21,7 @@ MAPS = {
     "softmax loss": lenses.loss_morphism(1, [2], 2, "softmax"),
     "sigmoid loss": lenses.loss_morphism(1, [2], 1, "sigmoid"),
     "two tanh layers": lenses.affine(1, 1) >> lenses.tanh(1) >> lenses.affine(1, 1) >> lenses.tanh(1),
+    "last layer first": lenses.loss_morphism(1, [2], 1, "IdFunc", variant="cap"),
     "batch": LINE.adjust_to_batch_size(2),
     "tied": LINE.reparametrise(lenses.copy(1)),
     "fixed": LINE.reparametrise([2, 0.5]),
@@ -73,6 +74,16 @@ def test_text_and_latex():
     assert r"\right)^{2}" in (f >> lenses.power(1, 2)).formulas().latex()
 
 
+def test_targets_are_called_y():
+    def names(f):
+        return " ".join(map(str, f.formulas().variables))
+
+    assert str(LINE.formulas()) == "f = (theta_1*x + theta_2 - y)**2"
+    assert names(lenses.loss_morphism(2, [], 2, "softmax").reparametrise([0] * 6)) == "x_1 x_2 y_1 y_2"
+    assert names(lenses.mean_absolute_error(1) >> lenses.sqrt(1)) == "x y"
+    assert names(lenses.exp(1) @ lenses.exp(1) >> lenses.mean_squared_error(1)) == "x_1 x_2"
+
+
 def test_names_may_be_symbols_numbers_or_sympys_own_words():
     a, gamma = sympy.symbols("a gamma")
     derivatives = lenses.affine(1, 1).derivatives([a, 3, "gamma"])
@@ -83,6 +94,7 @@ def test_names_may_be_symbols_numbers_or_sympys_own_words():
 def test_lenses_have_formulas_too():
     assert str(lenses.gradient_descent(0.1)(1).put.formulas("theta d")) == "f = 0.1*d + theta"
     assert str(lenses.reverse_derivative(lenses.power(1, 3)).put.formulas()) == "f = 3*dy*x**2"
+    assert str(lenses.adagrad(0.5)(1).put.formulas("s theta d")[0]) == "d**2 + s"
     adam = lenses.adam(0.1)(1).put
     formulas = adam.formulas([5, "m", "v", "theta", "d"])
     values = [float(formula.subs(zip(formulas.variables, [0.5, 3, 7, 2]))) for formula in formulas]

@@ -92,6 +92,7 @@ def odd_losses():
     decay = lenses.parametrised(n, lenses.power(n, 2) >> lenses.mean(n))
     return {
         "plain": plain,
+        "last layer first": lenses.loss_morphism(4, [6, 5], 2, "identity", variant="cap"),
         "weight decay": (plain @ decay >> lenses.add(1)).reparametrise(lenses.copy(n)),
         "autoencoder": lenses.copy(6)
         >> (affine(6, 2) >> affine(2, 6)) @ identity(6)
@@ -106,7 +107,9 @@ def odd_losses():
 
 
 @pytest.mark.parametrize("name", odd_losses())
-@pytest.mark.parametrize("optimizer", [lenses.momentum(0.05), lenses.adam(0.01, variant="cap")])
+@pytest.mark.parametrize(
+    "optimizer", [lenses.momentum(0.05), lenses.adagrad(), lenses.adam(0.01, variant="cap")]
+)
 def test_the_engines_loop_equals_the_composite_of_lenses(name, optimizer):
     loss, examples = odd_losses()[name], np.hstack(data("identity"))
     theta = np.random.default_rng(2).normal(size=loss.parameters)
@@ -131,6 +134,7 @@ def test_a_users_own_optimiser():
 def test_each_optimisers_put_by_hand():
     close(lenses.gradient_descent(0.1)(2).put([1, 2], [10, -10]), [2, 1])
     close(lenses.momentum(0.1, 0.5)(1).put([4, 7], [10]), [3, 10])
+    close(lenses.adagrad(0.1, epsilon=1)(1).put([9, 7], [4]), [25, 7 + 0.1 * 4 / (1 + 5)])
     m, v = 0.9 * 0.5 + 0.1 * 2, 0.999 * 3 + 0.001 * 4
     for variant, beta in ("published", 0.9), ("cap", 0.999):
         step = 0.1 * m / (1 - beta**5) / (np.sqrt(v / (1 - 0.999**5)) + 1e-7)
@@ -190,6 +194,12 @@ def adam_epoch():
         (lambda: lenses.loss_morphism(2, 5, 1, "identity"), "hidden_dims must be a list"),
         (lambda: lenses.loss_morphism(2, [0], 1, "identity"), "hidden_dims"),
         (lambda: lenses.adam(variant="gap"), "did you mean 'cap'"),
+        (lambda: lenses.logits_morphism(1, [], 1, variant="gap"), "did you mean 'cap'"),
+        (lambda: lenses.adagrad()(1).put([-1, 0], [1]), "no s below 0"),
+        (
+            lambda: lenses.one_epoch_update(lenses.parametrised(1, lenses.sin(1)), DESCENT, [], 1),
+            r"give \[\[\]\]",
+        ),
         (lambda: lenses.adam(beta_1=1), "beta_1"),
         (lambda: lenses.gradient_descent(-1), "learning_rate"),
         (lambda: lenses.one_epoch_update(LINE, DESCENT, POINTS, 0), "batch_size"),
