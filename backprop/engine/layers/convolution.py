@@ -13,7 +13,7 @@ from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.layers.dense import Affine
 from backprop.engine.layers.windows import Window, require_images
 from backprop.engine.tuning import winograd
-from backprop.engine.tuning.channels import along_rows, channel_sums, long_rows
+from backprop.engine.tuning.channels import along_rows, channel_sums, long_rows, window_matrix
 from backprop.engine.tuning.chunks import cut, for_each, temporary
 from backprop.errors import whole_number
 
@@ -119,14 +119,7 @@ class ByWindows:
 
     def _windows(self, images: Array) -> Array:
         """A matrix with a row for each window."""
-        windows = self.window.slide(self.window.pad(images, 0))
-        # Copying is quick in long runs. With few channels those lie along the image, not the window.
-        by_column = windows.shape[4] * windows.shape[5] < windows.shape[2]
-        source = windows.transpose(3, 4, 5, 0, 1, 2) if by_column else windows
-        copy = temporary("windows", source.shape, images.dtype)
-        copy[...] = source
-        matrix = copy.reshape(math.prod(source.shape[:3]), -1)
-        return matrix.T if by_column else matrix
+        return window_matrix(self.window.pad(images, 0), self.window.slide)
 
 
 def _matrix(array: Array) -> Array:

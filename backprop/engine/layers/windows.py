@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from backprop.engine.arrays import Array, Shape, as_shape
 from backprop.engine.layers.base import Layer
@@ -75,9 +75,11 @@ class Window:
 
     def slide(self, padded: Array) -> Array:
         """A view of every window: (batch, down, across, window height, window width, channels)."""
-        windows = sliding_window_view(padded, self.size, axis=(1, 2))  # type: ignore[call-overload, unused-ignore]
-        view: Array = windows[:, :: self.strides[0], :: self.strides[1]].transpose(0, 1, 2, 4, 5, 3)
-        return view
+        count, height, width, channels = padded.shape
+        image, row, pixel, channel = padded.strides  # bytes from one to the next
+        (high, wide), (down, across) = self.size, self.strides
+        shape = count, (height - high) // down + 1, (width - wide) // across + 1, high, wide, channels
+        return as_strided(padded, shape, (image, down * row, across * pixel, row, pixel, channel))
 
     def places(self, padded: Array) -> list[Array]:
         """For each place in the window, a view of what every window has there, shaped like the output."""

@@ -25,15 +25,17 @@ from backprop.engine.tuning.chunks import cut, temporary
 
 MOST_POINTS = 9  # along one axis; each one more would about triple the rounding error
 COPY = 16  # moving a number through memory takes as long as this many multiply-adds in BLAS
+TRANSFORM = 24  # likewise, for each number that a transform reads or writes
 TILES_A_CHUNK = 64  # the rows of each matrix product; with fewer, BLAS mostly copies the kernel
 
 
-class Axis(NamedTuple):
-    """The matrices for a whole row or column of an image. Bᵀ and A hold every tile, and the padding."""
+Transform = list[tuple[slice, Array]]  # for each tile along an axis: its pixels, and a (points, pixels) matrix
 
-    inputs: Array  # Bᵀ: (points x tiles, pixels of x)
-    kernel: Array  # G: (points, kernel size)
-    outputs: Array  # A: (points x tiles, pixels of y)
+
+class Axis(NamedTuple):
+    inputs: Transform  # Bᵀ
+    kernel: Array  # G
+    outputs: Transform  # A
 
 
 def _evaluation(points: int, terms: int) -> Array:
@@ -55,12 +57,18 @@ def _axis(inputs: int, outputs: int, size: int, padding: int, dtype: np.dtype[np
     """For `inputs` pixels that have `padding` zeros before them, and a kernel of `size`."""
     tiles, points = _tiling(outputs, size)
     tile = points - size + 1
-    b, a = np.zeros((2, points, tiles, tiles * tile + size - 1))
-    for index in range(tiles):
-        b[:, index, index * tile :][:, :points] = np.linalg.inv(_evaluation(points, points)).T
-        a[:, index, index * tile :][:, :tile] = _evaluation(points, tile)
-    matrices = b[..., padding : padding + inputs], _evaluation(points, size), a[..., :outputs]
-    return Axis(*(matrix.reshape(-1, matrix.shape[-1]).astype(dtype) for matrix in matrices))
+
+    def along(matrix: Array, first: int, pixels: int) -> Transform:
+        """Pixels outside the image are zeros or unwanted, so their columns are left out."""
+        transform = []
+        for start in range(first, first + tiles * tile, tile):
+            inside = slice(max(start, 0), min(start + matrix.shape[1], pixels))
+            transform.append((inside, matrix[:, inside.start - start : inside.stop - start].astype(dtype)))
+        return transform
+
+    b_transposed = np.linalg.inv(_evaluation(points, points)).T
+    g, a = _evaluation(points, size), _evaluation(points, tile)
+    return Axis(along(b_transposed, -padding, inputs), g.astype(dtype), along(a, 0, outputs))
 
 
 class ByTiles:
@@ -75,8 +83,7 @@ class ByTiles:
         self.kernel_to_points = np.einsum("ai,bj->baij", down.kernel, across.kernel).reshape(
             math.prod(self.points), -1
         )
-        self.values = len(down.inputs) * len(across.inputs)  # for one channel of one image
-        self.tiles = self.values // math.prod(self.points)
+        self.tiles = len(down.inputs) * len(across.inputs)
         tile_bytes = math.prod(self.points) * max(image[2], filters) * x.itemsize
         self.chunks = cut(len(x), len(x) * self.tiles * tile_bytes, at_least=TILES_A_CHUNK * tile_bytes)
         self.kernel_values = buffer((math.prod(self.points), image[2], filters), x.dtype)
@@ -110,28 +117,45 @@ class ByTiles:
     def _shape(self, images: Array) -> Shape:
         return math.prod(self.points), self.tiles * len(images), images.shape[3]
 
-    def _stages(self, images: Array, across: Array, values: Array) -> tuple[Array, Array, Array, Array]:
+    def _stages(self, images: Array, across: Transform, values: Array) -> tuple[Array, Array, Array, Array]:
         """With images and channels together as the last axis, each transform is a plain matrix product."""
         count, height, width, channels = images.shape
         pixels = temporary("pixels", (height, width, count * channels), images.dtype)
-        halfway = temporary("halfway", (height, len(across), count * channels), images.dtype)
+        halfway = temporary("halfway", (height, self.points[0], len(across), count * channels), images.dtype)
         by_point = halfway.reshape(height, self.points[0], -1).swapaxes(0, 1)
-        return pixels, halfway, by_point, values.reshape(self.points[0], -1, by_point.shape[2])
+        return pixels, halfway, by_point, values.reshape(*self.points, -1, by_point.shape[2])
 
-    def _to_points(self, images: Array, down: Array, across: Array, out: Array) -> Array:
+    def _to_points(self, images: Array, down: Transform, across: Transform, out: Array) -> Array:
         """(images, height, width, channels) -> (points, tiles x images, channels)."""
         pixels, halfway, by_point, values = self._stages(images, across, out)
         _as_images(pixels, len(images))[...] = images
-        np.matmul(across, pixels, out=halfway)
-        np.matmul(down, by_point, out=values)
+        _apply(across, pixels, out=halfway)
+        _apply(down, by_point, out=values)
         return out
 
-    def _to_pixels(self, values: Array, down: Array, across: Array, out: Array) -> None:
+    def _to_pixels(self, values: Array, down: Transform, across: Transform, out: Array) -> None:
         """The transpose of `_to_points`."""
         pixels, halfway, by_point, values = self._stages(out, across, values)
-        np.matmul(down.T, values, out=by_point)
-        np.matmul(across.T, halfway, out=pixels)
+        _apply_transposed(down, values, out=by_point)
+        _apply_transposed(across, halfway, out=pixels)
         out[...] = _as_images(pixels, len(out))
+
+
+def _apply(transform: Transform, pixels: Array, out: Array) -> None:
+    """(m, pixels, n) -> (m, points, tiles, n)."""
+    for tile, (inside, matrix) in enumerate(transform):
+        np.matmul(matrix, pixels[:, inside], out=out[:, :, tile])
+
+
+def _apply_transposed(transform: Transform, values: Array, out: Array) -> None:
+    """(m, points, tiles, n) -> (m, pixels, n). Where tiles overlap, they add up."""
+    filled = 0
+    for tile, (inside, matrix) in enumerate(transform):
+        overlap = out[:, inside.start : filled]
+        earlier = overlap.copy()
+        np.matmul(matrix.T, values[:, :, tile], out=out[:, inside])
+        overlap += earlier
+        filled = inside.stop
 
 
 def _as_images(pixels: Array, count: int) -> Array:
@@ -141,7 +165,7 @@ def _as_images(pixels: Array, count: int) -> Array:
 def is_faster(window: Window, x: Array, filters: int) -> bool:
     """Compares the two methods' work on a batch, in multiply-adds.
 
-    Tiles lose with few channels, with few images, and on images a hundred pixels wide.
+    Tiles lose with few channels or few images.
     """
     if window.strides != (1, 1) or max(window.size) > 5:
         return False
@@ -149,7 +173,7 @@ def is_faster(window: Window, x: Array, filters: int) -> bool:
     positions, places = window.positions(x.shape[1:]), math.prod(window.size)
     (down, points_down), (across, points_across) = map(_tiling, positions, window.size)
     values = down * points_down * across * points_across
-    transform = height * (width * across * points_across + values) + COPY * (height * width + values)
+    transform = TRANSFORM * (height * width + values)
     by_tiles = count * (values * channels * filters + transform * (channels + filters))
     by_tiles += points_down * points_across * channels * filters * (places + COPY)
     return by_tiles < count * math.prod(positions) * places * channels * (filters + COPY)
