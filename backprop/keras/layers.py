@@ -5,14 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from backprop.engine.layers.activations import ELU, Activation, LeakyReLU, ReLU, Softmax
-from backprop.engine.layers.augmentation import RandomFlip, RandomShift
+from backprop.engine.layers.augmentation import RandomErasing, RandomFlip, RandomShift
 from backprop.engine.layers.base import Layer
 from backprop.engine.layers.convolution import Conv2D
 from backprop.engine.layers.dense import Dense
 from backprop.engine.layers.dropout import Dropout
 from backprop.engine.layers.handle import NO_FUNCTIONAL_API
 from backprop.engine.layers.normalization import BatchNormalization
-from backprop.engine.layers.pooling import GlobalAveragePooling2D, MaxPooling2D
+from backprop.engine.layers.pooling import (
+    AveragePooling2D,
+    GlobalAveragePooling2D,
+    MaxPooling2D,
+    UpSampling2D,
+)
 from backprop.engine.layers.reshaping import Flatten, Input, Rescaling, Reshape
 from backprop.engine.layers.standardization import Normalization
 from backprop.keras.lookup import other_names
@@ -20,6 +25,8 @@ from backprop.keras.lookup import other_names
 __all__ = [
     "ELU",
     "Activation",
+    "AveragePooling2D",
+    "AvgPool2D",
     "BatchNormalization",
     "Conv2D",
     "Convolution2D",
@@ -35,15 +42,18 @@ __all__ = [
     "MaxPool2D",
     "MaxPooling2D",
     "Normalization",
+    "RandomErasing",
     "RandomFlip",
     "RandomShift",
     "ReLU",
     "Rescaling",
     "Reshape",
     "Softmax",
+    "UpSampling2D",
 ]
 
 Convolution2D, GlobalAvgPool2D, MaxPool2D = Conv2D, GlobalAveragePooling2D, MaxPooling2D
+AvgPool2D = AveragePooling2D
 
 
 def InputLayer(

@@ -1,11 +1,12 @@
 """`keras.optimizers`."""
 
+from backprop.engine.muon import Muon
 from backprop.engine.optimizers import SGD, Adagrad, Adam, AdamW, Optimizer, RMSprop
 from backprop.keras.lookup import other_names
 
-__all__ = ["SGD", "Adagrad", "Adam", "AdamW", "Optimizer", "RMSprop"]
+__all__ = ["SGD", "Adagrad", "Adam", "AdamW", "Muon", "Optimizer", "RMSprop"]
 
 __getattr__ = other_names(
     globals(),
-    {"choose SGD, RMSprop, Adagrad, Adam or AdamW": "Adadelta Adafactor Adamax Ftrl Lamb Lion Nadam"},
+    {"choose SGD, RMSprop, Adagrad, Adam, AdamW or Muon": "Adadelta Adafactor Adamax Ftrl Lamb Lion Nadam"},
 )

@@ -50,7 +50,7 @@ class Conv2D(Affine):
 
     def parameter_shapes(self, input_shape: Shape) -> list[Shape]:
         kernel = (*self.kernel_size, input_shape[2], self.filters)
-        return [kernel, (self.filters,)] if getattr(self, "use_bias", True) else [kernel]
+        return [kernel, (self.filters,)] if self.use_bias else [kernel]
 
     def forward(self, x: Array, work: Workspace) -> Array:
         if work.scratch is None:

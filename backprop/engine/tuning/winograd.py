@@ -29,7 +29,9 @@ TRANSFORM = 24  # likewise, for each number that a transform reads or writes
 TILES_A_CHUNK = 64  # the rows of each matrix product; with fewer, BLAS mostly copies the kernel
 
 
-Transform = list[tuple[slice, Array]]  # for each tile along an axis: its pixels, and a (points, pixels) matrix
+Transform = list[
+    tuple[slice, Array]
+]  # for each tile along an axis: its pixels, and a (points, pixels) matrix
 
 
 class Axis(NamedTuple):
