@@ -120,7 +120,7 @@ def score_the_best(name: str, candidates: dict[str, Recipe], body: Body, args: a
 
     data = nn.load_dataset()
     assert data.test_x is not None and data.test_y is not None
-    info = DataInfo.of(data, pixel_range=(0, 255))
+    info = DataInfo.of(data)
     train, test = (info.from_pixels(data.train_x), data.train_y), (info.from_pixels(data.test_x), data.test_y)
     model, result = train_and_score(candidates[chosen], body, train, test, args.quick)
     model.data_info = info

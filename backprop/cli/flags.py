@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import secrets
 from dataclasses import fields
 from typing import Any
 
 from backprop.io.tables.targets import TASKS
 from backprop.workflows.settings import ALIASES, Settings, format_setting, parse_setting
+
+
+def new_seed() -> int:
+    """What `--seed` is when it is left out: short enough to print and to type again."""
+    return secrets.randbelow(1_000_000)
 
 
 def spellings(name: str) -> list[str]:

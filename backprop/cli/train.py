@@ -11,8 +11,7 @@ from backprop.io.archives import check_destination
 from backprop.io.datasets import Dataset
 from backprop.io.loading import load_dataset
 from backprop.workflows import fitting, scoring
-from backprop.workflows.defaults import new_seed
-from backprop.workflows.settings import MAIN_SETTINGS, format_setting
+from backprop.workflows.settings import MAIN_SETTINGS, format_setting, refuse_idle
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,10 +28,12 @@ def run(args: argparse.Namespace) -> None:
     given = flags.given_settings(args)
     if args.save:
         check_destination(args.save)
-    seed = new_seed() if args.seed is None else args.seed
+    seed = flags.new_seed() if args.seed is None else args.seed
     data = load_dataset(args.data, args.target, args.task, ignore=args.ignore)
     settings = fitting.settings_for(data, **given)
-    training, held = fitting.split(data, args.validation_split, seed)
+    refuse_idle([settings])
+    prepared = fitting.prepare(data, args.validation_split, seed)
+    training, held = prepared.training, prepared.held
 
     print(_describe(data))
     tests = "" if data.test_x is None else f", {len(data.test_x):,} to test"
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     print(
         "settings:", *(f"{flags.spellings(name)[0]} {text}" for name, text in shown.items()), "--seed", seed
     )
-    model, epoch = fitting.fit(data, settings, training, held, seed)
+    model, epoch = fitting.fit(prepared, settings, seed)
     if epoch < settings.epochs:
         print(f"keeping the weights of epoch {epoch}, the best on the validation rows")
     if args.save:

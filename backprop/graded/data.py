@@ -11,7 +11,6 @@ from backprop.engine.losses import one_hot
 from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset, Source, load_idx_folder
-from backprop.io.scaling import pixel_range
 
 _FEWEST_PIXELS = 64  # whole numbers in narrower rows are counts or codes, unless they are bytes
 
@@ -39,7 +38,7 @@ class CourseData:
         if self.info.labels is None:  # the user's own arrays
             return source.copy()
         if name.endswith("X"):
-            return self.info.from_pixels(source)
+            return self.info.inputs(source)
         return one_hot(source, len(self.info.labels)).astype(np.float32)
 
     def pixel_range(self, train_x: Any) -> tuple[float, ...] | None:
@@ -74,4 +73,4 @@ def open_data(source: Source) -> CourseData:
     data = source if isinstance(source, Dataset) else load_idx_folder(source)  # type: ignore[arg-type]
     if data.labels is None:
         raise BackpropError("BackPropagation classifies, and this data is for regression; use Sequential")
-    return CourseData(data, DataInfo.of(data, pixel_range(data.train_x)))
+    return CourseData(data, DataInfo.of(data))

@@ -8,14 +8,15 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Union
+from typing import Any, NamedTuple, Union
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from backprop.io.classes import number_classes
 from backprop.io.idx_folders import read_folder
-from backprop.io.scaling import Scaling, centring_pixels, standardising
+from backprop.io.pixels import pixel_range
+from backprop.io.scaling import standardising
 
 FASHION_NAMES = (
     "T-shirt/top",
@@ -33,6 +34,24 @@ FASHION_NAMES = (
 _FASHION_CHECKSUMS = (0x2ED6E46A, 0xF270BEB5)
 
 
+class Feature(NamedTuple):
+    """A column of a table that a model learns from."""
+
+    name: str
+    categories: tuple[str, ...] | None = None  # each has a 0-or-1 input; None for a column of numbers
+
+
+def input_names(features: Sequence[Feature] | None) -> tuple[str, ...] | None:
+    """A name for each number in a row, such as `mass` or `skin = red`."""
+    if features is None:
+        return None
+    return tuple(
+        each
+        for name, categories in features
+        for each in ([name] if categories is None else [f"{name} = {value}" for value in categories])
+    )
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Examples as a file holds them: nothing is scaled."""
@@ -44,10 +63,15 @@ class Dataset:
     labels: tuple[str, ...] | None = None  # as the file spells them; None for regression
     class_names: tuple[str, ...] | None = None  # for display
     image_shape: tuple[int, ...] | None = None
-    columns: tuple[str, ...] | None = None  # a table's feature names
+    features: tuple[Feature, ...] | None = None  # a table's input columns
     target: str | None = None  # the name of a table's target column
     files: tuple[Path, ...] = ()
-    table_width: int | None = None  # a table's columns, the target and unused ones included
+    file_columns: tuple[str, ...] | None = None  # all a table's columns, the target and unused ones included
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The name of each number in a row of a table's values."""
+        return input_names(self.features)
 
     @property
     def classes(self) -> int | None:
@@ -59,12 +83,14 @@ class Dataset:
         """Whether the inputs are images or bytes, and so all share one scale."""
         return self.image_shape is not None or self.train_x.dtype == np.uint8
 
-    def scaling(self, rows: NDArray[np.intp] | slice = slice(None)) -> Scaling:
-        """The scale and offset, each (features,), that make `x * scale + offset` a good network input.
-
-        They are measured on `train_x[rows]`. Apply them with `backprop.io.scaling.scaled`.
-        """
-        return (centring_pixels if self.has_pixels else standardising)(self.train_x[rows])
+    def scaling(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The scale and offset, each (features,), that make `x * scale + offset` a good network input."""
+        if self.has_pixels:
+            low, high = pixel_range(self.train_x)
+            scale = np.full(self.train_x.shape[1], 1 / (high - low))
+            return scale, -low * scale - 0.5
+        standard = standardising(self.train_x)
+        return np.array(standard.scale), -np.multiply(standard.centre, standard.scale)
 
     def __repr__(self) -> str:
         tests = "" if self.test_x is None else f" + {len(self.test_x)} test"

@@ -7,11 +7,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from backprop.errors import BackpropError
-from backprop.io.datasets import Dataset, load_idx_folder
+from backprop.io.datasets import Dataset, Source, load_idx_folder
+from backprop.io.from_arrays import from_arrays
 from backprop.io.idx import looks_like_idx
 from backprop.io.tables import features, targets
 from backprop.io.tables.layout import read_layout
@@ -37,9 +39,25 @@ def load_dataset(
     data = load_idx_folder(source)
     if task != "regress":
         return data
-    amounts = np.array(data.labels, float)
-    test_y = None if data.test_y is None else amounts[data.test_y]
-    return replace(data, train_y=amounts[data.train_y], test_y=test_y, labels=None, class_names=None)
+    values = np.array(data.labels, float)
+    test_y = None if data.test_y is None else values[data.test_y]
+    return replace(data, train_y=values[data.train_y], test_y=test_y, labels=None, class_names=None)
+
+
+def as_dataset(source: Source, target: str | None = None, task: str | None = None, **options: Any) -> Dataset:
+    """What a `data` argument stands for: a path, a Dataset, (x, y) or (x, y, test_x, test_y)."""
+    if source is None or isinstance(source, (str, os.PathLike)):
+        return load_dataset(source, target, task, **options)
+    if target is not None or any(options.values()) or (task is not None and isinstance(source, Dataset)):
+        raise BackpropError(
+            "target, task and ignore say how to read a file; give its path as data, or drop them"
+        )
+    if isinstance(source, Dataset):
+        return source
+    targets.check_task(task)
+    if not isinstance(source, (tuple, list)) or len(source) not in (2, 4):
+        raise BackpropError("data must be a path, a Dataset, (x, y) or (x, y, test_x, test_y)")
+    return from_arrays(source[::2], source[1::2], task)
 
 
 def _load_table(path: Path, target: str | None, task: str | None, ignore: Sequence[str]) -> Dataset:
@@ -67,8 +85,8 @@ def _load_table(path: Path, target: str | None, task: str | None, ignore: Sequen
         labels=labels,
         class_names=labels,
         image_shape=None if pixels is None else (math.isqrt(x.shape[1]),) * 2,
-        columns=features.input_names(layout, columns, categories),
+        features=features.named(layout, columns, categories),
         target=layout.names[goal],
         files=(path,),
-        table_width=len(layout.names),
+        file_columns=layout.names,
     )

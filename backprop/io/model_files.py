@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +22,7 @@ from backprop.errors import BackpropError, look_up, whole_number
 from backprop.io.archives import Archive, open_archive, write_archive
 from backprop.io.configs import decode, encode
 from backprop.io.data_info import DataInfo
+from backprop.io.data_json import data_from_json, data_to_json
 
 FORMAT_VERSION = 2
 MAX_MANIFEST_BYTES = 32 * 2**20
@@ -61,7 +61,7 @@ def write_model(path: str | os.PathLike[str], model: SavedModel) -> None:
         "optimizer": encode(model.optimizer),
         "metrics": encode(model.metrics),
         "training": training and {**training._asdict(), "optimizer": list(training.optimizer)},
-        "data": encode(asdict(model.data_info)),
+        "data": data_to_json(model.data_info),
     }
     arrays = _named(model.network.weights())
     if training:
@@ -114,7 +114,7 @@ def read_model(
         get_metrics(metrics)
         return SavedModel(
             network,
-            _data_info(manifest["data"], network.architecture),
+            data_from_json(manifest["data"], manifest["format_version"], network.architecture),
             loss,
             optimizer,
             metrics,
@@ -193,20 +193,3 @@ def _array(archive: Archive, name: str, needed: Shape, kind: str = "f") -> Array
         numbers = "floats" if kind == "f" else "whole numbers"
         raise BackpropError(f"{name} is {dtype} {shape}, but the architecture needs {numbers} {needed}")
     return archive.read(name)
-
-
-def _data_info(fields: dict[str, Any], architecture: Architecture) -> DataInfo:
-    fields = {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
-    info = DataInfo(**fields)
-    inputs, outputs = int(np.prod(architecture.shapes[0])), architecture.shapes[-1][-1]
-    classes = max(outputs, 2)
-    for names, count in ((info.columns, inputs), (info.labels, classes), (info.class_names, classes)):
-        if names is not None and (len(names) != count or not all(isinstance(name, str) for name in names)):
-            raise BackpropError("its column or class names do not fit its architecture")
-    if info.image_shape is not None:
-        as_shape("image_shape", info.image_shape)
-    if not isinstance(info.target or "", str) or not isinstance(info.table_width or 0, int):
-        raise BackpropError("its description of the training table is damaged")
-    if info.pixel_range is not None and not (len(info.pixel_range) == 2 and np.diff(info.pixel_range)[0] > 0):
-        raise BackpropError("its pixel range is not (low, high)")
-    return info

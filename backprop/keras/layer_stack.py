@@ -240,7 +240,7 @@ class LayerStack(Handle):
     def predict(self, x: ArrayLike, batch_size: int | None = None, verbose: int | str = "auto") -> Array:
         """The outputs: a row for each row of x, or a vector for a vector. It prints nothing."""
         rows, which = self._rows(x)
-        outputs: Array = self._outputs(rows, batch_size)[which]
+        outputs: Array = self.data_info.outputs(self._outputs(rows, batch_size))[which]
         return outputs
 
     def predict_on_batch(self, x: ArrayLike) -> Array:

@@ -91,8 +91,10 @@ class Sequential(LayerStack):
         loss = self._compiled_loss()
         return Objective(self.network.architecture, loss, self.metrics)
 
-    def _checked(self, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None) -> tuple[Objective, Examples]:
-        x = self.data_info.inputs(x)
+    def _checked(
+        self, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None, own_units: bool = False
+    ) -> tuple[Objective, Examples]:
+        x, y = self.data_info.inputs(x), y if own_units else self.data_info.targets(y)
         architecture = self._architecture_for(x)
         objective = Objective(architecture, self._compiled_loss(), self.metrics)
         data = objective.examples(x, y, weight)
@@ -189,7 +191,9 @@ class Sequential(LayerStack):
                 raise BackpropError("validation_data must be (x, y) or (x, y, sample_weight)")
             x, y, weight = given[0], given[1], given[2] if len(given) == 3 else None
             names = "the validation x", "the validation y"
-            return data, objective.examples(self.inputs(x, names[0]), y, weight, names)
+            return data, objective.examples(
+                self.inputs(x, names[0]), self.data_info.targets(y, names[1]), weight, names
+            )
         if not share:
             return data, None
         if self._split_is_lost:
@@ -262,9 +266,11 @@ class Sequential(LayerStack):
         return_dict: bool = False,
     ) -> Any:
         """The loss; or with metrics, a list of the loss and each of them."""
-        objective, data = self._checked(x, y, sample_weight)
-        if self.average_mirrored:
-            logs = objective.score(self._outputs(data.x, batch_size), data, self.network.penalty())
+        is_rescaled = self.data_info.target_scaling is not None
+        objective, data = self._checked(x, y, sample_weight, own_units=is_rescaled)
+        if self.average_mirrored or is_rescaled:
+            predictions = self.data_info.outputs(self._outputs(data.x, batch_size))
+            logs = objective.score(predictions, data, self.network.penalty())
         else:
             logs = objective.evaluate(self._in_precision(float_type(data.x)), data, batch_size)
         if verbose:

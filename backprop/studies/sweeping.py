@@ -12,10 +12,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from backprop.engine.tuning.threads import job_count
 from backprop.errors import require, whole_number
 from backprop.io.datasets import Source
+from backprop.io.loading import as_dataset
 from backprop.sweeps import files
-from backprop.sweeps.data import VALIDATION_SPLIT, as_dataset, split
+from backprop.sweeps.data import VALIDATION_SPLIT, prepare
 from backprop.sweeps.learner import EngineLearner
 from backprop.sweeps.results import Results, describe
 from backprop.sweeps.running import run_locally
@@ -23,7 +25,6 @@ from backprop.sweeps.space import Vary, check_size, expand
 from backprop.sweeps.store import open_store
 from backprop.sweeps.study import Runner, Study
 from backprop.sweeps.trials import Learner, Trial
-from backprop.workflows.defaults import job_count
 from backprop.workflows.settings import MAIN_SETTINGS
 
 
@@ -60,8 +61,9 @@ def sweep(
     jobs = job_count(jobs)
     trials = [Trial(settings, seed) for settings in candidates for seed in range(first, first + repeats)]
 
-    dataset = as_dataset(data, target, task, ignore)
-    training, held = split(dataset, validation_split)
+    dataset = as_dataset(data, target, task, ignore=ignore)
+    prepared = prepare(dataset, validation_split)
+    training, held = prepared.training, prepared.held
     tests = 0 if dataset.test_x is None else len(dataset.test_x)
     blank = Results(
         varied,
@@ -75,7 +77,7 @@ def sweep(
         scratch = ending.enter_context(tempfile.TemporaryDirectory())
         learner: Learner
         if implementation is None:
-            learner = EngineLearner(dataset, training, held)
+            learner = EngineLearner(prepared)
         else:
             from backprop.sweeps.implementation import StudentLearner
 

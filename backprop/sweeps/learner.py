@@ -16,16 +16,13 @@ from backprop.engine.arrays import Array
 from backprop.engine.callbacks import Callback
 from backprop.engine.examples import Examples
 from backprop.engine.health import TrainingWarning
-from backprop.engine.layers.reshaping import Rescaling
 from backprop.engine.network import Network
 from backprop.engine.objective import Logs, Objective
 from backprop.engine.training import Trainer
 from backprop.engine.tuning.stacks import StackTrainer
 from backprop.errors import BackpropError, DivergenceError
-from backprop.io.datasets import Dataset
-from backprop.io.scaling import scaled
 from backprop.sweeps.trials import Curves, Outcome, Scores, Trial, digest
-from backprop.workflows.fitting import target_scaling
+from backprop.workflows.fitting import Prepared, layers_for
 from backprop.workflows.settings import Settings
 
 MAX_STACK = 8
@@ -33,23 +30,21 @@ STACK_PARAMETERS = 500_000  # of all a stack's models; wider networks gain littl
 
 
 class EngineLearner:
-    """Pixels stay as they are, bytes being quicker to shuffle and to share. Anything else is standardised."""
+    """Pixels stay as they are stored, bytes being quicker to shuffle and to share."""
 
-    def __init__(self, data: Dataset, training: Array, held: Array) -> None:
-        x, y = data.train_x[training], data.train_y[training]
+    def __init__(self, prepared: Prepared) -> None:
+        data, self.info = prepared.data, prepared.info
         self.classes = data.classes
-        self.image_shape = data.image_shape
-        self.pixels = data.has_pixels
-        self.x_scaling = replace(data, train_x=x).scaling()
-        self.y_scaling = None if self.classes else target_scaling(y)
-        if self.y_scaling and not 1e-100 < self.y_scaling[0] < 1e100:
+        self.as_stored = data.has_pixels and data.train_x.dtype.kind in "iu"
+        self.unit = 1 / self.info.target_scaling.scale[0] if self.info.target_scaling else 1.0
+        if not 1e-100 < self.unit < 1e100:
             raise BackpropError(
                 "the target is too large or small for its squared error to be held; change its units"
             )
-        self.training = self._prepared(x, y)
-        self.validation = self._prepared(data.train_x[held], data.train_y[held])
+        self.training = self._examples(*prepared.rows(prepared.training))
+        self.validation = self._examples(*prepared.rows(prepared.held))
         self.fingerprint = digest(
-            __version__, data.train_x, data.train_y, held, self.classes, self.image_shape
+            __version__, data.train_x, data.train_y, prepared.held, self.classes, data.image_shape
         )
 
     def check(self, settings: Settings) -> None:
@@ -100,23 +95,19 @@ class EngineLearner:
         architecture, objective = self._model(trial.settings)
         network = Network(architecture, np.float32)
         network.theta[...], network.state[...] = weights
-        logs = objective.evaluate(network, objective.examples(*self._prepared(x, y)[:2]))
+        logs = objective.evaluate(network, objective.examples(*self._examples(x, y)[:2]))
         return {name: self.in_own_units(value) for name, value in logs.items()}
 
     def in_own_units(self, score: float) -> float:
         """For regression, a mean squared error in the target's units, squared."""
-        return score if self.y_scaling is None else score / self.y_scaling[0] ** 2
+        return score * self.unit**2
 
-    def _prepared(self, x: Array, y: Array) -> Examples:
-        return Examples(
-            x if self.pixels else scaled(x, *self.x_scaling),
-            y if self.y_scaling is None else scaled(y[:, None], *self.y_scaling),
-        )
+    def _examples(self, x: Array, y: Array) -> Examples:
+        return Examples(x if self.as_stored else self.info.inputs(x), self.info.targets(y))
 
     def _model(self, settings: Settings) -> tuple[Architecture, Objective]:
         features = self.training.x.shape[1]
-        rescaling = Rescaling(*(values[0] for values in self.x_scaling)) if self.pixels else None
-        layers = settings.make_layers(features, self.classes, self.image_shape, rescaling)
+        layers = layers_for(self.info, features, settings, unscaled_pixels=self.as_stored)
         architecture = Architecture(layers, (features,))
         loss = settings.make_loss(self.classes)
         return architecture, Objective(architecture, loss, ["accuracy"] if self.classes else [])

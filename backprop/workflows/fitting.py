@@ -1,29 +1,60 @@
-"""From a data set to a trained model that takes the file's own values: what `backprop train` does."""
+"""The one way from a data set to a model: `prepare`, `settings_for`, `fit`.
+
+`backprop train`, sweeps and the scikit-learn estimators all come this way.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from backprop.engine.arrays import Array, generator
+from backprop.engine.arrays import Array
 from backprop.engine.callbacks import EarlyStopping
-from backprop.engine.examples import split_rows
+from backprop.engine.layers.base import Layer
 from backprop.engine.layers.reshaping import Rescaling
-from backprop.errors import BackpropError, real_number
+from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
-from backprop.io.scaling import pixel_range, standardising
 from backprop.keras.sequential import Sequential
-from backprop.workflows.settings import Settings, refuse_idle
-
-FEWEST_ROWS_TO_SPLIT = 50
+from backprop.workflows.settings import Settings
+from backprop.workflows.splitting import split
 
 _STEPS = 4000  # a small data set needs about this many updates, however few its rows
 _RATES = {"sgd": (0.03, 0.05), "rmsprop": (0.003, 0.001)}  # (narrow tables, images and wide tables)
 _ADAM_RATES = (0.01, 0.002)
+
+
+class Prepared(NamedTuple):
+    """A data set, split, with the description of its training rows."""
+
+    data: Dataset
+    info: DataInfo
+    training: Array  # row numbers
+    held: Array
+
+    def rows(self, which: Array) -> tuple[Array, Array]:
+        """(x, y), unscaled."""
+        return self.data.train_x[which], self.data.train_y[which]
+
+
+class Fitted(NamedTuple):
+    model: Sequential
+    epoch: int  # whose weights it has, from 1
+
+
+def prepare(data: Dataset, validation_split: float | None = None, seed: int | None = None) -> Prepared:
+    """Hold some rows out, and describe the rest."""
+    training, held = split(data, validation_split, seed)
+    info = DataInfo.of(data, training)
+    if not (info.target_scaling.scale[0] if info.target_scaling else np.ptp(data.train_y[training])):
+        name, cure = (f" {data.target!r}", " or choose another --target") if data.target else ("", "")
+        raise BackpropError(
+            f"the target{name} is the same on every training row,"
+            f" so there is nothing to learn; add rows{cure}"
+        )
+    return Prepared(data, info, training, held)
 
 
 def settings_for(data: Dataset, **given: Any) -> Settings:
@@ -43,71 +74,47 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
         "momentum": 0.9 if optimizer == "sgd" else 0.0,
         "weight_decay": 0.05 if optimizer == "adamw" else 0.0,
     }
-    settings = Settings(**{**defaults, **given})
-    refuse_idle([settings])
-    return settings
+    return Settings(**{**defaults, **given})
 
 
-def split(data: Dataset, share: float | None = None, seed: int | None = None) -> tuple[Array, Array]:
-    """(training rows, validation rows), drawn at random with each class in proportion.
-
-    By default a fifth is held out: a tenth of a large data set, and none of a tiny one.
-    """
-    count = len(data.train_x)
-    if share is None:
-        share = 0.0 if count < FEWEST_ROWS_TO_SPLIT else 0.2 if count < 10_000 else 0.1
-    if real_number("validation_split", share, below=1) == 0:
-        training, held = np.arange(count), np.arange(0)
-    elif data.labels is None:
-        training, held = split_rows(count, share, generator(seed))
-    else:
-        training, held = split_rows(count, share, generator(seed), data.train_y)
-        # A rare class's only row must be trained on.
-        learnable = np.isin(data.train_y[held], data.train_y[training])
-        training, held = np.sort(np.concatenate([training, held[~learnable]])), held[learnable]
-    if not target_scaling(data.train_y[training])[0]:
-        name, cure = (f" {data.target!r}", " or choose another --target") if data.target else ("", "")
-        raise BackpropError(
-            f"the target{name} is the same on every training row,"
-            f" so there is nothing to learn; add rows{cure}"
-        )
-    return training, held
-
-
-def target_scaling(y: Array) -> tuple[float, float]:
-    """Amounts are learnt in standard deviations from their mean, so that one rate suits any units."""
-    scale, offset = standardising(y[:, None])
-    return float(scale[0]), float(offset[0])
+def layers_for(info: DataInfo, width: int, settings: Settings, *, unscaled_pixels: bool = False) -> list[Layer]:
+    """The network for rows of `width` from `info.inputs`, or for pixels as stored. It centres pixels on 0."""
+    centring = None
+    if info.pixel_range is not None:
+        low, high = info.pixel_range if unscaled_pixels else (0, 1)
+        centring = Rescaling(1 / (high - low), -low / (high - low) - 0.5)
+    return settings.make_layers(width, len(info.labels or ()), info.image_shape, centring)
 
 
 def fit(
-    data: Dataset, settings: Settings, training: Array, held: Array, seed: int | None = None
-) -> tuple[Sequential, int]:
-    """A trained model, and the epoch whose weights it has: the best on the `held` rows, or the last."""
-    x, y = data.train_x[training], data.train_y[training]
-    scale, offset = target_scaling(y)
-    pixels = pixel_range(x) if data.has_pixels else None
-    rescaling = Rescaling(1, -0.5) if pixels else Rescaling(*replace(data, train_x=x).scaling())
-    model = Sequential(settings.make_layers(x.shape[1], data.classes, data.image_shape, rescaling), seed=seed)
+    prepared: Prepared,
+    settings: Settings,
+    seed: int | None = None,
+    *,
+    sample_weight: Array | None = None,
+    **options: Any,
+) -> Fitted:
+    """A model with the weights of its best epoch on the held rows, or of its last if there are none.
+
+    `sample_weight` has a number for each row of the data set. `options` go to `Sequential.fit`.
+    """
+    data, info, training, held = prepared
+    model = Sequential(layers_for(info, info.inputs(data.train_x[:1]).shape[1], settings), seed=seed)
+    model.data_info = info
     model.compile(
         settings.make_optimizer(), settings.make_loss(data.classes), ["accuracy" if data.classes else "r2"]
     )
-    model.data_info = info = DataInfo.of(data, pixels)
-
-    def prepared(x: Array, y: Array) -> tuple[Array, Array]:
-        x = info.from_pixels(x) if pixels else x.astype(float, copy=False)
-        return x, y if data.labels else y * scale + offset
-
+    weights = [None if sample_weight is None else sample_weight[rows] for rows in (training, held)]
     best = EarlyStopping(
         "val_accuracy" if data.labels and len(held) >= 1000 else "val_loss", patience=settings.epochs
     )
     model.fit(
-        *prepared(x, y),
+        *prepared.rows(training),
+        sample_weight=weights[0],
         batch_size=settings.batch_size,
         epochs=settings.epochs,
-        validation_data=prepared(data.train_x[held], data.train_y[held]) if len(held) else None,
+        validation_data=(*prepared.rows(held), weights[1]) if len(held) else None,
         callbacks=[best] if len(held) else [],
+        **options,
     )
-    if data.labels is None:
-        model.add(Rescaling(1 / scale, -offset / scale))
-    return model, best.best_epoch + 1 or settings.epochs
+    return Fitted(model, best.best_epoch + 1 or settings.epochs)

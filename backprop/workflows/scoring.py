@@ -18,6 +18,7 @@ from backprop.engine.metrics import confusion
 from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
 from backprop.io.examples import RawExamples, read_examples
+from backprop.io.pixels import BYTES, to_unit_range
 from backprop.io.tables.features import as_pixels
 from backprop.io.text import aligned
 from backprop.keras.sequential import Sequential
@@ -71,10 +72,10 @@ def load_examples(
 def _as_inputs(model: Sequential, x: Array) -> Array:
     """A file's unscaled rows as the model takes them. Every model takes pixels in [0, 1]."""
     info = model.data_info
-    is_pixels = info.pixel_range is not None or (x.dtype == np.uint8 and info.columns is None)
+    is_pixels = info.pixel_range is None and x.dtype == np.uint8 and info.columns is None
     if not is_pixels and info == DataInfo():
         is_pixels = as_pixels(x, brighter_than=1) is not None
-    return info.from_pixels(x) if is_pixels else x.astype(float, copy=False)
+    return to_unit_range(x, BYTES) if is_pixels else x
 
 
 def outputs_for(model: Sequential, x: Array) -> Array:

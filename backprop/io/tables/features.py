@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backprop.errors import BackpropError
+from backprop.io.datasets import Feature
 from backprop.io.tables import cells
 from backprop.io.tables.columns import Table
 from backprop.io.tables.layout import Layout, unnamed
@@ -23,7 +24,6 @@ from backprop.io.tables.targets import known_labels, read_labels
 MAX_CATEGORIES = 100
 MAX_VALUES = 500_000_000
 
-_EQUALS = " = "
 _ID_NAME = re.compile(r"(?i:id|index|#|unnamed: 0|.*[ _.-]id)|.*[a-z]I[dD]")
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
@@ -92,24 +92,13 @@ def find_categories(layout: Layout, table: Table, columns: Sequence[int]) -> Cat
     return categories
 
 
-def input_names(layout: Layout, columns: Sequence[int], categories: Categories) -> tuple[str, ...]:
-    """A name for each of the network's inputs."""
+def named(layout: Layout, columns: Sequence[int], categories: Categories) -> tuple[Feature, ...]:
     names = [layout.names[column] for column in columns]
     layout.find(names)  # refuses a name that two columns share
     return tuple(
-        name + suffix
+        Feature(name, tuple(categories[column]) if column in categories else None)
         for column, name in zip(columns, names)
-        for suffix in ([_EQUALS + value for value in categories[column]] if column in categories else [""])
     )
-
-
-def source_columns(inputs: Sequence[str]) -> dict[str, list[str]]:
-    """The reverse of `input_names`: each column's name, with its categories if it has any."""
-    sources: dict[str, list[str]] = {}
-    for name in inputs:
-        source, equals, category = name.partition(_EQUALS)
-        sources.setdefault(source, []).extend([category] if equals else [])
-    return sources
 
 
 def input_matrix(

@@ -16,7 +16,7 @@ def read_for_model(
     path: Path, expected: DataInfo, inputs: int, named: str | None, answers: bool
 ) -> tuple[Array, Array | None]:
     """The inputs in the model's order and, with `answers`, the targets, from the column `named` if given."""
-    sources = features.source_columns(expected.columns or [unnamed(n) for n in range(inputs)])
+    sources = dict(expected.features or [(unnamed(n), None) for n in range(inputs)])
     layout = read_layout(path, [*sources, *filter(None, [expected.target, named])])
     columns, target = _locate(
         layout, list(sources), None if named is None else layout.column(named), expected
@@ -49,7 +49,7 @@ def _locate(
         (target,) = layout.find([expected.target])
     # A table with no header has positions for names, which hold only while its target is still there.
     positional = all(map(is_unnamed, names))
-    width, given = expected.table_width or 0, len(layout.names)
+    width, given = len(expected.file_columns or ()), len(layout.names)
     if positional and width > len(names) + 1 and given not in (width, len(names)):
         raise BackpropError(
             f"{layout.path} has {given} columns, and no names to say which they are; give all {width} of"

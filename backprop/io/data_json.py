@@ -1,0 +1,74 @@
+"""A model's description of its data as JSON, and back."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from backprop.engine.architecture import Architecture
+from backprop.engine.arrays import as_shape
+from backprop.errors import BackpropError
+from backprop.io.data_info import DataInfo
+from backprop.io.datasets import Feature
+from backprop.io.scaling import Scaling
+
+
+def data_to_json(info: DataInfo) -> dict[str, Any]:
+    return asdict(info)
+
+
+def data_from_json(fields: dict[str, Any], format_version: int, architecture: Architecture) -> DataInfo:
+    """The description in a model file, checked against its network."""
+    fields = _tuples(_from_format_1(fields) if format_version == 1 else fields)
+    if fields.get("features") is not None:
+        fields["features"] = tuple(Feature(*feature) for feature in fields["features"])
+    for name in ("scaling", "target_scaling"):
+        if fields.get(name) is not None:
+            fields[name] = Scaling(**fields[name])
+    info = DataInfo(**fields)
+    _check(info, math.prod(architecture.shapes[0]), architecture.shapes[-1][-1])
+    return info
+
+
+def _tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _tuples(item) for name, item in value.items()}
+    return tuple(map(_tuples, value)) if isinstance(value, (list, tuple)) else value
+
+
+def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 named each input, as in `skin = red`, and left a table's scaling to the network's layers."""
+    fields = {name: old.get(name) for name in ("target", "labels", "class_names", "image_shape", "pixel_range")}
+    if old.get("columns"):
+        categories: dict[str, list[str]] = {}
+        for column in old["columns"]:
+            name, equals, category = column.partition(" = ")
+            categories.setdefault(name, []).extend([category] if equals else [])
+        fields["features"] = [(name, values or None) for name, values in categories.items()]
+        positions = [f"column {n + 1}" for n in range(min(old.get("table_width") or 0, 100_000))]
+        if {*categories} <= {*positions}:
+            fields["file_columns"] = positions
+    return fields
+
+
+def _check(info: DataInfo, inputs: int, outputs: int) -> None:
+    classes = max(outputs, 2)
+    for names, count in ((info.columns, inputs), (info.labels, classes), (info.class_names, classes)):
+        if names is not None and (len(names) != count or not all(isinstance(name, str) for name in names)):
+            raise BackpropError("its column or class names do not fit its architecture")
+    if not all(isinstance(name, str) for name in (info.target or "", *(info.file_columns or ()))):
+        raise BackpropError("its description of the training table is damaged")
+    for scaling, count in ((info.scaling, inputs), (info.target_scaling, outputs)):
+        if scaling is not None and not _are_numbers((scaling.centre, scaling.scale), (2, count)):
+            raise BackpropError("its scaling does not fit its architecture")
+    if info.image_shape is not None:
+        as_shape("image_shape", info.image_shape)
+    if (ends := info.pixel_range) is not None and not (_are_numbers(ends, (2,)) and ends[0] < ends[1]):
+        raise BackpropError("its pixel range is not (low, high)")
+
+
+def _are_numbers(values: Any, shape: tuple[int, ...]) -> bool:
+    return np.shape(values) == shape and bool(np.isfinite(values).all())

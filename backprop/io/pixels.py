@@ -1,0 +1,96 @@
+"""Images as arrays: the range of their pixels, and how their subjects are framed."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from backprop.engine.arrays import Array, Shape
+
+Range = tuple[float, float]  # black and white
+BYTES: Range = (0, 255)
+
+_BEYOND_NOISE = 16  # no noise takes a pixel from [0, 1] to here
+
+
+def pixel_range(x: Array) -> Range:
+    """Black and white in these images. Those already in [0, 1] are taken for scaled bytes."""
+    low, high = float(x.min()), float(x.max())
+    if low >= 0 and (127 < high <= 255 or (x.dtype.kind == "f" and high <= 1)):
+        return BYTES
+    return low, high if high - low > 1e-30 else low + max(1.0, abs(low))
+
+
+def to_unit_range(x: Array, black_and_white: Range) -> Array:
+    """Unscaled pixels as float32 in [0, 1]."""
+    low, high = black_and_white
+    scaled: Array = np.divide(x if low == 0 else x - float(low), high - low, dtype=np.float32)
+    return scaled
+
+
+def are_scaled(x: Array, black_and_white: Range) -> bool:
+    """Whether pixels are in [0, 1] already, rather than in that range."""
+    if x.dtype.kind in "iu" or black_and_white[1] <= 2 or not x.size:
+        return False
+    brightest = x.max()
+    return bool(not brightest > 1 or (brightest <= _BEYOND_NOISE and (x != np.round(x)).any()))
+
+
+def square_side(width: int) -> int | None:
+    """The side of the square image, at least 16 x 16, that a row of a table could be."""
+    side = math.isqrt(width)
+    return side if side >= 16 and side * side == width else None
+
+
+def as_bytes(x: Array, brighter_than: int) -> Array | None:
+    """`x` as uint8, if it is whole numbers from 0 to 255, and some are above `brighter_than`."""
+    if not (x.min() >= 0 and brighter_than < x.max() <= 255):
+        return None
+    pixels = x.astype(np.uint8)
+    return pixels if (pixels == x).all() else None
+
+
+class Framing(NamedTuple):
+    """What a set of images on a plain background, such as MNIST, have in common."""
+
+    background: float  # from 0 for black to 1 for white
+    extent: float | None = None  # the share of the side that a subject spans, if all are centred and alike
+
+
+def background_of(image: Array) -> float:
+    """The usual level along the edges of a (height, width) image."""
+    return float(np.median(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])))
+
+
+def subject_box(image: Array) -> tuple[int, int, int, int] | None:
+    """(left, top, right, bottom) of what stands out from the background of a (height, width) image."""
+    contrast = np.abs(image - np.float32(background_of(image)))
+    stands_out = contrast > contrast.max() / 5
+    rows, columns = np.flatnonzero(stands_out.any(axis=1)), np.flatnonzero(stands_out.any(axis=0))
+    return (int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1) if len(rows) else None
+
+
+def placement(box: tuple[int, int, int, int], shape: Shape) -> tuple[float, float]:
+    """A box's extent, and how far it is off centre, both as shares of the image's side."""
+    (left, top, right, bottom), (height, width) = box, shape
+    off_centre = max(abs((left + right) / width - 1), abs((top + bottom) / height - 1)) / 2
+    return max((right - left) / width, (bottom - top) / height), off_centre
+
+
+def framing(x: Array, shape: Shape) -> Framing | None:
+    """The framing of a sample of the images in `x`, if they are grey and share a plain background."""
+    if len(shape) < 2 or math.prod(shape[2:]) != 1:
+        return None
+    sample = x[:: 1 + len(x) // 50].reshape(-1, *shape[:2]).astype(np.float32)
+    images = (sample - sample.min()) / (np.ptp(sample) or 1)
+    edges = np.hstack([images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]])
+    background = float(np.median(edges))
+    if np.mean(np.abs(edges - background) < 0.1) < 0.7:
+        return None
+    boxes = filter(None, map(subject_box, images))
+    extents, off_centre = np.array([placement(box, shape[:2]) for box in boxes] or [(0, 1)]).T
+    extent = float(np.median(extents))
+    alike = np.mean((np.abs(extents - extent) < 0.1) & (off_centre < 0.15)) >= 0.9
+    return Framing(background, extent if alike else None)
