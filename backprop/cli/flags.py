@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import argparse
 import secrets
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from backprop.io.tables.targets import TASKS
+from backprop.io.loading import TASKS
+from backprop.io.tables.decimals import MARKS
 from backprop.workflows.settings import ALIASES, Settings, format_setting, parse_setting
+
+DATA_HELP = "a CSV, .xlsx or .npz file, or a folder of pictures or idx files (default: Fashion-MNIST)"
+_COLUMN_LISTS = {
+    "ignore": "leave these out: names or numbers, with commas between",
+    "categorical": "read these as categories, though they hold numbers",
+    "keep": "use these, though they count the rows or seldom repeat",
+}
 
 
 def new_seed() -> int:
@@ -22,10 +31,23 @@ def spellings(name: str) -> list[str]:
 
 
 def add_table_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("for a CSV file").add_argument
+    add = parser.add_argument_group("for a table").add_argument
     add("--target", metavar="COLUMN", help="what to predict (default: label, target or class, else the last)")
     add("--task", choices=TASKS, help="default: follows from the target's values")
-    add("--ignore", action="append", default=[], metavar="COLUMN", help="leave a column out; may be repeated")
+    for name, meaning in _COLUMN_LISTS.items():
+        add(f"--{name}", action="append", default=[], metavar="COLUMNS", help=meaning)
+    add_decimal_flag(add)
+
+
+def add_decimal_flag(add: Callable[..., object]) -> None:
+    add(
+        "--decimal", choices=MARKS, metavar="MARK", help="point or comma, for a number such as 1.700 or 1,700"
+    )
+
+
+def table_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_table_flags`, as keywords of `load_dataset`."""
+    return {name: getattr(args, name) for name in ("target", "task", *_COLUMN_LISTS, "decimal")}
 
 
 def add_setting_flags(parser: argparse.ArgumentParser, description: str, show_defaults: bool) -> None:

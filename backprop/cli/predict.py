@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import io
+import glob
+import os
 import sys
 
+from backprop.cli import console, flags
 from backprop.io.writing import write_rows
 from backprop.keras.sequential import load_model
 from backprop.workflows import scoring
@@ -14,15 +16,26 @@ from backprop.workflows import scoring
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a saved .npz or .h5 model")
-    add("data", metavar="DATA", help="a CSV file, an idx file of images, or an idx folder")
+    add(
+        "data",
+        nargs="+",
+        metavar="DATA",
+        help="a table, PNG or JPEG pictures, an idx or .npz file, or a folder",
+    )
     add("--target", metavar="COLUMN", help="the column that is not an input, where names cannot tell")
+    flags.add_decimal_flag(add)
 
 
 def run(args: argparse.Namespace) -> None:
     model = load_model(args.model)
-    rows = scoring.prediction_rows(
-        model, scoring.examples_for(model, args.data, args.target, answers=False).x
-    )
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # this is a file's content, whatever the locale
-    write_rows(sys.stdout, rows)
+    # Windows' shells leave *.png for the program to expand.
+    sources = [
+        path
+        for given in args.data
+        for path in ([] if os.path.exists(given) else sorted(glob.glob(given))) or [given]
+    ]
+    examples = scoring.examples_for(model, sources, answers=False, target=args.target, decimal=args.decimal)
+    for rows in scoring.prediction_rows(model, examples):
+        write_rows(sys.stdout, rows)
+        if console.output_is_closed():
+            break

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from backprop.engine.arrays import Array, as_numbers, as_rows
+from backprop.errors import BackpropError, listed
 from backprop.io import pixels
-from backprop.io.datasets import Dataset, Feature, input_names
-from backprop.io.scaling import Scaling, standardising
+from backprop.io.datasets import Dataset
+from backprop.io.features import Feature, input_names, names_of
+from backprop.io.scaling import Scaling, filled, filling, input_scaling, standardising
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,15 @@ class DataInfo:
     # A table
     features: tuple[Feature, ...] | None = None
     file_columns: tuple[str, ...] | None = None  # all the training file's, for reading one with no header
+    fill: tuple[float, ...] | None = None  # for each of `columns`, what stands in for a missing value
     scaling: Scaling | None = None
     # Images
     image_shape: tuple[int, ...] | None = None
     pixel_range: pixels.Range | None = None  # black and white, which the network takes as 0 and 1
+    framing: pixels.Framing | None = None
+    upright: bool = True  # False if it learnt EMNIST's images on their side, as format 1 did
+    # Arrays that the user scaled
+    input_range: pixels.Range | None = None  # the lowest and highest value that `fit` was given
     # The target
     target: str | None = None
     labels: tuple[str, ...] | None = None  # each class as the file spells it
@@ -33,21 +40,44 @@ class DataInfo:
     @classmethod
     def of(cls, data: Dataset, rows: Array | slice = slice(None)) -> DataInfo:
         """The description of these training rows."""
-        x = data.train_x[rows]
-        return cls(
+        x, y = np.asarray(data.train_x)[rows], np.asarray(data.train_y)[rows]
+        info = cls(
             features=data.features,
             file_columns=data.file_columns,
-            scaling=None if data.has_pixels else standardising(x),
             image_shape=data.image_shape,
-            pixel_range=pixels.pixel_range(x) if data.has_pixels else None,
             target=data.target,
             labels=data.labels,
             class_names=data.class_names,
-            target_scaling=None if data.labels else standardising(data.train_y[rows, None]),
+            target_scaling=None if data.labels else standardising(y[:, None]),
         )
+        if data.has_pixels:
+            return replace(
+                info, pixel_range=pixels.pixel_range(x), framing=pixels.framing(x, data.image_shape)
+            )
+        features = data.features or [Feature("")] * x.shape[1]
+        is_category = np.repeat([f.categories is not None for f in features], [f.width for f in features])
+        fill = filling(x, is_category)
+        return replace(info, fill=fill, scaling=input_scaling(filled(x, fill), is_category))
 
-    def learnt_from(self, x: Any) -> DataInfo:
-        return self
+    def learnt_from(self, x: Any, y: Any, inputs: Array, outputs: int) -> DataInfo:
+        """This description once `fit` has had x and y, and made `inputs` of them for a network of `outputs`.
+
+        A model whose data the user prepares notes what it was given, so that files can be read to match.
+        """
+        if self.fill is not None or self.pixel_range is not None:
+            return self
+        sample = inputs[:: 1 + len(inputs) // 500]
+        features, labels = self.features or names_of(x), names_of(y)
+        if features is None and hasattr(x, "columns") and all(isinstance(name, str) for name in x.columns):
+            features = tuple(map(Feature, x.columns))
+        shape = self.image_shape or pixels.image_shape(inputs.shape[1:])
+        return replace(
+            self,
+            features=features,
+            framing=pixels.framing(sample, shape),
+            input_range=(float(sample.min()), float(sample.max())),
+            labels=self.labels or (labels if labels and len(labels) == max(outputs, 2) else None),
+        )
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -55,19 +85,55 @@ class DataInfo:
         return input_names(self.features)
 
     def inputs(self, x: Any, name: str = "x") -> Array:
-        """A user's values as the network takes them."""
+        """A user's values as the network takes them. A DataFrame's columns are matched by name."""
+        if self.features and (hasattr(x, "columns") or names_of(x) not in (None, self.features)):
+            from backprop.io.tables.frames import values_of
+
+            x = values_of(x, name, self.features, may_be_renamed=self.fill is None)
         values = as_numbers(name, x)
-        if self.scaling is not None:
-            return self.scaling.apply(as_rows(name, values, (len(self.scaling.scale),)))
+        if self.fill is not None:
+            rows = as_rows(
+                name, values[None] if values.shape == (len(self.fill),) else values, (len(self.fill),)
+            )
+            rows = filled(rows, self.fill)
+            return rows if self.scaling is None else self.scaling.apply(rows)
         if self.pixel_range is None or pixels.are_scaled(values, self.pixel_range):
             return values
-        return pixels.to_unit_range(values, self.pixel_range)
+        return self.from_pixels(values)
+
+    def from_pixels(self, x: Array) -> Array:
+        """Pixels as a file stores them, brought to float32 in [0, 1]."""
+        return pixels.to_unit_range(x, self.pixel_range or pixels.BYTES)
 
     def targets(self, y: Any, name: str = "y") -> Any:
-        """A user's targets as the network learns them."""
-        if self.target_scaling is None:
+        """A user's targets as the network learns them.
+
+        Whole numbers are class numbers. Text, a Series named as the target and a data set's y are labels.
+        """
+        if self.target_scaling is not None:
+            return self.target_scaling.apply(as_rows(name, y, (1,)))
+        if self.labels is None or names_of(y) == self.labels:
             return y
-        return self.target_scaling.apply(as_rows(name, y, (1,)))
+        if own := names_of(y):
+            return self.class_numbers(np.array(own)[np.asarray(y)], name)
+        is_column = self.target is not None and getattr(y, "name", None) == self.target
+        is_text = (
+            np.ndim(y[:1]) == 1 and np.asarray(y[:1]).dtype.kind in "OUS" if hasattr(y, "__len__") else False
+        )
+        return self.class_numbers(np.asarray(y), name) if is_column or is_text else y
+
+    def class_numbers(self, labels: Array, name: str) -> Array:
+        """Each of `labels` as its index among the model's."""
+        from backprop.io.tables.frames import text_of
+        from backprop.io.tables.kinds import match_labels
+
+        numbers = match_labels(text_of(labels), self.labels or ())
+        if (numbers < 0).any():
+            raise BackpropError(
+                f"{name} has the label {str(labels[numbers.argmin()])!r}, which is none of the model's"
+                f" classes ({listed(self.labels or (), 10)}); give data of the kind that it learnt"
+            )
+        return numbers
 
     def outputs(self, predictions: Array) -> Array:
         """The network's outputs in the target's own units."""

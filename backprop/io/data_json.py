@@ -10,9 +10,12 @@ import numpy as np
 
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import as_shape
+from backprop.engine.layers.reshaping import Rescaling
 from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
-from backprop.io.datasets import Feature
+from backprop.io.datasets import FASHION_NAMES
+from backprop.io.features import Feature
+from backprop.io.pixels import Framing
 from backprop.io.scaling import Scaling
 
 
@@ -22,9 +25,11 @@ def data_to_json(info: DataInfo) -> dict[str, Any]:
 
 def data_from_json(fields: dict[str, Any], format_version: int, architecture: Architecture) -> DataInfo:
     """The description in a model file, checked against its network."""
-    fields = _tuples(_from_format_1(fields) if format_version == 1 else fields)
+    fields = _tuples(_from_format_1(fields, architecture) if format_version == 1 else fields)
     if fields.get("features") is not None:
         fields["features"] = tuple(Feature(*feature) for feature in fields["features"])
+    if fields.get("framing") is not None:
+        fields["framing"] = Framing(*fields["framing"])
     for name in ("scaling", "target_scaling"):
         if fields.get(name) is not None:
             fields[name] = Scaling(**fields[name])
@@ -39,9 +44,11 @@ def _tuples(value: Any) -> Any:
     return tuple(map(_tuples, value)) if isinstance(value, (list, tuple)) else value
 
 
-def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+def _from_format_1(old: dict[str, Any], architecture: Architecture) -> dict[str, Any]:
     """Format 1 named each input, as in `skin = red`, and left a table's scaling to the network's layers."""
-    fields = {name: old.get(name) for name in ("target", "labels", "class_names", "image_shape", "pixel_range")}
+    fields = {
+        name: old.get(name) for name in ("target", "labels", "class_names", "image_shape", "pixel_range")
+    }
     if old.get("columns"):
         categories: dict[str, list[str]] = {}
         for column in old["columns"]:
@@ -51,7 +58,13 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
         positions = [f"column {n + 1}" for n in range(min(old.get("table_width") or 0, 100_000))]
         if {*categories} <= {*positions}:
             fields["file_columns"] = positions
-    return fields
+    first = architecture.steps[0]
+    if old.get("columns") and not old.get("pixel_range") and isinstance(first, Rescaling):
+        scale, offset = np.broadcast_arrays(first.scale, first.offset, old["columns"])[:2]
+        fields["fill"] = (-offset / np.where(scale == 0, 1, scale)).tolist()  # the means
+    if tuple(old.get("image_shape") or ()) == (28, 28):  # MNIST and its relatives are light on black
+        fields["framing"] = 0.0, 1.0 if tuple(old.get("class_names") or ()) == FASHION_NAMES else None
+    return {**fields, "upright": False}
 
 
 def _check(info: DataInfo, inputs: int, outputs: int) -> None:
@@ -64,6 +77,11 @@ def _check(info: DataInfo, inputs: int, outputs: int) -> None:
     for scaling, count in ((info.scaling, inputs), (info.target_scaling, outputs)):
         if scaling is not None and not _are_numbers((scaling.centre, scaling.scale), (2, count)):
             raise BackpropError("its scaling does not fit its architecture")
+    for values, count in ((info.fill, inputs), (info.input_range, 2)):
+        if values is not None and not _are_numbers(values, (count,)):
+            raise BackpropError("its description of the training values is damaged")
+    if info.framing is not None and not all(0 <= share <= 1 for share in filter(None, info.framing)):
+        raise BackpropError("its description of the training images is damaged")
     if info.image_shape is not None:
         as_shape("image_shape", info.image_shape)
     if (ends := info.pixel_range) is not None and not (_are_numbers(ends, (2,)) and ends[0] < ends[1]):

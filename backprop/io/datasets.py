@@ -8,15 +8,16 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Union
+from typing import Any, Union
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from backprop.io.classes import number_classes
+from backprop.io.features import Feature, input_names
 from backprop.io.idx_folders import read_folder
 from backprop.io.pixels import pixel_range
-from backprop.io.scaling import standardising
+from backprop.io.scaling import filled, filling, standardising
 
 FASHION_NAMES = (
     "T-shirt/top",
@@ -34,29 +35,11 @@ FASHION_NAMES = (
 _FASHION_CHECKSUMS = (0x2ED6E46A, 0xF270BEB5)
 
 
-class Feature(NamedTuple):
-    """A column of a table that a model learns from."""
-
-    name: str
-    categories: tuple[str, ...] | None = None  # each has a 0-or-1 input; None for a column of numbers
-
-
-def input_names(features: Sequence[Feature] | None) -> tuple[str, ...] | None:
-    """A name for each number in a row, such as `mass` or `skin = red`."""
-    if features is None:
-        return None
-    return tuple(
-        each
-        for name, categories in features
-        for each in ([name] if categories is None else [f"{name} = {value}" for value in categories])
-    )
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Examples as a file holds them: nothing is scaled."""
 
-    train_x: NDArray[Any]  # (n, features), in the file's own dtype
+    train_x: NDArray[Any]  # (n, features), in the file's own dtype; NaN where a value is missing
     train_y: NDArray[Any]  # (n,) indices into `labels`, or float targets for regression
     test_x: NDArray[Any] | None = None
     test_y: NDArray[Any] | None = None
@@ -67,6 +50,7 @@ class Dataset:
     target: str | None = None  # the name of a table's target column
     files: tuple[Path, ...] = ()
     file_columns: tuple[str, ...] | None = None  # all a table's columns, the target and unused ones included
+    notes: tuple[str, ...] = ()  # what was left out in reading
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -89,7 +73,7 @@ class Dataset:
             low, high = pixel_range(self.train_x)
             scale = np.full(self.train_x.shape[1], 1 / (high - low))
             return scale, -low * scale - 0.5
-        standard = standardising(self.train_x)
+        standard = standardising(filled(self.train_x, filling(self.train_x)))
         return np.array(standard.scale), -np.multiply(standard.centre, standard.scale)
 
     def __repr__(self) -> str:

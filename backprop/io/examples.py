@@ -2,78 +2,145 @@
 
 from __future__ import annotations
 
+import math
 import os
-from dataclasses import dataclass
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 
+from backprop.engine.arrays import Array, Shape
 from backprop.errors import BackpropError
+from backprop.io import pictures, pixels
 from backprop.io.data_info import DataInfo
-from backprop.io.idx import looks_like_idx, read_idx
-from backprop.io.idx_folders import check_images
-from backprop.io.loading import load_dataset
-from backprop.io.tables import targets
+from backprop.io.formats import Format, format_of
+from backprop.io.idx import read_idx
+from backprop.io.idx_folders import check_images, is_on_its_side
+from backprop.io.loading import read_dataset
+from backprop.io.npz import read_npz
 from backprop.io.tables.matching import read_for_model
 
 
-@dataclass(frozen=True)
-class RawExamples:
-    """Unscaled examples."""
+class FileExamples(NamedTuple):
+    """Examples for `model.predict` and `model.evaluate`."""
 
-    x: NDArray[Any]  # (n, inputs)
-    y: NDArray[Any] | None = None  # (n,) indices into the model's labels, or amounts
+    x: Array  # (n, values)
+    y: Array | None = None  # (n,) indices into the model's labels, or numbers
     is_test_set: bool = False
+    pictures: Sequence[Path] = ()  # the file of each row
 
 
 def read_examples(
-    source: str | os.PathLike[str] | None,
-    expected: DataInfo,
-    inputs: int,
-    target: str | None = None,
+    sources: Sequence[str | os.PathLike[str] | None],
+    info: DataInfo,
+    shape: Shape,
     *,
     answers: bool,
-) -> RawExamples:
-    """Read a CSV file, an idx file of images, or an idx folder's test set (failing that, its training set).
+    target: str | None = None,
+    decimal: str | None = None,
+) -> FileExamples:
+    """Read one table, some pictures, or a data set's test set (failing that, its training set).
 
-    The model takes rows of `inputs` numbers. With `answers`, the target must be there too; without, it is
-    not looked at. `target` names it in a table where it is not the column that the model learnt.
+    The model's inputs have that `shape`. With `answers`, the target must be there too; without, it is not
+    looked at. `target` names it in a table where it is not the column that the model learnt.
     """
-    if source is None or Path(source).is_dir():
-        examples = _from_folder(source, expected, inputs, answers)
-    elif looks_like_idx(Path(source)):
-        if answers:
-            raise BackpropError(f"{source} is one idx file; give its folder, which has the labels too")
-        images = read_idx(source)
-        check_images(images, Path(source))
-        examples = RawExamples(images.reshape(len(images), -1))
-    else:
-        return RawExamples(*read_for_model(Path(source), expected, inputs, target, answers))
-    if target is not None:
-        raise BackpropError("idx files have no named columns; give a CSV file, or drop --target")
-    if examples.x.shape[1] != inputs:
+    kinds, source = list(map(format_of, sources)), sources[0]
+    width = len(info.columns or info.fill or ()) or math.prod(shape)
+    are_pictures = {*kinds} <= {Format.PICTURE, Format.PICTURE_FOLDER}
+    if len(sources) > 1 and not are_pictures:
+        raise BackpropError("only pictures can be given several at a time; give one file")
+    if kinds[0] is Format.TABLE:
+        examples = FileExamples(*read_for_model(Path(source or ""), info, width, target, decimal, answers))
+    elif target is not None or decimal is not None:
         raise BackpropError(
-            f"{source or 'Fashion-MNIST, the default data,'} has {examples.x.shape[1]} values an example but"
-            f" the model takes {inputs}; give data of the kind that it learnt"
+            f"{kinds[0].value} has no named columns; give a table, or drop --target and its like"
         )
-    return examples
-
-
-def _from_folder(
-    folder: str | os.PathLike[str] | None, expected: DataInfo, inputs: int, answers: bool
-) -> RawExamples:
-    data = load_dataset(folder, task="regress" if expected.labels is None else None)
-    if data.test_x is None or data.test_y is None:
-        x, y = data.train_x, data.train_y
+    elif are_pictures:
+        examples = _from_pictures([Path(each or "") for each in sources], info, shape, answers)
     else:
-        x, y = data.test_x, data.test_y
-    if answers and expected.labels and data.labels and x.shape[1] == inputs:
-        indices = targets.match_labels(data.labels, expected.labels)[y]
-        if indices.min() < 0:
+        examples = _from_arrays(source, kinds[0], info, width, answers)
+    return examples._replace(x=_in_model_units(examples.x, info, kinds[0] is Format.TABLE, source))
+
+
+def _from_pictures(sources: list[Path], info: DataInfo, shape: Shape, answers: bool) -> FileExamples:
+    image_shape = info.image_shape or (None if info.fill else pixels.image_shape(shape))
+    if image_shape is None or image_shape[2:] not in ((), (1,), (3,)):
+        raise BackpropError(
+            "the model was not trained on grey or colour images; give data of the kind that it learnt"
+        )
+    paths = [path for each in sources for path in (pictures.pictures_in(each) if each.is_dir() else [each])]
+    y, parts = None, []
+    if answers:
+        parts = pictures.labelled_pictures(sources[0]) if sources[0].is_dir() else []
+        if not parts or info.labels is None:
             raise BackpropError(
-                f"{folder or 'Fashion-MNIST'} has the label {data.labels[y[indices.argmin()]]}, which the"
-                " model never predicts; give data of the kind that it learnt"
+                f"{sources[0]} has no classes to score against; give a folder with a sub-folder for each"
             )
-        y = indices
-    return RawExamples(x, y if answers else None, is_test_set=data.test_x is not None)
+        paths, names = list(parts[-1]), np.array([*parts[-1].values()])
+        by_name = info.class_names and names[0] in info.class_names
+        y = replace(info, labels=info.class_names if by_name else info.labels).class_numbers(
+            names, str(sources[0])
+        )
+    x = pictures.read_for_model(paths, image_shape, info.framing).reshape(len(paths), -1)
+    if info.pixel_range not in (None, pixels.BYTES):
+        x = pixels.from_unit_range(x / np.float32(255), info.pixel_range)
+    return FileExamples(x, y, len(parts) > 1, paths)
+
+
+def _from_arrays(
+    source: str | os.PathLike[str] | None, kind: Format, info: DataInfo, width: int, answers: bool
+) -> FileExamples:
+    path, name = Path(source or ""), str(source or "Fashion-MNIST, the default data,")
+    alone = [read_idx(path)] if kind is Format.IDX_FILE and not answers else []
+    if kind is Format.NPZ and not answers:
+        alone = list(read_npz(path).values())
+    if len(alone) == 1:
+        check_images(alone[0], path)
+        x, y, labels, is_test_set = alone[0], None, None, False
+        shape, is_turned = x.shape[1:], is_on_its_side(path) and info.upright
+    else:
+        data = read_dataset(source, task="classify" if info.labels else "regress")
+        is_test_set, labels = data.test_x is not None, data.labels
+        x, y = (data.train_x, data.train_y) if data.test_x is None else (data.test_x, data.test_y)
+        shape, is_turned = data.image_shape or (), is_on_its_side(data.files[0]) and not info.upright
+    if is_turned and len(shape) == 2:
+        x = x.reshape(-1, *shape).swapaxes(1, 2)
+    if x[0].size != width:
+        raise BackpropError(
+            f"{name} has {x[0].size} values an example but the model takes {width};"
+            " give data of the kind that it learnt"
+        )
+    if answers and labels and y is not None:
+        present, indices = np.unique(y, return_inverse=True)
+        y = info.class_numbers(np.array(labels)[present], name)[indices]
+    return FileExamples(x.reshape(len(x), -1), y if answers else None, is_test_set)
+
+
+def _in_model_units(x: Array, info: DataInfo, is_table: bool, source: object) -> Array:
+    """Pixels in the range that the model takes. Any other values stay as they are."""
+    if info.fill is not None:
+        return x
+    if is_table and (info.pixel_range == pixels.BYTES or pixels.image_shape(x.shape[1:])):
+        as_bytes = pixels.as_bytes(x, brighter_than=1)
+        x = x if as_bytes is None else as_bytes
+    if info.pixel_range is not None:
+        return info.inputs(x) if info.pixel_range == pixels.BYTES else x
+
+    # The user scaled the training data, and at most we know the range of the result.
+    low, high = info.input_range or (0, 1)
+    if x.dtype == np.uint8 and high <= pixels.BEYOND_NOISE and x.max() > 2 * high:
+        return pixels.from_unit_range(info.from_pixels(x), (0, 1) if 0 <= low < high <= 1 else (low, high))
+    is_unit_image = pixels.image_shape(x.shape[1:]) and x.dtype.kind == "f" and 0 <= x.min() <= x.max() <= 1
+    if is_unit_image and low >= 0 and 127 < high <= 255:
+        return x * 255
+    is_far = np.abs(x[:1000] - (low + high) / 2).mean(axis=0) > 2 * (high - low)
+    if info.input_range and (is_far.any() or (x.dtype == np.uint8 and low < 0)):
+        warnings.warn(
+            f"{source or 'Fashion-MNIST'} has values unlike the {low:.3g} to {high:.3g} that the model was"
+            " trained on; scale them as the training data was scaled",
+            stacklevel=2,
+        )
+    return x

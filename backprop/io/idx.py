@@ -20,7 +20,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from backprop.errors import BackpropError
-from backprop.io.writing import atomically
 
 TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 MAX_BYTES = 8 << 30
@@ -47,16 +46,10 @@ def read_idx(path: str | os.PathLike[str]) -> NDArray[Any]:
             raise BackpropError(f"{path} {error}") from None
 
 
-def looks_like_idx(path: Path) -> bool:
-    """Whether `path` is a file that starts as idx or gzip files do, and so as no text does."""
-    if not path.is_file():
-        return False
-    with open(path, "rb") as file:
-        return file.read(2) in (b"\0\0", _GZIP_MAGIC)
-
-
 def write_idx(path: str | os.PathLike[str], array: ArrayLike) -> None:
     """Write an idx file, whole or not at all. It is gzipped if its name ends in `.gz`."""
+    from backprop.io.writing import atomically  # the coursework only reads, and loads no more than it needs
+
     array = np.asarray(array)
     big_endian = array.dtype.newbyteorder(">")
     codes = [code for code, name in TYPES.items() if np.dtype(name) == big_endian]

@@ -1,4 +1,4 @@
-"""Finding and checking the idx files of an MNIST-like folder."""
+"""Finding and checking the files of an MNIST-like folder: idx files, or KMNIST's `.npz` of one array each."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from backprop.io.classes import is_one_hot
 from backprop.io.idx import read_idx
 
 _IDX_NAME = re.compile(
-    r"(?P<prefix>.*?)(?P<part>train|test|t10k)[-_.](?P<kind>images|labels)"
-    r"([-_.]idx\d*)?([-_.](u?byte|short|int|float|double))?(\.gz)?",
+    r"(?P<prefix>.*?)(?P<part>train|test|t10k)[-_.](?P<kind>images|imgs|labels)"
+    r"([-_.]idx\d*)?([-_.](u?byte|short|int|float|double))?(\.gz|\.npz)?",
     re.IGNORECASE,
 )
 
@@ -41,7 +41,19 @@ def read_folder(folder: Path) -> tuple[list[NDArray[Any]], list[NDArray[Any]], t
                 f"{x_path} has images of shape {x.shape[1:]} but {files[0].name} has {images[0].shape[1:]};"
                 " use files of one data set"
             )
+    if is_on_its_side(files[0]) and images[0].ndim == 3:
+        images = [np.ascontiguousarray(x.swapaxes(1, 2)) for x in images]
     return images, classes, files
+
+
+def is_part_of_a_set(path: Path) -> bool:
+    """Whether a file is named like one of the two or four of a data set."""
+    return bool(_IDX_NAME.fullmatch(path.name)) and path.is_file() and not path.name.startswith(".")
+
+
+def is_on_its_side(path: Path) -> bool:
+    """EMNIST stores each image transposed."""
+    return path.name.lower().startswith("emnist")
 
 
 def _find_files(folder: Path) -> list[list[Path]]:
@@ -53,9 +65,11 @@ def _find_files(folder: Path) -> list[list[Path]]:
         )
     sets: dict[str, dict[tuple[str, str], list[Path]]] = {}
     for path in sorted(folder.iterdir()):
-        name = _IDX_NAME.fullmatch(path.name)
-        if name and path.is_file() and not path.name.startswith("."):
-            role = (name["part"].lower().replace("t10k", "test"), name["kind"].lower())
+        if is_part_of_a_set(path) and (name := _IDX_NAME.fullmatch(path.name)):
+            role = (
+                name["part"].lower().replace("t10k", "test"),
+                name["kind"].lower().replace("imgs", "images"),
+            )
             sets.setdefault(name["prefix"].lower(), {}).setdefault(role, []).append(path)
     if len(sets) > 1:
         examples = ", ".join(next(iter(roles.values()))[0].name for roles in sets.values())
@@ -72,11 +86,22 @@ def _find_files(folder: Path) -> list[list[Path]]:
 
 def _read_copies(paths: list[Path]) -> NDArray[Any]:
     """Read a file that may lie beside its own unpacked copy, as torchvision leaves it."""
-    array = read_idx(paths[0])
+    array = _read_array(paths[0])
     for other in paths[1:]:
-        if not np.array_equal(array, read_idx(other)):
+        if not np.array_equal(array, _read_array(other)):
             raise BackpropError(f"{paths[0]} and {other.name} are two different data sets; move one away")
     return array
+
+
+def _read_array(path: Path) -> NDArray[Any]:
+    if path.suffix.lower() != ".npz":
+        return read_idx(path)
+    from backprop.io.npz import read_npz  # the coursework never needs it
+
+    arrays = list(read_npz(path).values())
+    if len(arrays) != 1:
+        raise BackpropError(f"{path} holds {len(arrays)} arrays; a file of this name should hold one")
+    return arrays[0]
 
 
 def check_images(images: NDArray[Any], path: Path) -> None:

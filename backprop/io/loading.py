@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from backprop.errors import BackpropError
+from backprop.errors import BackpropError, unknown
+from backprop.io import pictures
+from backprop.io.classes import number_classes
 from backprop.io.datasets import Dataset, Source, load_idx_folder
-from backprop.io.from_arrays import from_arrays
-from backprop.io.idx import looks_like_idx
-from backprop.io.tables import features, targets
-from backprop.io.tables.layout import read_layout
+from backprop.io.features import Named
+from backprop.io.formats import Format, format_of
+from backprop.io.from_arrays import from_arrays, from_npz
+from backprop.io.idx_folders import is_part_of_a_set
+from backprop.io.tables.dataset import TableOptions, load_table
+
+TASKS = ("classify", "regress")
 
 
 def load_dataset(
@@ -25,68 +30,99 @@ def load_dataset(
     task: str | None = None,
     *,
     ignore: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    decimal: str | None = None,
+    image_size: int | None = None,
 ) -> Dataset:
-    """Load a CSV file or an idx folder; by default, Fashion-MNIST.
+    """Load a table, a `.npz` file, or a folder of pictures or idx files; by default, Fashion-MNIST.
 
-    `target` and `ignore` name a table's columns. `task` is "classify" or "regress"; left out, it follows
-    from the target's values.
+    The arguments are the flags of `backprop train`. The arrays remember the file's columns and classes,
+    so a model that was trained on another file matches them to its own.
     """
-    targets.check_task(task)
-    if source is not None and not Path(source).is_dir():
-        return _load_table(Path(source), target, task, [ignore] if isinstance(ignore, str) else ignore)
-    if target is not None or ignore:
-        raise BackpropError("idx files have no named columns; give a CSV file, or drop --target and --ignore")
-    data = load_idx_folder(source)
-    if task != "regress":
+    options = {"ignore": ignore, "categorical": categorical, "keep": keep, "decimal": decimal}
+    data = as_dataset(source, target, task, image_size=image_size, **options)
+    if source is None:
         return data
-    values = np.array(data.labels, float)
-    test_y = None if data.test_y is None else values[data.test_y]
-    return replace(data, train_y=values[data.train_y], test_y=test_y, labels=None, class_names=None)
+    return replace(
+        data,
+        train_x=Named.of(data.train_x, data.features),
+        train_y=Named.of(data.train_y, data.labels),
+        test_y=None if data.test_y is None else Named.of(data.test_y, data.labels),
+    )
 
 
 def as_dataset(source: Source, target: str | None = None, task: str | None = None, **options: Any) -> Dataset:
-    """What a `data` argument stands for: a path, a Dataset, (x, y) or (x, y, test_x, test_y)."""
+    """What a `data` argument stands for: a path, a Dataset, (x, y) or (x, y, test_x, test_y).
+
+    Whatever is left out of it gets a warning.
+    """
+    if task is not None and task not in TASKS:
+        raise unknown("task", task, TASKS)
     if source is None or isinstance(source, (str, os.PathLike)):
-        return load_dataset(source, target, task, **options)
-    if target is not None or any(options.values()) or (task is not None and isinstance(source, Dataset)):
+        data = read_dataset(source, target, task, **options)
+    elif target is not None or any(options.values()) or (task is not None and isinstance(source, Dataset)):
         raise BackpropError(
             "target, task and ignore say how to read a file; give its path as data, or drop them"
         )
-    if isinstance(source, Dataset):
+    elif isinstance(source, Dataset):
         return source
-    targets.check_task(task)
-    if not isinstance(source, (tuple, list)) or len(source) not in (2, 4):
+    elif isinstance(source, (tuple, list)) and len(source) in (2, 4):
+        data = from_arrays(source[::2], source[1::2], task)
+    else:
         raise BackpropError("data must be a path, a Dataset, (x, y) or (x, y, test_x, test_y)")
-    return from_arrays(source[::2], source[1::2], task)
+    for note in data.notes:
+        warnings.warn(f"{data.files[0] if data.files else 'x'}: {note}", stacklevel=3)
+    return data
 
 
-def _load_table(path: Path, target: str | None, task: str | None, ignore: Sequence[str]) -> Dataset:
-    if looks_like_idx(path):
-        raise BackpropError(f"{path} is an idx or gzip file; give an idx folder, or an unpacked CSV file")
-    layout = read_layout(path, [*ignore] if target is None else [*ignore, target])
-    ignored = {layout.column(name) for name in ignore}
-    goal = targets.default_target(layout, ignored) if target is None else layout.column(target)
-    columns = [column for column in range(len(layout.names)) if column != goal and column not in ignored]
-    texts = [column for column in columns if layout.holds_text(column)]
-    table, labels, y = targets.read_with_target(layout, sorted({*columns} - {*texts}), texts, goal, task)
-    features.refuse_totals(layout, table, [*columns, goal])
-    columns = features.useful_columns(layout, table, columns)
-    if not columns:
+def read_dataset(
+    source: str | os.PathLike[str] | None,
+    target: str | None = None,
+    task: str | None = None,
+    *,
+    image_size: int | None = None,
+    decimal: str | None = None,
+    **columns: Sequence[str],
+) -> Dataset:
+    """The data set in a file or folder. Its `notes` say what was left out."""
+    kind, path = format_of(source), Path(source or "")
+    if image_size is not None and kind is not Format.PICTURE_FOLDER:
+        raise BackpropError("--image-size is for a folder of pictures; drop it")
+    if kind is Format.TABLE:
+        lists = {name: [given] if isinstance(given, str) else given for name, given in columns.items()}
+        return load_table(path, task, TableOptions(target, decimal=decimal, **lists))
+    if target is not None or decimal or any(columns.values()):
+        raise BackpropError(f"{kind.value} has no named columns; give a table, or drop --target and its like")
+    if kind is Format.NPZ and not is_part_of_a_set(path):
+        return from_npz(path, task)
+    if kind is Format.PICTURE_FOLDER:
+        data = _from_pictures(path, image_size)
+    elif kind in (Format.IDX_FOLDER, Format.NPZ):
+        data = load_idx_folder(path.parent if kind is Format.NPZ else source)
+    else:
+        raise BackpropError(f"{source} is {kind.value}; give the folder that has the whole data set")
+    return _with_numeric_target(data) if task == "regress" else data
+
+
+def _from_pictures(folder: Path, image_size: int | None) -> Dataset:
+    parts = pictures.labelled_pictures(folder)
+    if not parts:
         raise BackpropError(
-            f"{path} has no column to learn from besides the target {layout.names[goal]!r};"
-            " add some, separated by commas, semicolons or tabs"
+            f"{folder} has pictures but no classes; put each class's in a sub-folder of its own"
         )
-    categories = features.find_categories(layout, table, columns)
-    x = features.input_matrix(layout, table, columns, categories)
-    pixels = None if categories else features.as_pixels(x)
-    return Dataset(
-        train_x=np.ascontiguousarray(x if pixels is None else pixels),
-        train_y=y,
-        labels=labels,
-        class_names=labels,
-        image_shape=None if pixels is None else (math.isqrt(x.shape[1]),) * 2,
-        features=features.named(layout, columns, categories),
-        target=layout.names[goal],
-        files=(path,),
-        file_columns=layout.names,
-    )
+    labels, ys = number_classes(folder, [np.array([*part.values()]) for part in parts], "use a table")
+    images = pictures.read_to_train([path for part in parts for path in part], image_size)
+    train_x, test_x = np.split(images.reshape(len(images), -1), [len(ys[0])])
+    names = tuple(labels.tolist())
+    test = (test_x, ys[1]) if len(ys) > 1 else (None, None)
+    return Dataset(train_x, ys[0], *test, names, names, images.shape[1:], files=(folder,))
+
+
+def _with_numeric_target(data: Dataset) -> Dataset:
+    try:
+        values = np.array(data.labels, float)
+    except ValueError as error:
+        raise BackpropError(f"regression needs labels that are numbers ({error}); drop --task") from None
+    test_y = None if data.test_y is None else values[data.test_y]
+    return replace(data, train_y=values[data.train_y], test_y=test_y, labels=None, class_names=None)

@@ -12,7 +12,7 @@ from backprop.engine.arrays import Array, Shape
 Range = tuple[float, float]  # black and white
 BYTES: Range = (0, 255)
 
-_BEYOND_NOISE = 16  # no noise takes a pixel from [0, 1] to here
+BEYOND_NOISE = 16  # no noise takes a pixel from [0, 1] to here
 
 
 def pixel_range(x: Array) -> Range:
@@ -30,18 +30,25 @@ def to_unit_range(x: Array, black_and_white: Range) -> Array:
     return scaled
 
 
+def from_unit_range(x: Array, black_and_white: Range) -> Array:
+    low, high = black_and_white
+    return x if (low, high) == (0, 1) else x * (high - low) + low
+
+
 def are_scaled(x: Array, black_and_white: Range) -> bool:
     """Whether pixels are in [0, 1] already, rather than in that range."""
     if x.dtype.kind in "iu" or black_and_white[1] <= 2 or not x.size:
         return False
     brightest = x.max()
-    return bool(not brightest > 1 or (brightest <= _BEYOND_NOISE and (x != np.round(x)).any()))
+    return bool(not brightest > 1 or (brightest <= BEYOND_NOISE and (x != np.round(x)).any()))
 
 
-def square_side(width: int) -> int | None:
-    """The side of the square image, at least 16 x 16, that a row of a table could be."""
-    side = math.isqrt(width)
-    return side if side >= 16 and side * side == width else None
+def image_shape(shape: Shape) -> Shape | None:
+    """The images that inputs of this shape could be: a flat row must make a square, at least 16 x 16."""
+    if len(shape) != 1:
+        return shape if len(shape) in (2, 3) else None
+    side = math.isqrt(shape[0])
+    return (side, side) if side >= 16 and side * side == shape[0] else None
 
 
 def as_bytes(x: Array, brighter_than: int) -> Array | None:
@@ -60,8 +67,9 @@ class Framing(NamedTuple):
 
 
 def background_of(image: Array) -> float:
-    """The usual level along the edges of a (height, width) image."""
-    return float(np.median(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])))
+    """The usual level in the corners of a (height, width) image."""
+    rows, columns = (np.r_[: 1 + side // 30, -1 - side // 30 : 0] for side in image.shape)
+    return float(np.median(image[np.ix_(rows, columns)]))
 
 
 def subject_box(image: Array) -> tuple[int, int, int, int] | None:
@@ -79,9 +87,9 @@ def placement(box: tuple[int, int, int, int], shape: Shape) -> tuple[float, floa
     return max((right - left) / width, (bottom - top) / height), off_centre
 
 
-def framing(x: Array, shape: Shape) -> Framing | None:
+def framing(x: Array, shape: Shape | None) -> Framing | None:
     """The framing of a sample of the images in `x`, if they are grey and share a plain background."""
-    if len(shape) < 2 or math.prod(shape[2:]) != 1:
+    if shape is None or len(shape) < 2 or math.prod(shape[2:]) != 1:
         return None
     sample = x[:: 1 + len(x) // 50].reshape(-1, *shape[:2]).astype(np.float32)
     images = (sample - sample.min()) / (np.ptp(sample) or 1)

@@ -37,6 +37,31 @@ class Scaling:
         return x
 
 
+def filling(x: Array, is_category: Array | bool = False) -> tuple[float, ...]:
+    """What stands in for NaN in each column: its mean, or a category's share of all the rows."""
+    if not _has_gaps(x):
+        return standardising(x).centre
+    known = ~np.isnan(x)
+    counts = np.where(is_category, len(x), np.maximum(known.sum(axis=0), 1))
+    return tuple(np.sum(x / counts, axis=0, where=known).tolist())
+
+
+def filled(x: Array, fill: tuple[float, ...]) -> Array:
+    return np.where(np.isnan(x), fill, x) if _has_gaps(x) else x
+
+
+def _has_gaps(x: Array) -> bool:
+    return bool(x.dtype.kind == "f" and x.size and np.isnan(x.min()))
+
+
+def input_scaling(x: Array, is_category: Array) -> Scaling:
+    """Standardising, but a category's 0-or-1 input keeps its size: a rare one would become huge."""
+    standard = standardising(x)
+    return Scaling(
+        standard.centre, tuple(np.where(is_category, np.sign(standard.scale), standard.scale).tolist())
+    )
+
+
 def standardising(x: Array) -> Scaling:
     """What gives each column of `x` mean 0 and standard deviation 1.
 

@@ -129,6 +129,7 @@ class Sequential(LayerStack):
         batch_size = whole_number("batch_size", 32 if batch_size is None else batch_size)
         objective, data = self._checked(x, y, sample_weight)
         objective.require_reachable(data.y)
+        self.data_info = self.data_info.learnt_from(x, y, data.x, objective.width)
         data, validation = self._split(objective, data, validation_split, validation_data)
         classes = max(objective.width, 2)
         if class_weight is not None:

@@ -77,7 +77,9 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
     return Settings(**{**defaults, **given})
 
 
-def layers_for(info: DataInfo, width: int, settings: Settings, *, unscaled_pixels: bool = False) -> list[Layer]:
+def layers_for(
+    info: DataInfo, width: int, settings: Settings, *, unscaled_pixels: bool = False
+) -> list[Layer]:
     """The network for rows of `width` from `info.inputs`, or for pixels as stored. It centres pixels on 0."""
     centring = None
     if info.pixel_range is not None:

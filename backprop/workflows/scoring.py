@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,19 +12,20 @@ import numpy as np
 from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import Sigmoid, Softmax
 from backprop.engine.layers.base import Workspace
+from backprop.engine.layers.reshaping import Rescaling
 from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, Crossentropy, one_hot
 from backprop.engine.metrics import confusion
 from backprop.errors import BackpropError
-from backprop.io.data_info import DataInfo
-from backprop.io.examples import RawExamples, read_examples
-from backprop.io.pixels import BYTES, to_unit_range
-from backprop.io.tables.features import as_pixels
+from backprop.io import pixels
+from backprop.io.examples import FileExamples, read_examples
 from backprop.io.text import aligned
 from backprop.keras.sequential import Sequential
 
+_VALUES_AT_ONCE = 1 << 22  # inputs or outputs, so that memory does not grow with rows times classes
+
 
 def labels_of(model: Sequential, *, scoring: bool = False) -> tuple[str, ...] | None:
-    """The model's classes, numbered from 0 if it has no names for them; None if it predicts amounts.
+    """The model's classes, numbered from 0 if it has no names for them; None if it predicts numbers.
 
     When `scoring` against one target column, several outputs can only be one for each class.
     """
@@ -43,12 +43,27 @@ def labels_of(model: Sequential, *, scoring: bool = False) -> tuple[str, ...] | 
 
 
 def examples_for(
-    model: Sequential, source: str | os.PathLike[str] | None, target: str | None = None, *, answers: bool
-) -> RawExamples:
-    """A file's examples, with the columns and labels in the model's order."""
-    expected = replace(model.data_info, labels=labels_of(model, scoring=answers))
-    inputs = math.prod(model.network.architecture.shapes[0])
-    return read_examples(source, expected, inputs, target, answers=answers)
+    model: Sequential,
+    sources: Sequence[str | os.PathLike[str] | None],
+    *,
+    answers: bool,
+    **options: str | None,
+) -> FileExamples:
+    """The examples in a file, a folder or some pictures, with the columns and labels in the model's order."""
+    info = replace(
+        model.data_info,
+        labels=labels_of(model, scoring=answers),
+        input_range=model.data_info.input_range or _likely_range(model),
+    )
+    return read_examples(sources, info, model.network.architecture.shapes[0], answers=answers, **options)
+
+
+def _likely_range(model: Sequential) -> pixels.Range | None:
+    """For a model that never noted the range of its inputs: bytes, if it starts by dividing them."""
+    for step in model.network.architecture.steps:
+        if isinstance(step, Rescaling) and np.ndim(step.scale) == 0:
+            return pixels.BYTES if abs(step.scale) < 1 / pixels.BEYOND_NOISE else None
+    return None
 
 
 def load_examples(
@@ -57,40 +72,34 @@ def load_examples(
     target: str | None = None,
     *,
     answers: bool = True,
+    decimal: str | None = None,
 ) -> tuple[Array, Array | None]:
     """(x, y) for `model.predict` and `model.evaluate`, read as the commands of those names read a file.
 
     Columns, categories and classes are in the model's order. Without `answers` y is None, and not looked for.
     """
-    examples = examples_for(model, source, target, answers=answers)
-    y = examples.y
+    x, y, *_ = examples_for(model, [source], answers=answers, target=target, decimal=decimal)
     if y is not None and type(model.loss) is CategoricalCrossentropy:
         y = one_hot(y, model.network.architecture.shapes[-1][-1])
-    return _as_inputs(model, examples.x), y
+    return x, y
 
 
-def _as_inputs(model: Sequential, x: Array) -> Array:
-    """A file's unscaled rows as the model takes them. Every model takes pixels in [0, 1]."""
-    info = model.data_info
-    is_pixels = info.pixel_range is None and x.dtype == np.uint8 and info.columns is None
-    if not is_pixels and info == DataInfo():
-        is_pixels = as_pixels(x, brighter_than=1) is not None
-    return to_unit_range(x, BYTES) if is_pixels else x
-
-
-def outputs_for(model: Sequential, x: Array) -> Array:
-    """(n, outputs) for a file's unscaled rows."""
-    with np.errstate(all="ignore"):
-        outputs = model.predict(_as_inputs(model, x))
-    outputs = outputs.reshape(len(x), -1)
-    if not np.isfinite(outputs).all():
-        row = int(np.isfinite(outputs).all(axis=1).argmin()) + 1
-        raise BackpropError(
-            f"data row {row} overflows the model; its values are far beyond the training data's"
-        )
-    if isinstance(model.loss, Crossentropy) and model.loss.from_logits:
-        return model.loss.activation().forward(outputs, Workspace())
-    return outputs
+def _outputs(model: Sequential, x: Array) -> Iterator[Array]:
+    """(rows, outputs), for some rows of x at a time. Logits become probabilities."""
+    shapes = model.network.architecture.shapes
+    step = 1 + _VALUES_AT_ONCE // max(math.prod(shapes[0]), math.prod(shapes[-1]))
+    for start in range(0, len(x), step):
+        rows = x[start : start + step]
+        with np.errstate(all="ignore"):
+            outputs = model.predict(rows).reshape(len(rows), -1)
+        if not np.isfinite(outputs).all():
+            row = start + int(np.isfinite(outputs).all(axis=1).argmin()) + 1
+            raise BackpropError(
+                f"data row {row} overflows the model; its values are far beyond the training data's"
+            )
+        if isinstance(model.loss, Crossentropy) and model.loss.from_logits:
+            outputs = model.loss.activation().forward(outputs, Workspace())
+        yield outputs
 
 
 def _by_class(outputs: Array) -> Array:
@@ -98,37 +107,58 @@ def _by_class(outputs: Array) -> Array:
     return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
 
 
-def prediction_rows(model: Sequential, x: Array) -> Iterable[Sequence[object]]:
-    """A header, then a row for each of x's, with the prediction first."""
-    outputs, labels = outputs_for(model, x), labels_of(model)
-    columns: dict[str, Iterable[object]]
-    if labels is None:
-        several = outputs.shape[1] > 1
-        columns = {
-            f"prediction {n}" if several else "prediction": c.tolist() for n, c in enumerate(outputs.T, 1)
-        }
-    else:
-        probabilities = _by_class(outputs)
-        classes = probabilities.argmax(axis=1).tolist()
-        columns = {
-            "prediction": map(labels.__getitem__, classes),
-            "probability": map("{:.4f}".format, probabilities.max(axis=1)),
-        }
-        if (names := model.data_info.class_names) and names != labels:
-            columns["name"] = map(names.__getitem__, classes)
-    return itertools.chain([list(columns)], zip(*columns.values()))
+def prediction_rows(model: Sequential, examples: FileExamples) -> Iterator[Iterable[Sequence[object]]]:
+    """In batches: a header, then a row for each example, with the prediction first."""
+    labels, done = labels_of(model), 0
+    for outputs in _outputs(model, examples.x):
+        columns: dict[str, Iterable[object]] = {}
+        if labels is None:
+            for number, column in enumerate(outputs.T, 1):
+                columns[f"prediction {number}" if outputs.shape[1] > 1 else "prediction"] = column.tolist()
+        else:
+            probabilities = _by_class(outputs)
+            classes = probabilities.argmax(axis=1)
+            columns["prediction"] = map(labels.__getitem__, classes.tolist())
+            columns["probability"] = map(
+                "{:.4f}".format, probabilities[np.arange(len(classes)), classes].tolist()
+            )
+            if (names := model.data_info.class_names) and names != labels:
+                columns["name"] = map(names.__getitem__, classes.tolist())
+        if examples.pictures:
+            columns["file"] = map(str, examples.pictures[done : done + len(outputs)])
+        if not done:
+            yield [list(columns)]
+        yield zip(*columns.values())
+        done += len(outputs)
 
 
-def report(model: Sequential, x: Array, y: Array, part: str = "", *, by_class: bool = False) -> list[str]:
-    """Lines that score the model on unscaled rows. The last is like `test accuracy: 0.8650`."""
-    outputs, labels = outputs_for(model, x), labels_of(model, scoring=True)
+def report(
+    model: Sequential,
+    x: Array,
+    y: Array,
+    part: str = "",
+    *,
+    training_y: Array | None = None,
+    by_class: bool = False,
+) -> list[str]:
+    """Lines that score the model on unscaled rows. The last is like `test accuracy: 0.8650`.
+
+    Above the score is that of always giving the commonest class, or the mean, of `training_y` or else of y.
+    """
+    labels, usual = labels_of(model, scoring=True), y if training_y is None else training_y
     if labels is None:
-        table, figures = [], _errors(outputs[:, 0].astype(float), y)
+        predicted = np.concatenate([outputs[:, 0] for outputs in _outputs(model, x)]).astype(float)
+        mean = float(np.sum(usual / len(usual)))
+        figures, guessed = _errors(predicted, y), _errors(np.full(len(y), mean), y)
+        lines = [f"baseline, always the mean ({mean:.6g}): RMSE {guessed['RMSE']}, R2 {guessed['R2']}"]
     else:
-        predicted = _by_class(outputs).argmax(axis=1)
-        table = _class_table(model.data_info.class_names or labels, predicted, y) if by_class else []
+        names = model.data_info.class_names or labels
+        predicted = np.concatenate([_by_class(outputs).argmax(axis=1) for outputs in _outputs(model, x)])
+        commonest = int(np.bincount(usual).argmax())
         figures = {"accuracy": f"{np.mean(predicted == y):.4f}"}
-    return table + [f"{part} {name}: {value}".lstrip() for name, value in figures.items()]
+        lines = _class_table(names, predicted, y) if by_class else []
+        lines.append(f"baseline, always {names[commonest]!r}: {np.mean(y == commonest):.4f}")
+    return lines + [f"{part} {name}: {value}".lstrip() for name, value in figures.items()]
 
 
 def _errors(predicted: Array, y: Array) -> dict[str, str]:

@@ -6,7 +6,7 @@ import pytest
 from backprop import load_dataset, load_model
 from backprop.io.datasets import Dataset
 from backprop.io.idx import write_idx
-from backprop.workflows import fitting
+from backprop.workflows import fitting, splitting
 
 QUICK = ("--epochs", 40, "--seed", 0)
 
@@ -133,7 +133,7 @@ def test_a_failed_run_says_why_and_leaves_the_old_model(backprop, write, tmp_pat
 @pytest.mark.parametrize("seed", range(5))
 def test_the_split_is_shuffled_and_stratified_and_keeps_rare_classes(seed):
     classes = np.repeat(range(12), [50, 100] + [1] * 10)
-    training, held = fitting.split(
+    training, held = splitting.split(
         Dataset(classes[:, None], classes, labels=tuple("abcdefghijkl")), 0.2, seed
     )
     assert sorted([*training, *held]) == list(range(160))

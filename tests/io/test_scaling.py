@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 
 from backprop.io.datasets import Dataset
-from backprop.io.scaling import scaled
 
 NOISE = np.random.default_rng(0).normal(size=(40_000, 2))
+
+
+def scaled(x, scale, offset):
+    return (x * scale + offset).astype(np.float32)
 
 
 def input_scaling(x):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from backprop.errors import BackpropError
 from backprop.io.loading import load_dataset
-from backprop.io.tables import columns, features, layout, rows
+from backprop.io.tables import features, layout, reading, rows
 
 HEADER = "length,width,count,species\n"
 BODY = """\
@@ -183,7 +183,7 @@ def test_a_bad_table_is_refused_with_the_cause(load, cause):
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
     [
-        (layout, "MAX_BYTES", 50),
+        (rows, "MAX_BYTES", 50),
         (layout, "MAX_COLUMNS", 3),
         (rows, "MAX_LINE_LENGTH", 20),
         (features, "MAX_VALUES", 9),
@@ -293,5 +293,5 @@ def test_numpys_parser_and_ours_agree_on_damaged_tables(load, form, edits):
         text = text[:at] + junk + text[at + removed :]
     quick = outcome(load, text)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(columns, "_read_quickly", lambda *_: None)
+        patch.setattr(reading, "_read_quickly", lambda *_: None)
         assert outcome(load, text) == quick

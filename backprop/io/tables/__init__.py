@@ -1,5 +1,6 @@
-"""CSV tables as people save them.
+"""Tables as people save them. Each module builds on those before it.
 
-Each module builds on those before it: `cells`, `rows`, `separators`, `headers`, `layout`, `decimals`,
-`columns`, `targets`, `features`, `matching`.
+From a file to a `Table`: `cells`, `table`, `rows`, `separators`, `headers`, `layout`, `decimals`, `reading`.
+From a DataFrame to a `Table`: `frames`.
+From a `Table` to arrays: `kinds`, `features`, `targets`; then `dataset` to train, or `matching` for a model.
 """

@@ -7,9 +7,10 @@ import re
 import unicodedata
 from decimal import Decimal
 
-_MISSING = re.compile(
-    r"|\?|[+-]?nan|na|n/a|null|<na>|#n/a|#name\?|#(div/0|value|ref|num|null)!", re.IGNORECASE
-)
+# The last three kinds are spreadsheets' errors, in any language: #DIV/0!, #NV, Err:502.
+_MISSING = re.compile(r"|\?|[+-]?nan|n/?a|null|<na>|#[^\s#]+[!?]|#n/?[avdb]|err:\d+", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\W*|none|unknown|missing", re.IGNORECASE)
+_CURRENCY = re.compile(r"\s*[$£€¥₹]\s*")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
 # Keyed by the decimal mark. The other mark, a space or an apostrophe may group thousands, strictly in threes.
 _NUMBERS = {
@@ -18,36 +19,40 @@ _NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
+_GROUPING = {".": re.compile(r"[,'\s]"), ",": re.compile(r"[.'\s]")}
+_TRUTHS = {"false": Decimal(0), "true": Decimal(1)}
 
 
 def read_number(cell: str, decimal_mark: str) -> float | None:
-    """The finite number that `cell` spells with that decimal mark, if it spells one."""
-    cell = cell.strip().replace("−", "-")
-    if not _NUMBERS[decimal_mark].fullmatch(cell):
+    """The finite number that `cell` spells with that decimal mark, if any. `$5` is 5, and `5%` is 0.05."""
+    cell = _CURRENCY.sub("", cell.strip().replace("−", "-"), count=1)
+    if cell.startswith("(") and cell.endswith(")"):  # an accountant's minus
+        cell = "-" + cell[1:-1]
+    digits = cell.removesuffix("%").rstrip()
+    if not _NUMBERS[decimal_mark].fullmatch(digits):
         return None
-    other = "," if decimal_mark == "." else "."
-    number = float(re.sub(rf"[{other}'\s]", "", cell).replace(decimal_mark, "."))
-    return number if math.isfinite(number) else None
+    number = float(_GROUPING[decimal_mark].sub("", digits).replace(decimal_mark, "."))
+    return (number if digits == cell else number / 100) if math.isfinite(number) else None
 
 
 def is_number(cell: str) -> bool:
     """Whether `cell` is a number with either decimal mark."""
-    cell = cell.strip().replace("−", "-")
-    return bool(_NUMBERS["."].fullmatch(cell) or _NUMBERS[","].fullmatch(cell))
+    return cell.isdecimal() or read_number(cell, ".") is not None or read_number(cell, ",") is not None
 
 
-def whole_value(cell: str) -> float | None:
-    """The value of a cell such as `3`, `3.0` or `3,0`; None if it is not plainly a whole number."""
-    readings = {read_number(cell, mark) for mark in ".,"} - {None}
-    if re.fullmatch(r"\s*[+-]?\d+\.000\s*", cell):  # from a format such as %.3f, rather than thousands
-        readings = {read_number(cell, ".")}
-    value = readings.pop() if len(readings) == 1 else None
-    return value if value is not None and value.is_integer() else None
+def spell(number: float) -> str:
+    """`3` rather than `3.0`."""
+    return repr(float(number)).removesuffix(".0")
 
 
 def is_missing(cell: str) -> bool:
     """Whether `cell` is blank, or one of the usual ways to say that there is no value."""
     return bool(_MISSING.fullmatch(cell.strip()))
+
+
+def is_placeholder(cell: str) -> bool:
+    """Whether `cell` means "no value" among numbers, though among words it could be a category."""
+    return bool(_PLACEHOLDER.fullmatch(cell.strip()))
 
 
 def is_word(cell: str) -> bool:
@@ -77,8 +82,8 @@ def label_key(label: str) -> Decimal | str:
         r",\d{3}", label
     ):
         return Decimal(label.replace(",", "."))
-    word = label.rstrip(".")
-    return word.casefold() if len(word) > 2 else label
+    word = label.rstrip(".").casefold()
+    return _TRUTHS.get(word, word) if len(word) > 2 else label
 
 
 def shown(cell: str) -> str:

@@ -1,104 +1,139 @@
-"""Finding a trained model's columns in a table: by name where both have names, otherwise in order."""
+"""Finding a trained model's columns in a file: by name where both have names, otherwise in order."""
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from backprop.engine.arrays import Array
-from backprop.errors import BackpropError, listed
+from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
-from backprop.io.tables import cells, features, targets
-from backprop.io.tables.columns import read_table
-from backprop.io.tables.layout import TARGET_NAMES, Layout, is_unnamed, read_layout, unnamed
+from backprop.io.features import Feature, describe_missing, first_inputs
+from backprop.io.tables import cells, kinds, targets
+from backprop.io.tables.features import inputs_for_model, lacking
+from backprop.io.tables.layout import TARGET_NAMES, Layout, read_layout
+from backprop.io.tables.reading import read_table
+from backprop.io.tables.table import Header, Table, is_unnamed, unnamed
 
 
 def read_for_model(
-    path: Path, expected: DataInfo, inputs: int, named: str | None, answers: bool
+    path: Path, info: DataInfo, width: int, named: str | None, decimal: str | None, answers: bool
 ) -> tuple[Array, Array | None]:
-    """The inputs in the model's order and, with `answers`, the targets, from the column `named` if given."""
-    sources = dict(expected.features or [(unnamed(n), None) for n in range(inputs)])
-    layout = read_layout(path, [*sources, *filter(None, [expected.target, named])])
-    columns, target = _locate(
-        layout, list(sources), None if named is None else layout.column(named), expected
-    )
-    categories = {column: values for column, values in zip(columns, sources.values()) if values}
-    numbers, texts = sorted({*columns}.difference(categories)), [*categories]
-    if answers:
-        if target is None or target in columns:
-            called = f" {expected.target!r}" if expected.target else ""
-            raise BackpropError(
-                f"{path} has no target column{called} to score against; name it with --target"
-            )
-        (numbers if expected.labels is None else texts).append(target)
-    table = read_table(layout, numbers, texts)
-    x = features.input_matrix(layout, table, columns, categories)
-    if not answers or target is None:
-        return x, None
-    if expected.labels is None:
-        return x, table.values[:, target]
-    return x, targets.known_labels(layout, table, target, expected.labels)
+    """The inputs in the model's order and, with `answers`, the targets, from the column `named` if given.
+
+    A model that knows no columns takes `width` numbers.
+    """
+    features = info.features or [Feature(unnamed(column)) for column in range(width)]
+    names = [feature.name for feature in features]
+    layout = read_layout(path, [*names, *filter(None, [info.target, named])])
+    columns, target = _locate(layout, names, None if named is None else layout.header.column(named), info)
+    as_text = {column for column, feature in zip(columns, features) if feature.categories}
+    if not answers:
+        return _inputs(read_table(layout, columns, as_text, decimal), columns, features, info), None
+    if target is None or target in columns:
+        called = f" {info.target!r}" if info.target else ""
+        raise BackpropError(f"{path} has no target column{called} to score against; name it with --target")
+
+    table = read_table(layout, [*columns, target], as_text | ({target} if info.labels else set()), decimal)
+    skipped = targets.drop_rows_with_no_target(table, target)
+    if info.labels is None:
+        kinds.blame_words(table, table.read_numbers(target), target, "or leave the cell blank")
+    y = targets.target_values(table, target, info.labels)
+    x, known = _inputs(table, columns, features, info), ~np.isnan(y)
+    if skipped := skipped + int((~known).sum()):
+        warnings.warn(f"{path}: skipped {skipped:,} row{'s' * (skipped > 1)} with no target", stacklevel=2)
+    return (x, y) if known.all() else (x[known], y[known])
+
+
+def _inputs(table: Table, columns: list[int], features: Sequence[Feature], info: DataInfo) -> Array:
+    x = inputs_for_model(table, columns, features)
+    if missing := describe_missing(x, features):
+        if info.fill is not None:
+            warnings.warn(f"{table.header.source}: filled in {missing}", stacklevel=2)
+            return x
+        for column, start in zip(columns, first_inputs(features)):
+            problem = "is a missing value, which this model cannot fill in; give one"
+            table.blame(np.flatnonzero(np.isnan(x[:, start])), column, problem)
+        table.refuse_faults()
+    return x
 
 
 def _locate(
-    layout: Layout, names: list[str], target: int | None, expected: DataInfo
+    layout: Layout, names: list[str], target: int | None, info: DataInfo
 ) -> tuple[list[int], int | None]:
-    """The columns of the model's inputs and target: by name if both sides have names, else in order."""
-    found = layout.find(names)
-    columns = [column for column in found if column is not None]
-    if target is None and expected.target:
-        (target,) = layout.find([expected.target])
-    # A table with no header has positions for names, which hold only while its target is still there.
-    positional = all(map(is_unnamed, names))
-    width, given = len(expected.file_columns or ()), len(layout.names)
-    if positional and width > len(names) + 1 and given not in (width, len(names)):
-        raise BackpropError(
-            f"{layout.path} has {given} columns, and no names to say which they are; give all {width} of"
-            f" the training file's, or just the {len(names)} that the model takes"
-        )
-    has_target = expected.columns and target is not None and target not in columns
-    if len(columns) == len(names) and ((has_target and given > len(names)) or not positional):
-        return columns, target
-    if layout.has_header and not positional and (columns or not expected.image_shape):
-        missing = [cells.shown(name) for name, column in zip(names, found) if column is None]
-        raise BackpropError(
-            f"{layout.path} lacks {len(missing)} of the model's columns: {listed(missing, 5)};"
-            " add or rename them"
-        )
-    return _locate_in_order(layout, len(names), target, expected)
+    """The columns of the model's inputs and target."""
+    header: Header | None = layout.header
+    if layout.header.is_blank or all(map(is_unnamed, names)):
+        header = _training_header(layout, names, target, info)
+    if header is not None:
+        found = header.find(names)
+        columns = [column for column in found if column is not None]
+        if len(columns) == len(names):
+            return columns, header.find([info.target or ""])[0] if target is None else target
+        if columns or not info.image_shape:
+            raise lacking(header, names, found)
+    return _locate_in_order(layout, len(names), target, info)
+
+
+def _training_header(layout: Layout, names: list[str], target: int | None, info: DataInfo) -> Header | None:
+    """The names of the training file, if it had unused columns and this one is laid out like it."""
+    whole, count = info.file_columns or (), len(layout.header.names)
+    if (
+        len(whole) <= len(names) + 1
+        or count == len(names)
+        or (count == len(names) + 1 and target is not None)
+    ):
+        return None
+    if count == len(whole):
+        return Header(layout.header.source, whole)
+    may_be_inputs_and_target = count == len(names) + 1 and (not info.labels or _holding_labels(layout, info))
+    if count == len(whole) - 1 and not may_be_inputs_and_target:
+        return Header(layout.header.source, tuple(name for name in whole if name != info.target))
+    raise BackpropError(
+        f"{layout.header.source} has {count} columns, and no names to say which they are; give all"
+        f" {len(whole)} of the training file's, or just the {len(names)} that the model takes"
+    )
 
 
 def _locate_in_order(
-    layout: Layout, count: int, target: int | None, expected: DataInfo
+    layout: Layout, count: int, target: int | None, info: DataInfo
 ) -> tuple[list[int], int | None]:
-    columns = list(range(len(layout.names)))
-    if len(columns) > count and features.named_as_id(layout, 0):
+    header = layout.header
+    columns = list(range(len(header.names)))
+    if len(columns) > count and kinds.named_as_id(header.names, 0):
         del columns[0]
-    if target is None and layout.has_header:
-        target = next((column for column in layout.find(TARGET_NAMES) if column is not None), None)
+    if target is None:
+        target = next((column for column in header.find(TARGET_NAMES) if column is not None), None)
     if target is None and len(columns) == count + 1:
-        target = _guess_target(layout, columns, expected)
-    if len(columns) == count and not layout.has_header:
-        target = None
+        target = _guess_target(layout, columns, info)
     columns = [column for column in columns if column != target]
     if len(columns) != count:
         raise BackpropError(
-            f"{layout.path} has {len(columns)} input columns but the model takes {count};"
+            f"{header.source} has {len(columns)} input columns but the model takes {count};"
             " give it just the columns that the model was trained on"
         )
     return columns, target
 
 
-def _guess_target(layout: Layout, columns: list[int], expected: DataInfo) -> int:
+def _guess_target(layout: Layout, columns: list[int], info: DataInfo) -> int:
     """Which column is the target, when there is one too many and no name says."""
-    if expected.target and is_unnamed(expected.target):
-        return columns[min(int(expected.target.split()[1]), len(columns)) - 1]
-    if expected.image_shape or not expected.columns:
+    if info.image_shape or info.target is None:
         return targets.default_target(layout)
-    labels = expected.labels or ()
-    fitting = [c for c in columns if targets.match_labels(layout.first_cells(c), labels).min() >= 0]
-    if len(fitting) != 1:
-        raise BackpropError(
-            f"{layout.path} has no header to say which of its {len(columns)} columns is {expected.target!r};"
-            " add the header that the training file had"
-        )
-    return fitting[0]
+    if not is_unnamed(info.target) and len(fitting := _holding_labels(layout, info)) == 1:
+        return fitting[0]
+    if info.file_columns and len(info.file_columns) == len(columns):
+        return columns[info.file_columns.index(info.target)]
+    raise BackpropError(
+        f"{layout.header.source} has no header to say which of its {len(columns)} columns is"
+        f" {info.target!r}; add the header that the training file had"
+    )
+
+
+def _holding_labels(layout: Layout, info: DataInfo) -> list[int]:
+    """The columns that start with nothing but the model's classes."""
+    keys = set(map(cells.label_key, info.labels or ()))
+    columns = range(len(layout.header.names))
+    return [c for c in columns if all(cells.label_key(cell) in keys for cell in layout.first_cells(c))]

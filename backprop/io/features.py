@@ -1,0 +1,83 @@
+"""The columns of a table that a model learns from, and arrays that remember what they stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from backprop.engine.arrays import Array
+from backprop.errors import listed
+
+
+class Feature(NamedTuple):
+    """A column of a table that a model learns from."""
+
+    name: str
+    categories: tuple[str, ...] | None = None  # each has a 0-or-1 input; None for a column of numbers
+
+    @property
+    def width(self) -> int:
+        return 1 if self.categories is None else len(self.categories)
+
+
+def input_names(features: Sequence[Feature] | None) -> tuple[str, ...] | None:
+    """A name for each number in a row, such as `mass` or `skin = red`."""
+    if features is None:
+        return None
+    return tuple(
+        each
+        for name, categories in features
+        for each in ([name] if categories is None else [f"{name} = {value}" for value in categories])
+    )
+
+
+def first_inputs(features: Sequence[Feature]) -> list[int]:
+    """Where in a row each feature starts."""
+    starts: list[int] = np.cumsum([0, *(feature.width for feature in features)])[:-1].tolist()
+    return starts
+
+
+def describe_missing(x: Array, features: Sequence[Feature]) -> str:
+    """Such as "5 missing values ('age' 4, 'sex' 1)"; empty if there are none."""
+    if x.dtype.kind != "f" or not np.isnan(x.min()):
+        return ""
+    counts = np.isnan(x).sum(axis=0)[first_inputs(features)]
+    each = [f"{features[n].name!r} {counts[n]:,}" for n in np.argsort(-counts, kind="stable") if counts[n]]
+    return f"{counts.sum():,} missing value{'s' * int(counts.sum() > 1)} ({listed(each, 8)})"
+
+
+class Named(np.ndarray[Any, Any]):
+    """An array that knows its features, or its classes, so that a model can match them to its own.
+
+    Each file numbers its own categories and classes. The names last through a choice of rows, and
+    through nothing else.
+    """
+
+    names: tuple[Any, ...] | None = None
+
+    @staticmethod
+    def of(array: Array, names: tuple[Any, ...] | None) -> Array:
+        if names is None:
+            return array
+        named = array.view(Named)
+        named.names = names
+        return named
+
+    def __getitem__(self, key: Any) -> Any:
+        part = np.asarray(self)[key]
+        all_columns = not isinstance(key, tuple) or all(
+            isinstance(k, slice) and k == slice(None) for k in key[1:]
+        )
+        return Named.of(part, self.names) if all_columns and np.ndim(part) == self.ndim else part
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()]
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
+def names_of(array: Any) -> tuple[Any, ...] | None:
+    return array.names if isinstance(array, Named) else None

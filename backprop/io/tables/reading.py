@@ -1,0 +1,178 @@
+"""Reading a file's cells into a `Table`.
+
+`_read_carefully` reads any table, and says where it is wrong. `_read_quickly` hands the text to
+NumPy's parser, which is several times faster, and gives up on anything unusual.
+"""
+
+from __future__ import annotations
+
+import functools
+import io
+import itertools
+import math
+import operator
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from backprop.engine.arrays import Array
+from backprop.io.tables import cells
+from backprop.io.tables.decimals import decimal_mark
+from backprop.io.tables.headers import holds_numbers
+from backprop.io.tables.layout import Layout
+from backprop.io.tables.rows import ENCODING, Row
+from backprop.io.tables.table import Fault, Table, Text
+
+_PLAIN = {mark: re.compile(rf"[-+0-9eE{mark} ]*") for mark in ".,"}
+_SWAP_MARKS = str.maketrans(".,", ",.")
+_UNPACKED_BY_NUMPY = (".gz", ".bz2", ".xz", ".lzma")
+_BLOCK_CELLS = 20_000
+
+Coders = dict[int, dict[str, int]]  # for each column, its spellings, numbered as they are first met
+Cells = tuple[Array, dict[int, Text], list[Fault]]
+
+
+def read_table(
+    layout: Layout, columns: Collection[int], as_text: Collection[int], decimal: str | None
+) -> Table:
+    """Read these `columns`. Those `as_text` keep their spelling even where they hold numbers."""
+    numeric = [column for column in sorted(columns) if holds_numbers(layout.sample[-20:], column)]
+    numbers = [column for column in numeric if column not in as_text]
+    texts = sorted({*columns}.difference(numbers))
+    mark = decimal_mark(layout, numeric, decimal)
+    values, spelt, faults = _read_quickly(layout, numbers, texts, mark) or _read_carefully(
+        layout, numbers, texts, mark
+    )
+    table = Table(layout.header, values, spelt, functools.partial(_lines_of, layout), mark, faults)
+    for column, text in spelt.items():
+        if cells.is_garbled("".join(text.spellings)):
+            rows = np.flatnonzero(text.where([cells.is_garbled(cell) for cell in text.spellings]))
+            table.blame(rows, column, "holds control characters; retype it")
+    return table
+
+
+def _lines_of(layout: Layout, indices: list[int]) -> list[str]:
+    lines = [row.line for row in itertools.islice(layout.rows(), max(indices) + 1)]
+    return [f"line {lines[index]}" for index in indices]
+
+
+def _coders(columns: Sequence[int]) -> Coders:
+    return {column: defaultdict(itertools.count().__next__) for column in columns}
+
+
+def _read_quickly(layout: Layout, numbers: list[int], texts: list[int], mark: str) -> Cells | None:
+    width, file = len(layout.header.names), layout.file
+    if file.sheet is not None or not numbers or (mark == "," == layout.separator):
+        return None
+    coders = _coders(texts)
+    unused = set(range(width)).difference(numbers, texts)
+    spare = range(width, len(layout.sample[0].cells))  # after a trailing separator
+    converters: dict[Any, Callable[[str], Any]] = {
+        **dict.fromkeys(unused, operator.methodcaller("count", "\n")),
+        **dict.fromkeys(spare, len),
+        **{column: coder.__getitem__ for column, coder in coders.items()},
+    }
+    swap = _SWAP_MARKS if mark == "," else {}
+    by_name = not swap and file.path.suffix not in _UNPACKED_BY_NUMPY
+    try:
+        values = np.loadtxt(
+            file.path.absolute() if by_name else itertools.chain.from_iterable(_translated(layout, swap)),
+            delimiter=None if layout.separator == " " else layout.separator,
+            skiprows=layout.sample[0].line - 1,
+            converters=converters or None,
+            comments=None,
+            quotechar='"',
+            ndmin=2,
+            encoding=ENCODING,
+        )
+    except ValueError:
+        return None
+    if values.shape[1] != width + len(spare) or values[:, [*unused, *spare]].any() or np.isinf(values).any():
+        return None
+    if re.search('["\n]', "".join(itertools.chain(*coders.values()))):
+        return None
+    spelt = {
+        column: Text(values[:, column].astype(np.int32), [cell.translate(swap) for cell in coder])
+        for column, coder in coders.items()
+    }
+    return values[:, :width], spelt, []
+
+
+def _translated(layout: Layout, swap: dict[int, int]) -> Iterator[io.StringIO]:
+    """The file's lines in blocks, with the characters of `swap` exchanged."""
+    with layout.file.open() as file:
+        while block := file.read(1 << 16) + file.readline():
+            yield io.StringIO(block.translate(swap))
+
+
+def _read_carefully(layout: Layout, numbers: list[int], texts: list[int], mark: str) -> Cells:
+    """A block of rows is read a column at a time, since most columns of most blocks are plain."""
+    width = len(layout.header.names)
+    coders = _coders([*numbers, *texts])
+    blocks: list[Array] = []
+    coded: dict[int, list[tuple[int, list[int]]]] = defaultdict(list)  # (first row, codes) of a block
+    faults, count, rows = [], 0, layout.rows()
+    while block := list(itertools.islice(rows, 20 + _BLOCK_CELLS // width)):
+        grid = [row.cells for row in block]
+        for index, row in enumerate(block):
+            is_unusual = len(row.cells) != width or "\n" in "".join(row.cells)
+            if is_unusual and (problem := _misshapen(layout, row)):
+                faults.append(Fault(count + index, None, problem))
+                grid[index] = [""] * width
+        columns, values = list(zip(*grid)), np.full((len(block), width), np.nan)
+        for column in numbers:
+            plain = _plain_numbers(columns[column], mark)
+            if plain is None:
+                plain = [_plain_number(cell, mark) for cell in columns[column]]
+                coder = coders[column]
+                codes = [-1 if n is not None else coder[cell] for n, cell in zip(plain, columns[column])]
+                coded[column].append((count, codes))
+            values[:, column] = plain
+        for column in texts:
+            coded[column].append((count, list(map(coders[column].__getitem__, columns[column]))))
+        blocks.append(values)
+        count += len(block)
+    spelt = {column: Text(np.full(count, -1, np.int32), list(coders[column])) for column in coded}
+    for column, pieces in coded.items():
+        for start, codes in pieces:
+            spelt[column].codes[start : start + len(codes)] = codes
+    return np.concatenate(blocks), spelt, faults
+
+
+def _plain_numbers(column: Sequence[str], mark: str) -> list[Any] | None:
+    """The cells as numbers, if each is just digits, a sign, a decimal mark and an exponent."""
+    if not _PLAIN[mark].fullmatch("".join(column)):
+        return None
+    try:
+        numbers = list(map(float, column if mark == "." else ";".join(column).replace(",", ".").split(";")))
+    except ValueError:
+        return None
+    return numbers if math.isfinite(sum(numbers)) else None
+
+
+def _plain_number(cell: str, mark: str) -> float | None:
+    try:
+        number = float(cell.replace(mark, ".")) if _PLAIN[mark].fullmatch(cell) else math.inf
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _misshapen(layout: Layout, row: Row) -> str | None:
+    """What is wrong with a row that has too few or too many cells, or has swallowed the rows below."""
+    width = len(layout.header.names)
+    for column, cell in enumerate(row.cells[:width]):
+        more_lines = sum(map(bool, cell.split("\n")[1:]))
+        if more_lines and cell.count(layout.separator) >= more_lines * (width - 1):
+            return f"a quote opens in column {column + 1} and runs over the next rows; close it"
+    if row.width <= width <= len(row.cells):
+        return None
+    count = row.width if row.width > width else len(row.cells)
+    others = "most lines have" if layout.header.is_blank else "the header has"
+    return (
+        f"{count} cell{'s' * (count > 1)}, but {others} {width}; give each column one value,"
+        f" quote any that holds {layout.separator!r}, or remove the line"
+    )
