@@ -81,7 +81,19 @@ def compile_case(argument, source, activation=None, y=NUMBERS, **settings):
     CASES[f"{argument}={source}, after {activation or 'linear'}"] = run
 
 
-for name in "relu sigmoid tanh leaky_relu elu selu softplus swish silu softmax linear".split():
+for name in [
+    "relu",
+    "sigmoid",
+    "tanh",
+    "leaky_relu",
+    "elu",
+    "selu",
+    "softplus",
+    "swish",
+    "silu",
+    "softmax",
+    "linear",
+]:
     layer_case(f"layers.Activation({name!r})", X)
     layer_case(f"layers.Dense(3, activations.{name})", X)
 for source in """
@@ -132,7 +144,14 @@ for source in """
 """.strip().splitlines():
     compile_case("optimizer", source.strip())
 
-for source in ('"mse"', '"mae"', '"huber"', "losses.Huber(0.3)", "losses.MeanAbsoluteError()", "losses.mse"):
+for source in (
+    '"mse"',
+    '"mae"',
+    '"huber"',
+    "losses.Huber(0.3)",
+    "losses.MeanAbsoluteError()",
+    "losses.huber",
+):
     compile_case("loss", source)
 for kind, function, activation, y in (
     ("Binary", "binary", "sigmoid", YES_NO),
@@ -149,13 +168,17 @@ for kind, function, activation, y in (
     compile_case("metrics", f"'accuracy'  # for {loss}", activation, y, loss=loss)
 for source in ("metrics.Precision()", "metrics.Recall(0.4)", "metrics.AUC()", "'AUC'", "'precision'"):
     compile_case("metrics", source, "sigmoid", YES_NO, loss="binary_crossentropy")
-for name in "MeanAbsoluteError MeanSquaredError RootMeanSquaredError MeanAbsolutePercentageError".split():
+for name in ["MeanAbsoluteError", "MeanSquaredError", "RootMeanSquaredError", "MeanAbsolutePercentageError"]:
     compile_case("metrics", f"metrics.{name}()")
 for source in ("'mae'", "'mse'", "'mape'", "'RootMeanSquaredError'"):
     compile_case("metrics", source)
 compile_case("metrics", "metrics.TopKCategoricalAccuracy(2)", "softmax", ONE_HOT)
 compile_case(
-    "metrics", "metrics.SparseTopKCategoricalAccuracy(2)", "softmax", CLASSES, loss="sparse_categorical_crossentropy"
+    "metrics",
+    "metrics.SparseTopKCategoricalAccuracy(2)",
+    "softmax",
+    CLASSES,
+    loss="sparse_categorical_crossentropy",
 )
 compile_case("metrics", "'accuracy'", "sigmoid", ONE_HOT, loss="binary_crossentropy")
 
@@ -180,13 +203,15 @@ def Normalization(k):
 @case
 def a_loss_on_images(k):
     layers = [k.layers.Conv2D(1, 3, padding="same", activation="sigmoid")]
-    return trained(built(k, layers, IMAGES), IMAGES, IMAGES[..., :1].round(), "sgd", "binary_crossentropy", ["accuracy"])
+    return trained(
+        built(k, layers, IMAGES), IMAGES, IMAGES[..., :1].round(), "sgd", "binary_crossentropy", ["accuracy"]
+    )
 
 
 @case
 def calling_a_loss(k):
     p = np.exp(NUMBERS) / np.exp(NUMBERS).sum(axis=1, keepdims=True)
-    return [k.losses.SparseCategoricalCrossentropy()(CLASSES, p), k.losses.mse(ONE_HOT, p)]
+    return [k.losses.SparseCategoricalCrossentropy()(CLASSES, p), k.losses.mean_squared_error(ONE_HOT, p)]
 
 
 @case
@@ -267,7 +292,11 @@ def on_train_end(k):
 
 @case
 def utils(k):
-    return [k.utils.to_categorical(CLASSES), k.utils.to_categorical(CLASSES[:, None], 6), k.utils.normalize(X)]
+    return [
+        k.utils.to_categorical(CLASSES),
+        k.utils.to_categorical(CLASSES[:, None], 6),
+        k.utils.normalize(X),
+    ]
 
 
 @case
@@ -291,7 +320,9 @@ def difference(first, second):
     if first.keys() != second.keys():
         return np.inf
     pairs = [(as_array(first[name]), as_array(second[name])) for name in first]
-    return max(np.abs(a - b).max() / max(np.abs(b).max(), 1e-3) if a.shape == b.shape else np.inf for a, b in pairs)
+    return max(
+        np.abs(a - b).max() / max(np.abs(b).max(), 1e-3) if a.shape == b.shape else np.inf for a, b in pairs
+    )
 
 
 def main(words):
@@ -303,7 +334,9 @@ def main(words):
     for name, run in CASES.items():
         if not words or any(word in name for word in words):
             differences[name] = difference(run(ours), run(keras))
-            print(f"{differences[name]:8.1e}  {'ok' if differences[name] <= TOLERANCE else 'DIFFERS'}  {name}")
+            print(
+                f"{differences[name]:8.1e}  {'ok' if differences[name] <= TOLERANCE else 'DIFFERS'}  {name}"
+            )
     agreeing = sum(value <= TOLERANCE for value in differences.values())
     print(f"{agreeing} of {len(differences)} cases agree with Keras {keras.__version__} to {TOLERANCE:g}")
     return agreeing != len(differences)

@@ -219,5 +219,7 @@ def get_loss(loss: str | Loss) -> Loss:
     """From a name, the name of a class, or an instance."""
     if isinstance(loss, Loss):
         return loss
+    if callable(loss) and not isinstance(loss, (str, type)):
+        raise BackpropError("a loss of your own needs its gradient: write a Loss with value and gradient")
     by_class = {kind.__name__: kind for kind in LOSSES.values()}
     return (by_class.get(str(loss)) or look_up("loss", loss, LOSSES))()

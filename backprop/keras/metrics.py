@@ -61,7 +61,7 @@ class TopKCategoricalAccuracy(NamedMetric):
 
     def __call__(self, targets: Array, predictions: Array) -> Array:
         right = np.take_along_axis(predictions, targets.argmax(axis=-1)[..., None], axis=-1)
-        return (predictions > right).sum(axis=-1) < self.k
+        return np.less((predictions > right).sum(axis=-1), self.k)
 
 
 class SparseTopKCategoricalAccuracy(TopKCategoricalAccuracy):
@@ -118,7 +118,8 @@ class Precision(NamedMetric):
 
     def __call__(self, targets: Array, predictions: Array) -> Array:
         said, true = predictions > self.thresholds, targets != 0
-        return np.stack([said & true, said, true], axis=-1).sum(axis=-2)
+        counts: Array = np.stack([said & true, said, true], axis=-1).sum(axis=-2)
+        return counts
 
     def result(self, means: Array) -> Any:
         found, said, _ = means

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import backprop as nn
 from backprop.io.data_info import DataInfo
@@ -78,6 +78,55 @@ def test_format_1_still_opens(suffix):
     assert_allclose(model.predict([[1, 2]]), [[1 / (1 + np.exp(-4)), 1 / (1 + np.exp(4))]])
     assert (model.data_info.columns, model.data_info.labels) == (("a", "b"), ("no", "yes"))
     assert model.optimizer.learning_rate == 0.5
+
+
+@pytest.mark.parametrize("seed", [None, 0])
+@pytest.mark.parametrize("name", ["model.keras", "model.h5"])
+def test_a_loaded_model_carries_on_as_if_never_saved(tmp_path, name, seed):
+    model = nn.Sequential([nn.Dense(5, "relu"), nn.Dropout(0.3), nn.Dense(1)], seed=seed)
+    model.compile(nn.Adam(use_ema=True), "mse")
+    model.fit(X, Y, 4, 2, verbose=0, validation_split=0.25)
+    model.save(tmp_path / name)
+    again = nn.load_model(tmp_path / name)
+    histories = [each.fit(X, Y, 4, 2, verbose=0, validation_split=0.25).history for each in (model, again)]
+    assert histories[0] == histories[1]
+    assert_equal(again.get_weights(), model.get_weights())
+
+
+def test_the_optimisers_running_values_can_be_left_out(model, saved):
+    model.save(saved, include_optimizer=False)
+    with np.load(saved) as file:
+        assert [name for name in file if not name.startswith("weight_")] == ["manifest"]
+    assert np.isfinite(nn.load_model(saved).fit(X, Y, verbose=0)["loss"]).all()
+
+
+def warm_up(epoch, epochs):
+    return 0.25 * (epoch >= 0)
+
+
+@pytest.mark.parametrize(("schedule", "name"), [(warm_up, "warm_up"), (lambda *_: 0.25, "learning_rate")])
+def test_an_own_schedule_is_asked_for_when_training_needs_it(model, saved, schedule, name):
+    model.optimizer.learning_rate = schedule
+    model.save(saved)
+    nn.load_model(saved).save(saved)
+    without = nn.load_model(saved)
+    with pytest.raises(nn.BackpropError, match=f"custom_objects={{'{name}'"):
+        without.fit(X, Y)
+    assert_array_equal(without.predict(X), model.predict(X))
+    assert nn.load_model(saved, {name: schedule}).fit(X, Y, verbose=0)["learning_rate"] == [0.25]
+
+
+def test_format_1_keeps_its_meaning():
+    """Release 1.0.0 saved Input((2,)), LeakyReLU(), a sigmoid Dense of kernel I, and a schedule function."""
+    model = nn.load_model(FIXTURES / "format-1-sigmoids.npz")
+    assert_allclose(model.predict([[-5, 2]]), 1 / (1 + np.exp([[1, -2]])))  # a slope of 0.2
+    assert [layer.name for layer in model.layers] == ["leaky_re_lu", "dense"]
+    assert model.evaluate([[1, 2]], [[0, 1]], return_dict=True)["accuracy"] == 0.5  # each output alone
+    with pytest.raises(nn.BackpropError, match="learning_rate function of your own"):
+        model.fit(X[:, :2], X[:, :2])
+    model.optimizer.learning_rate = 0.1
+    with pytest.warns(nn.TrainingWarning, match="which rows"):
+        model.fit(X[:, :2], X[:, :2], validation_split=0.5)
 
 
 def test_own_code_is_asked_for_by_name(tmp_path):
@@ -180,6 +229,8 @@ def dense(units):
         (lambda path: rewritten(path, dense(10**12)), "the limit is"),
         (lambda path: rewritten(path, dense(10**6)), "needs floats"),
         (lambda path: rewritten(path, {"layers": [{"class": "system", "config": {}}]}), "custom_objects"),
+        (lambda path: rewritten(path, optimizer_slot_0=np.zeros(3)), "optimizer_slot_0 is"),
+        (lambda path: rewritten(path, {"training": {"random": {"state": 1}}}), "damaged"),
         (lambda path: rewritten(path, {"layers": 3}), "damaged"),
         (lambda path: rewritten(path, {"data": {"labels": ["one"]}}), "class names"),
     ],

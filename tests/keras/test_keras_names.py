@@ -1,0 +1,227 @@
+"""What the names that we share with Keras mean. `benchmarks/keras_agreement.py` runs them beside Keras."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+
+import backprop as nn
+from backprop import Dense, Input, Sequential, keras
+
+X = np.random.default_rng(0).normal(size=(40, 3))
+Y = X @ [[1.0], [-2], [0.5]]
+
+
+def regressor(optimizer="adam", **first):
+    model = Sequential([Input((3,)), Dense(4, "tanh", **first), Dense(1)], seed=0)
+    model.compile(optimizer, "mse")
+    return model
+
+
+def passing_through(width, loss, metrics=(), activation=None):
+    model = Sequential([Input((width,)), nn.Activation(activation)])
+    model.compile("sgd", loss, metrics)
+    return model
+
+
+def test_a_layer_in_two_models_has_one_set_of_weights():
+    first = regressor()
+    second = Sequential([first.layers[0], Dense(1)])
+    second.compile("sgd", "mse")
+    for model, x in ((second, X.astype("f4")), (first, X), (second, X)):
+        before = first.get_weights()[0]
+        model.fit(x, Y, verbose=0)
+        assert not np.allclose(first.get_weights()[0], before)
+        assert_allclose(first.hidden_values(X)[0], second.hidden_values(X)[0], atol=1e-6)
+    first.layers[0].set_weights([np.zeros((3, 4)), np.zeros(4)])
+    assert np.ptp(first.predict(X)) == np.ptp(second.predict(X)) == 0
+
+
+def test_cutting_a_model_while_it_trains_does_not_disturb_it():
+    plain, watched = regressor(), regressor()
+    cut = nn.LambdaCallback(
+        on_epoch_end=lambda *_: (Sequential(watched.layers[:1]).predict(X), watched.predict(X))
+    )
+    plain.fit(X, Y, epochs=3, verbose=0)
+    watched.fit(X, Y, epochs=3, verbose=0, callbacks=[cut])
+    assert_equal(watched.get_weights(), plain.get_weights())
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_copy_carries_on_like_the_original_and_apart_from_it(duplicate):
+    model = Sequential([regressor(), Dense(1, keras.activations.linear)])
+    model.compile("adam", keras.losses.mse)
+    model.fit(X, Y, verbose=0)
+    before, twin = model.get_weights(), duplicate(model)
+    twin.fit(X, Y, verbose=0)
+    assert_equal(model.get_weights(), before)
+    model.fit(X, Y, verbose=0)
+    assert_equal(twin.get_weights(), model.get_weights())
+    assert_array_equal(twin.layers[0].predict(X), model.layers[0].predict(X))
+
+
+def test_a_clone_has_weights_of_its_own():
+    model = Sequential([regressor(), Dense(2)])
+    clone, before = keras.models.clone_model(model), model.predict(X)
+    assert not np.allclose(clone.predict(X), before)
+    clone.set_weights([2 * w for w in model.get_weights()])
+    assert_array_equal(model.predict(X), before)
+
+
+def test_frozen_layers_stay_as_they_are_and_are_saved_so(tmp_path, capsys):
+    base = regressor()
+    base.trainable = False
+    model = Sequential([base, Dense(1)])
+    model.compile("adamw", "mse")
+    model.save(tmp_path / "m.npz")
+    for each in (model, nn.load_model(tmp_path / "m.npz")):
+        before = each.get_weights()
+        each.fit(X, Y, verbose=0)
+        assert [np.array_equal(*pair) for pair in zip(before, each.get_weights())] == [True] * 4 + [False] * 2
+    model.summary()
+    assert "Trainable params: 2\nNon-trainable params: 21" in capsys.readouterr().out
+    with pytest.warns(nn.TrainingWarning, match="every layer is frozen"):
+        base.fit(X, Y, verbose=0)
+    assert_equal(base.get_weights(), regressor().get_weights())
+
+
+def test_hidden_values_and_a_lone_example():
+    model = Sequential([Input((2,)), Dense(2, "relu", use_bias=False), Dense(1)])
+    model.set_weights([[[1, -1], [2, -2]], [[10], [100]], [1]])
+    assert_equal(model.hidden_values([[1, 1], [-1, 0]]), [[[3, 0], [0, 1]], [[31], [101]]])
+    assert_equal(model.hidden_values([1, 1]), [[3, 0], [31]])
+    assert (model.predict([1, 1]).tolist(), model.predict([[1, 1]]).tolist()) == ([31], [[31]])
+    assert model.layers[0]([[1, 1]]).numpy().tolist() == [[3, 0]]
+    images = Sequential([Input((2, 3, 1)), nn.Flatten(), Dense(4)])
+    shapes = (6,), (2, 3), (2, 3, 1), (1, 6), (1, 2, 3)
+    assert [images.predict(np.ones(shape)).shape for shape in shapes] == [(4,)] * 3 + [(1, 4)] * 2
+
+
+def test_the_two_slopes_of_leaky_relu():
+    assert_allclose(
+        [nn.LeakyReLU()(-1), nn.Activation("leaky_relu")(-1), nn.LeakyReLU(alpha=0.1)(-1)], [-0.3, -0.2, -0.1]
+    )
+
+
+def test_accuracy_over_several_sigmoids_asks_for_the_likeliest_class():
+    model = passing_through(10, "binary_crossentropy", ["accuracy", "binary_accuracy"], "sigmoid")
+    assert model.evaluate(np.full((10, 10), -5.0), np.eye(10), verbose=0)[1:] == pytest.approx([0.1, 0.9])
+
+
+def test_metrics_that_are_no_mean_of_the_rows(tmp_path):
+    metrics = [keras.metrics.Precision(), "recall", keras.metrics.AUC(name="area"), "RootMeanSquaredError"]
+    passing_through(1, "mse", [*metrics, keras.metrics.MeanSquaredError()]).save(tmp_path / "m.npz")
+    model = nn.load_model(tmp_path / "m.npz")
+    scores = model.evaluate([0.9, 0.7, 0.6, 0.4, 0.2], [1, 0, 0, 1, 0], 2, verbose=0, return_dict=True)
+    mse = (0.01 + 0.49 + 0.36 + 0.36 + 0.04) / 5
+    expected = {"precision": 1 / 3, "recall": 1 / 2, "area": 4 / 6, "RootMeanSquaredError": mse**0.5}
+    assert scores == pytest.approx({"loss": mse, **expected, "mean_squared_error": mse})
+
+
+def test_huber_is_squared_near_the_target_and_absolute_beyond():
+    assert_allclose(keras.losses.huber([[0], [0]], [[0.5], [-3]]), [0.125, 2.5])
+
+
+def test_a_regularizer_adds_to_the_loss_and_a_batch_is_one_step():
+    model = Sequential([Dense(1, input_dim=1, use_bias=False, kernel_regularizer=nn.L1L2(0.5, 0.25))])
+    model.set_weights([[[2]]])
+    model.compile(nn.SGD(0.1), "mse")
+    assert model.train_on_batch([1], [1]) == 1 + 0.5 * 2 + 0.25 * 4
+    assert_allclose(model.layers[0].kernel, [[2 - 0.1 * (2 + 0.5 + 1)]])
+
+
+def test_the_gradients_of_the_new_parts():
+    normalizer = nn.Normalization()
+    normalizer.adapt(3 * X + 1)
+    layers = [
+        normalizer,
+        Dense(4, "selu", use_bias=False, kernel_regularizer="l1"),
+        Dense(6),
+        nn.Reshape((2, 3)),
+    ]
+    model = Sequential(layers)
+    model.compile("sgd", nn.Huber(0.5))
+    assert nn.gradient_check(model, X[:5], X[:10].reshape(5, 2, 3))
+
+
+@pytest.mark.parametrize(("activation", "y"), [("tanh", 100 + Y), ("relu", Y), ("sigmoid", Y > 0)])
+def test_targets_out_of_the_last_activations_reach_are_refused(activation, y):
+    model = Sequential([Dense(1, activation)])
+    model.compile("sgd", "mse")
+    with pytest.raises(nn.BackpropError, match=f"last activation, {activation}, gives only"):
+        model.fit(X, 2 * y)
+    model.fit(X, np.linspace(0, 1.02, 40), verbose=0)  # noise is no reason to refuse
+
+
+def test_predictions_can_be_averaged_with_the_mirror_image(tmp_path):
+    images, classes = np.random.default_rng(0).random((9, 2, 3)), np.arange(9) % 4
+    model = Sequential([Input((6,)), nn.Reshape((2, 3, 1)), nn.Flatten(), Dense(4, "softmax")])
+    model.compile("sgd", "sparse_categorical_crossentropy", ["accuracy"])
+    mean = (model.predict(images) + model.predict(images[:, :, ::-1])) / 2
+    model.average_mirrored = True
+    model.save(tmp_path / "m.npz")
+    model = nn.load_model(tmp_path / "m.npz")
+    assert_allclose(model.predict(images), mean)
+    expected = -np.log(mean[range(9), classes]).mean(), np.mean(mean.argmax(axis=1) == classes)
+    assert_allclose(model.evaluate(images, classes, verbose=0), expected)
+
+
+def test_the_callbacks_that_set_the_rate():
+    halving = nn.LearningRateScheduler(lambda epoch, rate: rate / 2 if epoch > 2 else rate)
+    history = regressor(nn.SGD(0.08)).fit(X, Y, epochs=5, initial_epoch=2, callbacks=halving, verbose=0)
+    assert (history.epoch, history["learning_rate"]) == ([2, 3, 4], [0.08, 0.04, 0.02])
+    plateau = nn.ReduceLROnPlateau("loss", 0.5, patience=2, min_delta=1e9, min_lr=0.03)
+    history = regressor(nn.SGD(0.08)).fit(X, Y, epochs=8, callbacks=[plateau], verbose=0)
+    assert history["learning_rate"] == [0.08] * 3 + [0.04] * 2 + [0.03] * 3
+
+
+def test_model_checkpoint_names_its_files_and_weights_load_back(tmp_path):
+    model, ends = regressor(), []
+    saving = nn.ModelCheckpoint(tmp_path / "{epoch:02d}.weights.h5", save_weights_only=True)
+    history = model.fit(
+        X, Y, epochs=2, verbose=0, callbacks=[saving, nn.LambdaCallback(on_train_end=ends.append)]
+    )
+    assert ends[0]["loss"] == history["loss"][-1]
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["01.weights.h5", "02.weights.h5"]
+    (fresh := regressor()).load_weights(tmp_path / "02.weights.h5")
+    assert_equal(fresh.get_weights(), model.get_weights())
+    with pytest.raises(nn.BackpropError, match="only weights"):
+        nn.load_model(tmp_path / "02.weights.h5")
+
+
+def mirrored(model):
+    model.average_mirrored = True
+    return model
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: keras.layers.LSTM(8), "LSTM is not supported: .* recurrent"),
+        (lambda: keras.layers.Embedding(10, 2), "Embedding is not supported"),
+        (lambda: keras.Model(1, 2), "functional API"),
+        (lambda: Dense(2)(Input((3,))), "functional API"),
+        (lambda: regressor()(Input((3,))), "functional API"),
+        (lambda: Dense(2)(X), "put it in a Sequential"),
+        (lambda: keras.datasets.cifar10.load_data(), "nothing is downloaded"),
+        (lambda: keras.datasets.mnist.load_data("absent.npz"), "no absent.npz"),
+        (lambda: Sequential([Input((3,)), *[Dense(3)] * 2]), "listed twice"),
+        (lambda: Sequential([Input((5,)), regressor().layers[0]]), "another shape"),
+        (lambda: Sequential([Dense(1), Input((3,))]), "Input only first"),
+        (lambda: regressor().get_layer("dense_2"), "dense, dense_1"),
+        (lambda: keras.utils.to_categorical([0, 3], 3), "at least 4"),
+        (lambda: keras.utils.to_categorical([-1]), "whole numbers from 0"),
+        (lambda: regressor(nn.SGD(nn.OneCycle(1))).train_on_batch(X, Y), "a schedule spans a fit"),
+        (
+            lambda: regressor(nn.SGD(nn.OneCycle(1))).fit(X, Y, callbacks=[nn.ReduceLROnPlateau()]),
+            "a schedule",
+        ),
+        (lambda: regressor().fit(X, Y, callbacks=[nn.ModelCheckpoint("best.txt")]), "must end in"),
+        (lambda: mirrored(regressor()).predict(X), "takes images"),
+    ],
+)
+def test_what_is_refused_is_named(call, message):
+    with pytest.raises(nn.BackpropError, match=message):
+        call()
