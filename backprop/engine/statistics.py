@@ -18,12 +18,15 @@ from backprop.engine.network import Network
 
 # The sample is a 16th of the rows, which adds 2% to an epoch, or more if that is few or they come cheap.
 SHARE, FEWEST_ROWS, CHEAP_FLOATS = 1 / 16, 512, 2**22
+ENOUGH_ROWS = (
+    256  # to replace what earlier fits measured; fewer, as from `train_on_batch`, are pooled with it
+)
 
 
 class Statistics:
     """For one fit of `network` to the rows x. It draws nothing from the fit's random numbers."""
 
-    def __init__(self, network: Network, x: Array, batch_size: int) -> None:
+    def __init__(self, network: Network, x: Array, batch_size: int, earlier_steps: int = 0) -> None:
         self.network, self.x = network, x
         steps, shapes = network.architecture.steps, network.architecture.shapes
         places = [index for index, step in enumerate(steps) if isinstance(step, BatchNormalization)]
@@ -31,6 +34,12 @@ class Statistics:
         self.layers = [(steps[index], works[index]) for index in places]
         if not places:
             return
+        earlier_rows = max(0, min(ENOUGH_ROWS - len(x), earlier_steps * batch_size))
+        self.earlier = {
+            work: [Moments(earlier_rows, *map(np.copy, work.state))]
+            for _, work in self.layers
+            if earlier_rows
+        }
         wanted = max(int(SHARE * len(x)), FEWEST_ROWS, CHEAP_FLOATS // sum(map(math.prod, shapes)))
         sample = np.random.default_rng(0).permutation(len(x))[:wanted]
         count = math.ceil(len(sample) / max(batch_size, network.architecture.inference_rows))
@@ -52,4 +61,6 @@ class Statistics:
             self.chain.forward(self.x[rows].astype(self.network.dtype, copy=False))
             found.append([work.scratch for work in works])
         for work, by_batch in zip(works, zip(*found)):
-            _, work.state[0][...], work.state[1][...] = Moments.pooled(by_batch)
+            pixels = by_batch[0].n // self.batches.shape[1]
+            earlier = [each._replace(n=each.n * pixels) for each in self.earlier.pop(work, [])]
+            _, work.state[0][...], work.state[1][...] = Moments.pooled([*earlier, *by_batch])
