@@ -1,5 +1,6 @@
 """Files are written whole or not at all, and a refusal is one line that names the file."""
 
+import contextlib
 import os
 import stat
 import subprocess
@@ -44,7 +45,7 @@ def test_a_read_only_file_is_not_replaced(tmp_path):
     path = tmp_path / "marks.csv"
     path.write_text("final")
     path.chmod(0o444)
-    if os.access(path, os.W_OK):
+    with contextlib.suppress(PermissionError), open(path, "rb+"):
         pytest.skip("root may write anything")
     for attempt in (check_file, lambda path: write_text(path, "new")):
         with pytest.raises(BackpropError, match=r"marks\.csv: permission denied"):

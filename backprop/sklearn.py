@@ -1,0 +1,141 @@
+"""scikit-learn estimators that train as `backprop train` does."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from backprop.engine.arrays import Array
+from backprop.errors import BackpropError, require
+from backprop.io.loading import as_dataset
+from backprop.workflows import fitting
+
+require("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.utils import check_consistent_length, check_random_state  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        hidden: int | Sequence[int] | None = None,
+        *,
+        activation: str = "relu",
+        optimizer: str = "adamw",
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        epochs: int | None = None,
+        schedule: str | None = None,
+        initializer: str | None = None,
+        momentum: float | None = None,
+        weight_decay: float | None = None,
+        global_clipnorm: float = 0.0,
+        label_smoothing: float = 0.0,
+        dropout: float = 0.0,
+        batch_norm: bool = False,
+        validation_split: float | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.optimizer = optimizer
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.schedule = schedule
+        self.initializer = initializer
+        self.momentum = momentum
+        self.weight_decay = weight_decay
+        self.global_clipnorm = global_clipnorm
+        self.label_smoothing = label_smoothing
+        self.dropout = dropout
+        self.batch_norm = batch_norm
+        self.validation_split = validation_split
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _checked_x(self, X: Any, reset: bool) -> Any:
+        """A DataFrame stays as it is, as it may have columns of text. NaN is a missing value."""
+        is_table = hasattr(X, "iloc") and X.ndim == 2
+        return validate_data(self, X, reset=reset, skip_check_array=is_table, ensure_all_finite="allow-nan")
+
+    def _checked(self, X: Any, y: Any) -> tuple[Any, Array]:
+        vars(self).pop("model_", None)  # if this fit fails, the last one's model must not answer for it
+        y = validate_data(self, y=y)
+        X = self._checked_x(X, reset=True)
+        check_consistent_length(X, y)
+        if len(y) < 2:
+            raise BackpropError("there is only 1 sample; training needs at least 2")
+        return X, y
+
+    def _train(self, X: Any, y: Array, labels: tuple[str, ...] | None = None) -> None:
+        given = self.get_params()
+        share, seed, verbose = map(given.pop, ("validation_split", "random_state", "verbose"))
+        if not isinstance(seed, (int, np.integer)):  # a number is the command's --seed
+            seed = check_random_state(seed).randint(2**31 - 1)
+        data = as_dataset((X, y), task="classify" if labels else "regress")
+        data = replace(data, labels=labels, class_names=labels)  # so that a saved model names them
+        self.settings_ = fitting.settings_for(data, **{k: v for k, v in given.items() if v is not None})
+        prepared = fitting.prepare(data, share, seed)
+        self.model_, self.best_epoch_ = fitting.fit(prepared, self.settings_, seed, verbose=verbose)
+        self.loss_curve_ = self.model_.history["loss"]
+
+    def _outputs(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.predict(self._checked_x(X, reset=False)).astype(np.float64)
+
+
+class BackpropClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """A network that ends in a softmax. Its parameters are the settings of `backprop train`.
+
+    Those left as None are chosen to suit the data, and `settings_` shows them after a fit.
+    """
+
+    def fit(self, X: Any, y: Any) -> BackpropClassifier:
+        X, y = self._checked(X, y)
+        check_classification_targets(y)
+        self.classes_, indices = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise BackpropError(f"y has only 1 class, {self.classes_[0]}, so there is nothing to learn")
+        self._train(X, indices, tuple(map(str, self.classes_)))
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """(rows, classes), in the order of `classes_`."""
+        p = self._outputs(X)
+        p /= p.sum(axis=1, keepdims=True)  # log_loss warns of a sum that is only as near 1 as float32 gets
+        return p
+
+    def predict(self, X: Any) -> Array:
+        best = self._outputs(X).argmax(axis=1)
+        labels: Array = self.classes_[best]
+        return labels
+
+
+class BackpropRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """A network that ends in one number. Its parameters are the settings of `backprop train`.
+
+    Those left as None are chosen to suit the data, and `settings_` shows them after a fit.
+    """
+
+    def fit(self, X: Any, y: Any) -> BackpropRegressor:
+        self._train(*self._checked(X, y))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._outputs(X)[:, 0]
