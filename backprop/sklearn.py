@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.engine.network import Network
 from backprop.errors import BackpropError, require
 from backprop.io.loading import as_dataset
 from backprop.workflows import fitting
@@ -75,7 +76,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return validate_data(self, X, reset=reset, skip_check_array=is_table, ensure_all_finite="allow-nan")
 
     def _checked(self, X: Any, y: Any) -> tuple[Any, Array]:
-        vars(self).pop("model_", None)  # if this fit fails, the last one's model must not answer for it
+        self.__dict__.pop("model_", None)  # if this fit fails, the last one's model must not answer for it
         y = validate_data(self, y=y)
         X = self._checked_x(X, reset=True)
         check_consistent_length(X, y)
@@ -96,8 +97,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.loss_curve_ = self.model_.history["loss"]
 
     def _outputs(self, X: Any) -> Array:
+        """In float64: in float32, a row's last digits depend on its place among the others."""
         check_is_fitted(self)
-        return self.model_.predict(self._checked_x(X, reset=False)).astype(np.float64)
+        trained, info = self.model_.network, self.model_.data_info
+        network = Network(trained.architecture, np.float64).copy_from(trained)
+        return info.outputs(network.predict(info.inputs(self._checked_x(X, reset=False))))
 
 
 class BackpropClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -117,9 +121,7 @@ class BackpropClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         """(rows, classes), in the order of `classes_`."""
-        p = self._outputs(X)
-        p /= p.sum(axis=1, keepdims=True)  # log_loss warns of a sum that is only as near 1 as float32 gets
-        return p
+        return self._outputs(X)
 
     def predict(self, X: Any) -> Array:
         best = self._outputs(X).argmax(axis=1)

@@ -92,9 +92,7 @@ def main() -> None:
     parser.add_argument("--dtype", choices=["float32", "float64"], default="float64")
     args = parser.parse_args()
     warnings.simplefilter("ignore")  # that the MLP has not converged after the epochs asked for
-    print(
-        f"{args.dtype}; medians of {args.repeats} interleaved runs; the score is accuracy or R², on unseen rows"
-    )
+    print(f"{args.dtype}; medians of {args.repeats} interleaved runs; scores are test accuracy or R²")
     print("| Data | Hidden | Optimiser | Batch | Epochs | Ours, s | MLP, s | Ratio | Our score | MLP's |")
     print("|---" * 10 + "|")
     for case in CASES:

@@ -31,6 +31,12 @@ def test_scikit_learns_own_checks(kind):
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 
 
+def test_a_prediction_does_not_depend_on_the_other_rows():
+    X, y = load_iris(return_X_y=True)
+    model = BackpropRegressor(epochs=2, random_state=0).fit(X, y)
+    np.testing.assert_allclose(model.predict(X), [model.predict([row])[0] for row in X], atol=1e-12, rtol=0)
+
+
 def test_cross_validation_with_named_classes():
     iris = load_iris()
     model = BackpropClassifier(16, epochs=60, random_state=0)
