@@ -47,7 +47,7 @@ def encode(value: Any) -> Any:
             encoded.update({} if value.trainable else {"frozen": True})
         return encoded if ours else {**encoded, "custom": True}
     if isinstance(value, dict):
-        return {name: encode(item) for name, item in value.items()}
+        return {encode(name): encode(item) for name, item in value.items()}
     if isinstance(value, (list, tuple)):
         return [encode(item) for item in value]
     if isinstance(value, np.generic):

@@ -16,7 +16,6 @@ import numpy as np
 
 from backprop.engine.arrays import Array, Logs
 from backprop.engine.callbacks import Callback, History
-from backprop.engine.examples import Examples
 from backprop.errors import BackpropError, DivergenceError
 from backprop.io.archives import check_destination
 from backprop.io.checkpoint_files import read_checkpoint, write_checkpoint
@@ -77,7 +76,11 @@ class Checkpoint(Callback):
                 signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def attach(
-        self, model: Any, callbacks: Sequence[Callback], data: Sequence[Examples], **settings: Any
+        self,
+        model: Any,
+        callbacks: Sequence[Callback],
+        data: Sequence[Array | None],
+        settings: Mapping[str, Any],
     ) -> None:
         """Called by `fit` before it trains. If there is a run to resume, the model is put back to it."""
         self._callbacks = [callback for callback in callbacks if callback.get_state()]
@@ -94,7 +97,7 @@ class Checkpoint(Callback):
 
     def _described(self) -> dict[str, Any]:
         if "data" not in self._run:  # a pass over all the data, which a short run is spared
-            self._run["data"] = [_checksum(a) for examples in self._data for a in examples if a is not None]
+            self._run["data"] = [_checksum(a) for a in self._data if a is not None]
         return dict(self._run)
 
     def _restore(self, model: Any) -> None:
@@ -108,10 +111,11 @@ class Checkpoint(Callback):
                 "give the same ones to resume it, or start afresh without resume"
             )
         model.network.theta[...], model.network.state[...] = copy["theta"], copy["state"]
-        if copy["rate"] is not None and not mended:
+        if mended:
+            copy.update(rate=None, training=TrainingState(*copy["training"])._replace(optimizer={}))
+        if copy["rate"] is not None:
             model.optimizer.learning_rate = copy["rate"]
-        training = TrainingState(*copy["training"])
-        model.training_state = training._replace(optimizer={}) if mended else training
+        model.training_state = TrainingState(*copy["training"])
         self._copy, self._logs = copy, [(epoch, figures) for epoch, figures in logs]
         self.resumed_epochs = self.saved_epochs = copy["epochs"]
 

@@ -7,9 +7,11 @@ so the layer notes which one is up to date (its `home`), and the others copy fro
 from __future__ import annotations
 
 import itertools
+import json
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Union
 
 import numpy as np
@@ -22,6 +24,7 @@ from backprop.engine.layers.handle import NO_FUNCTIONAL_API, Handle, Tensor, as_
 from backprop.engine.layers.reshaping import Group, Input
 from backprop.engine.network import Network
 from backprop.errors import BackpropError, unknown
+from backprop.io.configs import encode
 from backprop.io.data_info import DataInfo
 from backprop.keras.summary import summarize
 
@@ -35,7 +38,7 @@ class LayerStack(Handle):
         if isinstance(layers, Handle):
             raise BackpropError(f"Sequential takes a list of layers, not {layers!r}")
         self.name = name
-        self.data_info = DataInfo()
+        self._data_info = DataInfo()
         self.average_mirrored = False  # whether to average the outputs for an image and its mirror image
         self._weights_rng = generator(weights_seed)
         self._layers: list[Member] = []
@@ -97,11 +100,16 @@ class LayerStack(Handle):
             layer.trainable = trainable
 
     def parts(self) -> list[Layer]:
-        return [part for layer in self._layers for part in layer.parts()]
+        return _steps(self._layers)
 
-    def engine_layers(self) -> list[Layer]:
-        """The layers as the engine and a file have them, with each inner model as a `Group`."""
-        return _as_engine_layers(self._layers)
+    def as_group(self) -> Group:
+        """The model as one of the engine's layers."""
+        shape = self.input_shape[1:] if self.built else None
+        return Group(_as_engine_layers(self._layers), input_shape=shape, name=self.given_name)
+
+    def to_json(self) -> str:
+        """The layers' settings, without their weights."""
+        return json.dumps(encode(self.as_group()))
 
     def _arrange(self, layers: Sequence[Member]) -> None:
         """Make these the layers, and build them if their input shape is known. A refusal changes nothing."""
@@ -115,10 +123,25 @@ class LayerStack(Handle):
                 )
         members = _as_engine_layers(layers)
         shape = declared or _own_shape(members) if self._network is None else self.input_shape[1:]
+        inherits = self._data_info == DataInfo() and any(step.home for step in _steps(members))
         if shape is not None:
             self._build(Architecture(members, shape))
         self._layers, self._declared_shape = layers, declared
         give_names(layers)
+        if inherits and layers[0].data_info:  # trained layers need their inputs prepared as they always were
+            no_target: Any = dict.fromkeys(["target", "labels", "class_names", "target_scaling"])
+            self._data_info = replace(layers[0].data_info, **no_target)
+
+    @property
+    def data_info(self) -> DataInfo:
+        """The description of its data. The first layer notes it too, for any model cut from this one."""
+        return self._data_info
+
+    @data_info.setter
+    def data_info(self, info: DataInfo) -> None:
+        self._data_info = info
+        if self._layers and isinstance(self._layers[0], Layer):
+            self._layers[0].data_info = info
 
     # The weights
 
@@ -126,7 +149,7 @@ class LayerStack(Handle):
         """Draw the weights for inputs of `input_shape`, which as in Keras starts with the batch axis."""
         shape = as_shape("input_shape", input_shape[1:])
         if self._network is None:
-            self._build(Architecture(self.engine_layers(), shape))
+            self._build(Architecture(_as_engine_layers(self._layers), shape))
         elif shape != self.input_shape[1:]:
             raise BackpropError(f"the model is already built, for inputs of {self.input_shape}")
 
@@ -138,23 +161,15 @@ class LayerStack(Handle):
         """The model's own, or if it has none yet, the one that x would give it."""
         if self._network is not None:
             return self._network.architecture
-        if not (members := self.engine_layers()):
+        if not (members := _as_engine_layers(self._layers)):
             raise BackpropError("the model has no layers yet; add some")
         return Architecture(members, _own_shape(members) or x.shape[1:] or (1,))
 
     def _build(self, architecture: Architecture) -> None:
         """Layers that have weights keep them, and the others draw theirs."""
         network = Network(architecture, np.float64 if self._network is None else self._network.dtype)
-        weighted, seen = _with_weights(network), set()
-        for step, work in weighted:
-            where = architecture.describe(architecture.steps.index(step))
-            if id(step) in seen:
-                raise BackpropError(
-                    f"{where} is listed twice; weights cannot be tied, so make a new layer for each place"
-                )
-            if step.home and [a.shape for a in _arrays(step.home)] != [a.shape for a in _arrays(work)]:
-                raise BackpropError(f"{where} has weights for inputs of another shape; make a new layer")
-            seen.add(id(step))
+        weighted = _with_weights(network)
+        _require_sharable(architecture, weighted)
         at_home = {id(work) for _, work in self._weighted}
         for step, work in weighted:
             if step.home is None:
@@ -210,6 +225,11 @@ class LayerStack(Handle):
         return [tensor for step in steps if step.home for tensor in step.weights(step.home)]
 
     @property
+    def weights(self) -> list[Array]:
+        """Read-only copies of the tensors."""
+        return [self._weight(index) for index in range(len(self._tensors()))]
+
+    @property
     def input_shape(self) -> tuple[Any, ...]:
         return (None, *self.network.architecture.shapes[0])
 
@@ -232,10 +252,12 @@ class LayerStack(Handle):
 
     def _rows(self, x: ArrayLike) -> tuple[Array, int | slice]:
         """x as a batch, and which rows of a result answer it: just the first, if x is a lone example."""
-        x, shape = self.inputs(x), self.input_shape[1:]
-        if x.size == math.prod(shape) and (x.ndim == 0 or x.shape == shape != (1,) or len(x) > 1):
-            return as_rows("x", x[None], shape), 0
-        return as_rows("x", x, shape), slice(None)
+        rows, shape = self.inputs(x), self.network.architecture.shapes[0]
+        if rows.size == math.prod(shape):
+            given = np.shape(x)
+            if not given or given[0] > 1 or given == shape != (1,):
+                return as_rows("x", rows[None] if rows.shape == given else rows, shape), 0
+        return as_rows("x", rows, shape), slice(None)
 
     def predict(self, x: ArrayLike, batch_size: int | None = None, verbose: int | str = "auto") -> Array:
         """The outputs: a row for each row of x, or a vector for a vector. It prints nothing."""
@@ -261,7 +283,10 @@ class LayerStack(Handle):
         return [network.predict(rows, depth=depth)[which] for depth in depths]
 
     def _outputs(self, x: Array, batch_size: int | None) -> Array:
-        network = self._in_precision(float_type(x))
+        return self.outputs_of(self._in_precision(float_type(x)), x, batch_size)
+
+    def outputs_of(self, network: Network, x: Array, batch_size: int | None = None) -> Array:
+        """What `network`, this model's or a copy, gives for the rows x, with `average_mirrored` applied."""
         outputs = network.predict(x, batch_size)
         if self.average_mirrored:
             images, step = x.reshape(len(x), *self._image_shape()), network.architecture.inference_rows
@@ -289,18 +314,18 @@ class LayerStack(Handle):
 
 
 def _as_engine_layers(layers: Sequence[Member]) -> list[Layer]:
-    def group(model: LayerStack) -> Layer:
-        shape = model.input_shape[1:] if model.built else None
-        return Group(model.engine_layers(), input_shape=shape, name=model.given_name)
+    return [layer.as_group() if isinstance(layer, LayerStack) else layer for layer in layers]
 
-    return [group(layer) if isinstance(layer, LayerStack) else layer for layer in layers]
+
+def _steps(layers: Sequence[Member]) -> list[Layer]:
+    return [part for layer in layers for part in layer.parts()]
 
 
 def _own_shape(layers: Sequence[Layer]) -> Shape | None:
     """The input shape that the first layer states, or that the layers' weights were made for."""
     if layers and layers[0].input_shape is not None:
         return layers[0].input_shape
-    steps = [part for layer in layers for part in layer.parts()]
+    steps = _steps(layers)
     return steps[0].built_for if any(step.home for step in steps) else None
 
 
@@ -313,6 +338,21 @@ def give_names(layers: Sequence[Member]) -> None:
             names = (f"{kind}_{number}" if number else kind for number in itertools.count())
             layer.automatic_name = next(name for name in names if name not in taken)
             taken.add(layer.name)
+
+
+def _require_sharable(architecture: Architecture, weighted: list[tuple[Layer, Workspace]]) -> None:
+    seen = set()
+    for step, work in weighted:
+        if id(step) in seen:
+            problem = "is listed twice, and weights cannot be tied"
+        elif step.home and [a.shape for a in _arrays(step.home)] != [a.shape for a in _arrays(work)]:
+            problem = "has weights for inputs of another shape"
+        else:
+            seen.add(id(step))
+            continue
+        raise BackpropError(
+            f"{architecture.describe(architecture.steps.index(step))} {problem}; make a new layer"
+        )
 
 
 def _with_weights(network: Network) -> list[tuple[Layer, Workspace]]:

@@ -61,7 +61,8 @@ class TopKCategoricalAccuracy(NamedMetric):
 
     def __call__(self, targets: Array, predictions: Array) -> Array:
         right = np.take_along_axis(predictions, targets.argmax(axis=-1)[..., None], axis=-1)
-        return np.less((predictions > right).sum(axis=-1), self.k)
+        likelier: Array = (predictions > right).sum(axis=-1)
+        return likelier < self.k
 
 
 class SparseTopKCategoricalAccuracy(TopKCategoricalAccuracy):

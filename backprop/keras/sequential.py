@@ -130,19 +130,27 @@ class Sequential(LayerStack):
         objective, data = self._checked(x, y, sample_weight)
         objective.require_reachable(data.y)
         self.data_info = self.data_info.learnt_from(x, y, data.x, objective.width)
-        data, validation = self._split(objective, data, validation_split, validation_data)
+        if validation_data is not None and validation_split:
+            raise BackpropError("give validation_data or validation_split, not both")
+        validation = None if validation_data is None else self._validation(objective, validation_data)
+
+        self._prepare_to_train(data.x)
+        if checkpoint is not None:  # before the split, as it may bring back the split's seed
+            settings = {
+                "epochs": epochs,
+                "batch_size": batch_size,
+                "shuffle": shuffle,
+                "validation_split": validation_split,
+                "class_weight": class_weight,
+            }
+            checkpoint.attach(self, callbacks, [*data, *(validation or ())], settings)
+            callbacks.append(checkpoint)
+            initial_epoch = checkpoint.resumed_epochs or initial_epoch
+        if validation_split:
+            data, validation = self._split(objective, data, validation_split)
         classes = max(objective.width, 2)
         if class_weight is not None:
             data = data.with_class_weights(class_weight, classes)
-
-        self._prepare_to_train(data.x)
-        if checkpoint is not None:
-            examples = [data] if validation is None else [data, validation]
-            checkpoint.attach(
-                self, callbacks, examples, epochs=epochs, batch_size=batch_size, shuffle=shuffle
-            )
-            callbacks.append(checkpoint)
-            initial_epoch = checkpoint.resumed_epochs or initial_epoch
         params = {"verbose": verbose, "epochs": epochs, "steps": math.ceil(len(data.x) / batch_size)}
         for callback in callbacks:
             callback.params = params
@@ -181,22 +189,15 @@ class Sequential(LayerStack):
         history = trainer.fit(data, len(data.x), 1, self._generator())
         return self._report({name: history[name][0] for name in self.metrics_names}, return_dict)
 
-    def _split(
-        self, objective: Objective, data: Examples, share: float, given: Any
-    ) -> tuple[Examples, Examples | None]:
-        """(what to train on, what to validate on)."""
-        if given is not None:
-            if share:
-                raise BackpropError("give validation_data or validation_split, not both")
-            if not isinstance(given, (tuple, list)) or len(given) not in (2, 3):
-                raise BackpropError("validation_data must be (x, y) or (x, y, sample_weight)")
-            x, y, weight = given[0], given[1], given[2] if len(given) == 3 else None
-            names = "the validation x", "the validation y"
-            return data, objective.examples(
-                self.inputs(x, names[0]), self.data_info.targets(y, names[1]), weight, names
-            )
-        if not share:
-            return data, None
+    def _validation(self, objective: Objective, given: Any) -> Examples:
+        if not isinstance(given, (tuple, list)) or len(given) not in (2, 3):
+            raise BackpropError("validation_data must be (x, y) or (x, y, sample_weight)")
+        names = "the validation x", "the validation y"
+        x, y = self.inputs(given[0], names[0]), self.data_info.targets(given[1], names[1])
+        return objective.examples(x, y, given[2] if len(given) == 3 else None, names)
+
+    def _split(self, objective: Objective, data: Examples, share: float) -> tuple[Examples, Examples]:
+        """(what to train on, what to validate on): the same rows in every fit."""
         if self._split_is_lost:
             warnings.warn(
                 "the model's file does not say which rows it trained on, so validation_split may hold out "
@@ -224,12 +225,8 @@ class Sequential(LayerStack):
 
     def _current_trainer(self) -> Trainer | None:
         """The last one, unless the network or the optimiser has been replaced since."""
-        trainer = self._trainer
-        return (
-            trainer
-            if trainer and trainer.network is self._network and trainer.optimizer is self.optimizer
-            else None
-        )
+        last = self._trainer
+        return last if last and last.network is self._network and last.optimizer is self.optimizer else None
 
     def _trainer_for(self, objective: Objective) -> Trainer:
         self.optimizer = get_optimizer(self.optimizer or "rmsprop")
@@ -244,7 +241,8 @@ class Sequential(LayerStack):
         if trainer := self._current_trainer():
             trainer.stepper.prepare(trainer.network.architecture.frozen())  # its settings may have changed
             optimizer = trainer.stepper.state()
-        return TrainingState(self._split_seed, self._rng and self._rng.bit_generator.state, optimizer)
+        random = None if self._rng is None else self._rng.bit_generator.state
+        return TrainingState(self._split_seed, random, optimizer)
 
     @training_state.setter
     def training_state(self, state: TrainingState) -> None:
@@ -313,7 +311,7 @@ def load_model(
     saved = read_model(path, custom_objects, compile)
     model = Sequential(name=saved.name)
     model._use(saved.network)
-    model._layers = as_members(saved.network.architecture.layers)
+    model._layers = _as_members(saved.network.architecture.layers)
     give_names(model._layers)
     model.data_info, model.average_mirrored = saved.data_info, saved.average_mirrored
     model.optimizer, model.loss, model.metrics = saved.optimizer, saved.loss, list(saved.metrics)
@@ -323,11 +321,11 @@ def load_model(
     return model
 
 
-def as_members(layers: Sequence[Layer]) -> list[Member]:
-    """Each group of layers as the `Sequential` that it was."""
+def as_model(group: Group) -> Sequential:
+    """A group of layers as the `Sequential` that it was."""
+    start = [Input(group.input_shape)] if group.input_shape else []
+    return Sequential([*start, *_as_members(group.layers)], group.given_name)
 
-    def model(group: Group) -> Sequential:
-        start = [Input(group.input_shape)] if group.input_shape else []
-        return Sequential([*start, *as_members(group.layers)], group.given_name)
 
-    return [model(layer) if isinstance(layer, Group) else layer for layer in layers]
+def _as_members(layers: Sequence[Layer]) -> list[Member]:
+    return [as_model(layer) if isinstance(layer, Group) else layer for layer in layers]

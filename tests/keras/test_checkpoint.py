@@ -77,6 +77,15 @@ def test_a_run_that_had_finished_trains_no_more(path):
     assert last.begun == []
 
 
+def test_an_unseeded_run_resumes_with_its_own_split_and_shuffles(path):
+    np.random.seed(0)
+    whole = run(path, seed=None)
+    np.random.seed(0)
+    with pytest.raises(KeyboardInterrupt):
+        run(path, Interrupt(3), seed=None)
+    assert_equal(run(path, seed=None), whole)
+
+
 def test_without_resume_a_run_starts_afresh(path):
     with pytest.raises(KeyboardInterrupt):
         run(path, Interrupt(3))

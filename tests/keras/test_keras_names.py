@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import backprop as nn
 from backprop import Dense, Input, Sequential, keras
+from backprop.io.data_info import DataInfo
+from backprop.io.datasets import Dataset
 
 X = np.random.default_rng(0).normal(size=(40, 3))
 Y = X @ [[1.0], [-2], [0.5]]
@@ -68,6 +70,25 @@ def test_a_clone_has_weights_of_its_own():
     assert not np.allclose(clone.predict(X), before)
     clone.set_weights([2 * w for w in model.get_weights()])
     assert_array_equal(model.predict(X), before)
+
+
+def test_json_holds_the_layers_without_their_weights():
+    model = Sequential([regressor(use_bias=False), nn.LeakyReLU(0.1)])
+    again = keras.models.model_from_json(model.to_json())
+    again.set_weights(model.weights)
+    assert_array_equal(again.predict(X), model.predict(X))
+
+
+def test_a_cut_or_wrapped_model_prepares_its_inputs_as_the_whole_did(tmp_path):
+    model = regressor()
+    model.data_info = DataInfo.of(Dataset(100 + 20 * X, Y[:, 0]))
+    model.save(tmp_path / "m.npz")
+    model, raw = nn.load_model(tmp_path / "m.npz"), 100 + 20 * X[:5]
+    hidden, output = model.hidden_values(raw)
+    assert np.abs(hidden).max() < 0.999  # unscaled inputs would saturate it
+    assert_allclose(Sequential(model.layers[:-1]).predict(raw), hidden)
+    assert_allclose(Sequential([model, nn.ReLU()]).predict(raw), np.maximum(output, 0))
+    assert model.predict(raw[0]).shape == (1,)
 
 
 def test_frozen_layers_stay_as_they_are_and_are_saved_so(tmp_path, capsys):

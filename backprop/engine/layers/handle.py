@@ -52,6 +52,7 @@ class Handle:
     given_name: str | None = None
     automatic_name: str | None = None  # such as "dense_1", from the first model that it joined
     built_for: Shape | None = None  # the shape of its input in that model
+    data_info: Any = None  # how a model that starts with it prepares its inputs
     home: Any = None  # the Workspace that has its weights now: in the model that last changed them
 
     def parts(self) -> list[Any]:
