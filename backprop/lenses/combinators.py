@@ -7,7 +7,7 @@ import numpy as np
 from backprop.engine.arrays import Array
 from backprop.engine.layers.base import Workspace
 from backprop.lenses.composition import Rope, spans
-from backprop.lenses.steps import Composite, MapLayer, Run
+from backprop.lenses.steps import Composite, Function, MapLayer, Run, Step
 
 
 class Parallel(MapLayer):
@@ -54,28 +54,15 @@ class Reparametrised(MapLayer):
         return dx
 
 
-class LastFirst(MapLayer):
-    """f, with θ listing its last step's parameters first."""
+class LastFirst(Reparametrised):
+    """g(φ, x) = f(φ[order], x), where φ lists the parameters of f's last step first."""
 
     def __init__(self, f: Composite) -> None:
-        super().__init__(f.target, f.parameters)
-        self.f = f
-        # Where each of f's own parameters lies in this θ.
-        backwards = spans(step.parameters for step in reversed(f.steps))
-        self.order = np.concatenate([np.arange(span.start, span.stop) for span in reversed(backwards)])
-
-    def forward(self, x: Array, work: Workspace) -> Array:
-        theta = work.params[0][self.order]
-        dtheta = np.zeros_like(theta)
-        run = Run(self.f.steps, theta, dtheta, work.needs_dx)
-        work.scratch = run, dtheta
-        return run.forward(x)
-
-    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
-        run, dtheta = work.scratch
-        dx: Array = run.backward(dy)
-        work.grads[0][self.order] = dtheta
-        return dx
+        n, backwards = f.parameters, spans(step.parameters for step in reversed(f.steps))
+        self.order = order = np.concatenate([np.arange(s.start, s.stop) for s in reversed(backwards)])
+        inverse = np.argsort(order)
+        reorder = Function(n, lambda x: x[:, order], lambda x, y, dy: dy[:, inverse])
+        super().__init__(f, Composite(0, n, n, Rope(Step(reorder))))
 
 
 class Batched(MapLayer):
