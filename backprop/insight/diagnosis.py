@@ -119,7 +119,7 @@ class Diagnosis:
 def diagnose(model: Any, x: ArrayLike, y: ArrayLike) -> Diagnosis:
     """Measure each layer on a fixed sample of at most 1,000 examples, and name what is wrong.
 
-    `model` is a `BackPropagation`, your own class with its names, or a compiled `Sequential`. It is left
+    `model` is a `BackPropagation`, your own class with its names, or a `Sequential`. It is left
     as it was. Classes in y may be numbers or one-hot.
     """
     view = view_of(model)

@@ -9,13 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
-from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, MeanSquaredError
+from backprop.engine.losses import (
+    BinaryCrossentropy,
+    CategoricalCrossentropy,
+    Crossentropy,
+    MeanSquaredError,
+    SparseCategoricalCrossentropy,
+)
 from backprop.insight.equations import Equation, Term, as_latex, as_text
 from backprop.insight.models import view_of
 from backprop.insight.traces import LayerTrace, Trace
 
 _WIDEST_IN_FULL = 6
 _MOST_OUTPUTS_LISTED = 10
+_CATEGORICAL = CategoricalCrossentropy, SparseCategoricalCrossentropy
 
 
 class Explanation:
@@ -32,7 +39,7 @@ class Explanation:
         self.delta = [nothing, *(layer.delta[0] for layer in layers)]
         self.dw = [nothing, *(layer.dw for layer in layers)]
         self.db = [nothing, *(layer.db for layer in layers)]
-        self._layers, self._last, self._y = dict(enumerate(layers, 1)), len(layers), trace.targets[0]
+        self._layers, self._last = dict(enumerate(layers, 1)), len(layers)
         self._in_full = all(layer.w.ndim == 2 and max(layer.w.shape) <= _WIDEST_IN_FULL for layer in layers)
 
     def __repr__(self) -> str:
@@ -75,40 +82,41 @@ class Explanation:
     def _listed(self, l: int) -> bool:
         return l == self._last and self.a[l].size <= _MOST_OUTPUTS_LISTED
 
+    def _target(self) -> tuple[str, Array]:
+        """The target as the loss uses it, and its name in a formula."""
+        loss, y = self._trace.loss_function, self._trace.targets[0]
+        if not isinstance(loss, Crossentropy) or not loss.label_smoothing:
+            return "y", y
+        classes = 2 if isinstance(loss, BinaryCrossentropy) else len(y)
+        return "smooth(y)", y * (1 - loss.label_smoothing) + loss.label_smoothing / classes
+
     def _loss(self) -> Equation:
-        loss, p, y, a = self._trace.loss_function, self.a[-1], self._y, f"a[{self._last}]"
+        loss, p, a = type(self._trace.loss_function), self.a[-1], f"a[{self._last}]"
+        target, y = self._target()
         working: list[Term] = []
-        if self._is_crossentropy() and isinstance(loss, BinaryCrossentropy):
-            formula = f"-mean(y log({a}) + (1 - y) log(1 - {a}))"
-        elif self._is_crossentropy() and y.max() == 1:
+        if loss is BinaryCrossentropy:
+            formula = f"-mean({target} * log({a}) + (1 - {target}) * log(1 - {a}))"
+        elif loss in _CATEGORICAL and y.max() == 1:
             formula, working = f"-log({a}[{y.argmax()}])", [f"-log({p[y.argmax()]:.4g})"]
-        elif self._is_crossentropy():
-            formula = f"-sum(y * log({a}))"
-        elif type(loss) is MeanSquaredError:
+        elif loss in _CATEGORICAL:
+            formula = f"-sum({target} * log({a}))"
+        elif loss is MeanSquaredError:
             formula, working = f"mean(({a} - y)^2)", ["mean((", p, "-", y, ")^2)"] if self._in_full else []
         else:
-            formula = f"{type(loss).__name__}({a}, y)"
+            formula = f"{loss.__name__}({a}, y)"
         return Equation("C", formula, working, np.array(self.loss))
 
-    def _is_crossentropy(self) -> bool:
-        """Whether the loss is the textbook's, so that the last delta is simply the output less the target."""
-        loss = self._trace.loss_function
-        return (
-            isinstance(loss, (CategoricalCrossentropy, BinaryCrossentropy))
-            and not loss.label_smoothing
-            and self._layers[self._last].is_plain
-        )
-
     def _backward(self) -> Iterator[Equation]:
-        last, p, y = self._last, self.a[-1], self._y
-        loss, layer, name = self._trace.loss_function, self._layers[last], f"delta[{last}]"
-        mean = f" / {len(y)}" * (len(y) > 1)
-        if self._is_crossentropy() and (isinstance(loss, CategoricalCrossentropy) or not mean):
-            yield Equation(name, f"a[{last}] - y", [p, "-", y], self.delta[last], self._listed(last))
-        elif self._is_crossentropy():
-            yield Equation(name, f"(a[{last}] - y){mean}", ["(", p, "-", y, ")" + mean], self.delta[last])
-        elif type(loss) is MeanSquaredError:
-            yield self._delta(last, layer, f"2 (a[{last}] - y){mean}", ["2 (", p, "-", y, ")" + mean])
+        last, loss = self._last, type(self._trace.loss_function)
+        layer, (target, y) = self._layers[last], self._target()
+        error, mean = f"a[{last}] - {target}", f" / {len(y)}" * (len(y) > 1)
+        numbers: list[Term] = [self.a[last], "-", y]
+        if layer.is_plain and loss in (*_CATEGORICAL, BinaryCrossentropy):
+            if loss is BinaryCrossentropy and mean:
+                error, numbers = f"({error}){mean}", ["(", *numbers, ")" + mean]
+            yield Equation(f"delta[{last}]", error, numbers, self.delta[last], self._listed(last))
+        elif loss is MeanSquaredError:
+            yield self._delta(last, layer, f"2 ({error}){mean}", ["2 (", *numbers, ")" + mean])
         else:
             yield self._delta(last, layer, f"dC/da[{last}]", [])
         for l in range(last - 1, 0, -1):
@@ -126,12 +134,13 @@ class Explanation:
                 formula += f" * {step}'(z[{l}])"
                 working = [*working, "*", layer.slope[0]] if working else []
             else:
-                formula, working = f"{step}_back({formula})", []
+                bracketed = formula.startswith("(") and formula.endswith("])") and "*" not in formula
+                formula, working = f"{step}_back{formula if bracketed else f'({formula})'}", []
         return Equation(f"delta[{l}]", formula, working, self.delta[l])
 
     def _gradients(self) -> Iterator[Equation]:
         for l, layer in reversed(self._layers.items()):
-            delta: Array = self.delta[l]
+            delta = self.delta[l]
             if layer.kind == "Dense":
                 yield Equation(f"dw[{l}]", f"delta[{l}] a[{l - 1}].T", [delta, self.a[l - 1][None]], layer.dw)
                 yield Equation(f"db[{l}]", f"delta[{l}]", [], layer.db)
@@ -144,7 +153,7 @@ class Explanation:
 def explain(model: Any, x: ArrayLike, y: ArrayLike) -> Explanation:
     """Walk one example forward and back. A tiny network is shown in full, a large one by shapes and norms.
 
-    `model` is a `BackPropagation`, your own class with its names, or a compiled `Sequential`. It is left
+    `model` is a `BackPropagation`, your own class with its names, or a `Sequential`. It is left
     as it was. A class in y may be its number or one-hot.
     """
     view = view_of(model)

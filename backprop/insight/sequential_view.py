@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import ACTIVATIONS, Elementwise, Sigmoid, Softmax
 from backprop.engine.layers.base import Layer, Workspace
-from backprop.engine.losses import CategoricalCrossentropy, Crossentropy
+from backprop.engine.losses import CategoricalCrossentropy, Crossentropy, get_loss
 from backprop.engine.network import Network
+from backprop.engine.objective import Objective
 from backprop.errors import BackpropError
 from backprop.insight.traces import LayerTrace, Trace
 from backprop.insight.views import View
@@ -19,6 +21,7 @@ from backprop.keras.sequential import Sequential
 
 _COST_OF_A_VALUE = 100  # the time that a layer takes to handle one value, in multiply-adds
 _COSTLIEST_IN_FLOAT64 = 10**6
+_USUAL_LOSSES = {Softmax: "categorical_crossentropy", Sigmoid: "binary_crossentropy"}
 
 
 class SequentialView(View):
@@ -58,6 +61,14 @@ class SequentialView(View):
         first = self._starts[0]
         return _kernel_and_bias(self._steps[first], self._network.workspaces()[first])[0]
 
+    @functools.cached_property
+    def _objective(self) -> Objective:
+        """A model that has not been compiled gets the usual loss for its last activation."""
+        if self._model.loss is not None:
+            return self._model.objective()
+        usual = _USUAL_LOSSES.get(type(self._steps[-1]), "mse")
+        return Objective(self._network.architecture, get_loss(usual))
+
     def _numbers(self, x: ArrayLike) -> Array:
         return self._model.inputs(x)
 
@@ -68,14 +79,14 @@ class SequentialView(View):
         return outputs
 
     def loss(self, x: Array, targets: Array) -> float:
-        objective = self._model.objective()
+        objective = self._objective
         with np.errstate(all="ignore"):
             return float(
                 objective.loss.value(self._network.predict(x, depth=objective.depth), targets).mean()
             )
 
     def trace(self, x: Array, targets: Array, as_in_training: bool = False) -> Trace:
-        objective, network, steps = self._model.objective(), self._network, self._steps
+        objective, network, steps = self._objective, self._network, self._steps
         targets, state = targets.astype(network.dtype), self.state.copy()
         works = [*network.workspaces(), Workspace()][: len(steps)]
         values = [x.astype(network.dtype)]

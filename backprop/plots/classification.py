@@ -47,9 +47,9 @@ def training_panel(
         for name in ("accuracy", "loss")
     }
     panels = ["accuracy"] * bool(curves["accuracy"]) + ["activations"] * bool(len(activations)) + ["loss"]
-    figure = new_figure(_PANEL * len(panels), 3.3, figure, by_hand=True)
+    figure = new_figure(_PANEL * len(panels), 3.5, figure, by_hand=True)
     for before, name in enumerate(panels):
-        axes = place(figure, _PANEL * before + 0.75, 0.55, _PANEL * (len(panels) - before - 1) + 0.1, 0.12)
+        axes = place(figure, _PANEL * before + 0.75, 0.55, _PANEL * (len(panels) - before - 1) + 0.15, 0.3)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         if name == "activations":
             _violins(axes, activations)
@@ -70,7 +70,14 @@ def _curves(axes: Axes, name: str, curves: Mapping[str, Sequence[float]], chance
     axes.set_ylim(min(0, low), 1.02 if name == "accuracy" and high <= 1 else max(1.1 * high, 0) or 1)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if axes.lines:
-        axes.legend(frameon=False)
+        look: Any = {
+            "frameon": False,
+            "handlelength": 1.4,
+            "columnspacing": 1,
+            "handletextpad": 0.4,
+            "fontsize": 9,
+        }
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, borderaxespad=0, **look)
 
 
 def _violins(axes: Axes, activations: Sequence[ArrayLike]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
+from matplotlib.patches import Circle, Rectangle
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
@@ -21,207 +21,214 @@ from backprop.plots.style import FAINT, NEGATIVE, POSITIVE, SIGNED, new_figure, 
 from backprop.plots.tiles import as_picture, as_signed
 
 _MOST_LAYERS = 24
-_MOST_UNITS, _UNITS_SHOWN, _MAPS_SHOWN = 10, 7, 5  # a larger layer shows only its first few
+_MOST_UNITS = 10  # a larger layer shows its five most active units and its two least active
+_MOST_MAPS = 5
 _WIDEST_LABELLED = 3  # in a network no wider, each weight has its number
+_WIDEST_FIGURE = 15  # inches, with the two diagrams side by side
 
 _FORWARD = r"$z^{[l]} = w^{[l]}\, a^{[l-1]} + b^{[l]}$      $a^{[l]} = \phi(z^{[l]})$"
 _BACKWARD = (
-    r"$\delta^{[l]} = (w^{[l+1]})^T\, \delta^{[l+1]} \odot \phi\,\prime(z^{[l]})$      "
+    r"$\delta^{[l]} = (w^{[l+1]})^T\, \delta^{[l+1]} \odot \phi'(z^{[l]})$      "
     r"$dw^{[l]} = \delta^{[l]}\, (a^{[l-1]})^T$"
 )
 _KEY = "Forward, the units show a and the lines w; backward, δ and dw. Blue is positive and orange negative."
 
 
 class _Column(NamedTuple):
-    """What is drawn of a layer: a number or a picture for each unit, and the weights that lead to them."""
+    """What is drawn of a layer."""
 
-    values: Array
-    weights: Array | None
-    biases: Array | None
+    shown: Array  # which of its units
     units: int
+    values: Array  # a number or a picture for each of those shown
     caption: str
+    weights: Array | None = None  # from the column before, unless there are too many to draw
+    biases: Array | None = None
+
+    @property
+    def has_pictures(self) -> bool:
+        return self.values.ndim > 1
 
 
 def network(model: Any, x: ArrayLike, y: ArrayLike) -> Figure:
     """One example in two diagrams: forward with `a`, `w` and `b`, and backward with `delta` and `dw`.
 
-    A large layer shows its first few units, and a convolution its first few feature maps.
+    A large layer shows its most and least active units, and a convolution its most active feature maps.
     """
     view = view_of(model)
     trace = view.trace(*view.one_example(x, y))
     if len(trace.layers) > _MOST_LAYERS:
-        raise BackpropError(
-            f"a diagram has room for {_MOST_LAYERS} layers, not {len(trace.layers)}; use gradient_flow"
-        )
+        raise BackpropError(f"a diagram has room for {_MOST_LAYERS} layers, not {len(trace.layers)}")
     forward, backward = (_columns(view, trace, back) for back in (False, True))
     sheet = _Sheet(forward)
-    beside = 2 * sheet.width <= 14.5
+    beside = 2 * sheet.width <= _WIDEST_FIGURE
     figure = new_figure(sheet.width * (1 + beside), sheet.height * (2 - beside) + 0.3, by_hand=True)
     right, below = sheet.width * beside, sheet.height * (not beside)
     first, second = place(figure, 0, 0.3 + below, right, 0), place(figure, right, 0.3, 0, below)
 
-    p, target = trace.layers[-1].a[0].ravel(), trace.targets[0]
-    names = view.class_names if view.classes == len(p) and view.info.class_names else [""] * len(p)
-    answers = [f"{shortened(name, 13)}\ny = {wanted:.3g}".strip() for name, wanted in zip(names, target)]
-    is_difference = np.allclose(trace.layers[-1].delta[0], p - target, atol=1e-6)
-    errors = [f"= {_number(a)} − {wanted:.3g}" * is_difference for a, wanted in zip(p, target)]
     textbook = all(layer.is_plain for layer in trace.layers)
-    there, back = (_FORWARD, _BACKWARD) if textbook else ("", "")
-    sheet.draw(
-        first, forward, answers, f"Forward: values, to a loss of {trace.loss:.3g}", there, backward=False
-    )
-    sheet.draw(second, backward, errors, "Backward: the loss's gradients", back, backward=True)
+    sheet.head(first, f"Forward: values, to a loss of {trace.loss:.3g}", _FORWARD * textbook, "-|>")
+    sheet.head(second, "Backward: the loss's gradients", _BACKWARD * textbook, "<|-")
+    answers, errors = _notes(view, trace, forward[-1].shown, sheet)
+    sheet.draw(first, forward, answers, backward=False)
+    sheet.draw(second, backward, errors, backward=True)
     figure.text(0.5, 0.1 / figure.get_figheight(), _KEY, ha="center", fontsize=9, color=FAINT)
     return figure
 
 
 def _columns(view: View, trace: Trace, backward: bool) -> list[_Column]:
-    inputs = trace.inputs[0]
-    if view.image_shape:
-        gradient = as_signed(trace.dx[0].reshape(view.image_shape).sum(axis=2))
-        picture = gradient if backward else as_picture(trace.x[0].reshape(view.image_shape))
-        columns = [
-            _Column(picture[None], None, None, 1, "input\n" + "×".join(map(str, view.image_shape[:2])))
-        ]
-    else:
-        columns = [_Column(_first(inputs.ravel()), None, None, inputs.size, "input")]
+    columns = [_input_column(view, trace, backward)]
     for number, layer in enumerate(trace.layers, 1):
         is_output = number == len(trace.layers)
-        values = (layer.delta if backward else layer.a if is_output else layer.activated)[0]
-        w, b = (layer.dw, layer.db) if backward else (layer.w, layer.b)
-        units, before, caption = len(w), columns[-1], f"layer {number}: {layer.activation}"
-        if values.ndim == 3:
-            maps = np.moveaxis(values, 2, 0)[:_MAPS_SHOWN]
+        activity = (layer.a if is_output else layer.activated)[0]
+        values, before = layer.delta[0] if backward else activity, columns[-1]
+        caption = f"layer {number}: {layer.activation}"
+        if layer.w.ndim == 4 and values.ndim == 3:
+            shown = np.sort(np.argsort(-activity.std(axis=(0, 1)))[:_MOST_MAPS])
+            maps = np.moveaxis(values, 2, 0)[shown]
             pictures = np.array([as_signed(each, np.quantile(np.abs(maps), 0.995)) for each in maps])
-            columns.append(
-                _Column(
-                    pictures, None, None, units, f"{caption}\n{units} maps of {len(values)}×{values.shape[1]}"
-                )
-            )
+            caption += f"\n{len(layer.w)} maps of {len(values)}×{values.shape[1]}"
+            columns.append(_Column(shown, len(layer.w), pictures, caption))
             continue
-        shown = _first(values.ravel())
-        joins_units = before.values.ndim == 1 and w.shape == (values.size, before.units)
-        weights = w[: len(shown), : len(before.values)] if joins_units else None
-        caption += f"\n{len(shown)} of {values.size} units" * (len(shown) < values.size)
-        columns.append(_Column(shown, weights, b, values.size, caption))
+        shown = _chosen(np.abs(activity.ravel()) + (np.abs(trace.targets[0]) if is_output else 0))
+        caption += f"\n{len(shown)} of {activity.size} units" * (len(shown) < activity.size)
+        column = _Column(shown, activity.size, values.ravel()[shown], caption)
+        if not before.has_pictures and layer.w.shape == (column.units, before.units):
+            weights = (layer.dw if backward else layer.w)[np.ix_(shown, before.shown)]
+            column = column._replace(weights=weights, biases=None if backward else layer.b[shown])
+        columns.append(column)
     return columns
 
 
-def _first(values: Array) -> Array:
-    return values if len(values) <= _MOST_UNITS else values[:_UNITS_SHOWN]
+def _input_column(view: View, trace: Trace, backward: bool) -> _Column:
+    if shape := view.image_shape:
+        gradient = as_signed(trace.dx[0].reshape(shape).sum(axis=2))
+        picture = gradient if backward else as_picture(trace.x[0].reshape(shape))
+        return _Column(np.arange(1), 1, picture[None], f"input\n{shape[0]}×{shape[1]} pixels")
+    inputs = trace.inputs[0].ravel()
+    shown = _chosen(np.abs(inputs))
+    return _Column(
+        shown,
+        len(inputs),
+        inputs[shown],
+        "input" + f"\n{len(shown)} of {len(inputs)}" * (len(shown) < len(inputs)),
+    )
+
+
+def _chosen(activity: Array) -> Array:
+    order = np.argsort(-activity, kind="stable")
+    return np.sort(order if len(order) <= _MOST_UNITS else np.append(order[:5], order[-2:]))
+
+
+def _notes(view: View, trace: Trace, shown: Array, sheet: _Sheet) -> tuple[list[str], list[str]]:
+    """What stands beside each output unit: its class and target, and the sum that gives its delta."""
+    p, targets, delta = trace.layers[-1].a[0].ravel(), trace.targets[0], trace.layers[-1].delta[0].ravel()
+    is_difference = delta.shape == p.shape and np.allclose(delta, p - targets, atol=1e-6)
+    named = view.classes == len(p) and not all(map(str.isdigit, view.class_names))
+    answers, errors = [], []
+    for unit in shown:
+        target = sheet.number(targets[unit])
+        matters = bool(sheet.labelled or targets[unit] or not view.classes)
+        name = shortened(view.class_names[unit], 13) if named else ""
+        answers.append(f"{name}\n{f'y = {target}' * matters}".strip())
+        errors.append(f"= {sheet.number(p[unit])} − {target}" * (is_difference and matters))
+    return answers, errors
 
 
 class _Sheet:
     """Where everything goes, in inches, which is the same for both diagrams."""
 
     def __init__(self, columns: list[_Column]) -> None:
-        tallest = max(len(column.values) for column in columns)
-        self.labelled = tallest <= _WIDEST_LABELLED and all(c.values.ndim == 1 for c in columns)
-        gap, pitch, self.radius = (2.3, 1.15, 0.3) if self.labelled else (1.55, 0.5, 0.22)
-        self.font = 10 if self.labelled else 7.5
-        pitches = [pitch if column.values.ndim == 1 else 0.9 for column in columns]
-        slots = [len(column.values) + 0.6 * (len(column.values) < column.units) for column in columns]
+        self.labelled = all(c.units <= _WIDEST_LABELLED and not c.has_pictures for c in columns)
+        gap, pitch, self.radius, self.font = (2.3, 1.15, 0.3, 10) if self.labelled else (1.55, 0.5, 0.22, 7.5)
+        pitches = [0.9 if column.has_pictures else pitch for column in columns]
+        slots = [len(column.shown) + 0.6 * (len(column.shown) < column.units) for column in columns]
         tall = max(count * each for count, each in zip(slots, pitches))
-        self.width, self.height = max(gap * (len(columns) - 1) + 2.1, 6.6), tall + 1.55
-        left = (self.width - gap * (len(columns) - 1)) / 2 - 0.3
-        self.x = left + gap * np.arange(len(columns))
+        self.width, self.height = max(gap * (len(columns) - 1) + 2.2, 6.6), tall + 1.55
+        self.x = self.width / 2 - 0.3 + gap * (np.arange(len(columns)) - (len(columns) - 1) / 2)
         self.y = [
-            0.55 + tall / 2 + each * ((count - 1) / 2 - np.arange(len(column.values)))
+            0.55 + tall / 2 + each * ((count - 1) / 2 - np.arange(len(column.shown)))
             for column, count, each in zip(columns, slots, pitches)
         ]
 
-    def draw(
-        self, axes: Axes, columns: list[_Column], notes: list[str], title: str, equation: str, backward: bool
-    ) -> None:
-        axes.set_axis_off()
-        ends = [(self.x[0] - 0.3, self.height - 0.85), (self.x[-1] + 0.3, self.height - 0.85)]
-        arrow = {"arrowstyle": "<|-" if backward else "-|>", "color": "0.25", "lw": 1.8, "mutation_scale": 18}
-        axes.annotate("", ends[1], ends[0], arrowprops=arrow)
-        middle = self.x.mean()
-        axes.text(
-            middle, self.height - (0.3 if equation else 0.65), title, ha="center", fontsize=13, weight="bold"
-        )
-        axes.text(middle, self.height - 0.65, equation, ha="center", fontsize=12)
+    def number(self, value: float) -> str:
+        """Short enough to fit inside a unit."""
+        if not value:
+            return "0"
+        if 0.001 <= abs(value) < 1000:
+            text = f"{round(value, 3 if self.labelled or abs(value) < 0.01 else 2):.3g}"
+        else:
+            text = re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.0e}")
+        return text.replace("-", "−")
+
+    def head(self, axes: Axes, title: str, equations: str, arrow: str) -> None:
+        middle, top = self.x.mean(), self.height
+        axes.text(middle, top - (0.3 if equations else 0.65), title, ha="center", fontsize=13, weight="bold")
+        axes.text(middle, top - 0.65, equations, ha="center", fontsize=12)
+        look = {"arrowstyle": arrow, "color": "0.25", "lw": 1.8, "mutation_scale": 18}
+        axes.annotate("", (self.x[-1] + 0.3, top - 0.85), (self.x[0] - 0.3, top - 0.85), arrowprops=look)
+
+    def draw(self, axes: Axes, columns: list[_Column], notes: list[str], backward: bool) -> None:
         # Going back all layers share one scale, so that a vanishing gradient fades away.
-        largest_value = _largest([column.values for column in columns[1:] if column.values.ndim == 1])
+        largest_delta = _largest([column.values for column in columns[1:] if not column.has_pictures])
         largest_weight = _largest([column.weights for column in columns if column.weights is not None])
         for l, column in enumerate(columns):
             if l:
                 self._lines(axes, l, column.weights, largest_weight)
-            if column.values.ndim > 1:
+            if column.has_pictures:
                 self._pictures(axes, l, column)
-            elif backward and not l:  # the input has no delta, but each dw is a delta times one of these
-                self._units(axes, l, column, None, "")
+            elif (
+                backward
+            ):  # the input has no delta, but it stays, as each dw is a delta times one of its values
+                self._units(axes, l, column, largest_delta if l else None)
             else:
-                largest = largest_value if backward else max(1, _largest([column.values]))
-                self._units(axes, l, column, largest, "db" if backward else "b")
-            if len(column.values) < column.units:
-                below = 0.45 if column.values.ndim == 1 else 0.62
+                self._units(axes, l, column, max(1, _largest([column.values])))
+            if len(column.shown) < column.units:
+                below = 0.62 if column.has_pictures else 0.45
                 axes.text(self.x[l], self.y[l][-1] - below, "⋮", ha="center", va="center", fontsize=14)
             axes.text(self.x[l], 0.45, column.caption, ha="center", va="top", fontsize=9.5)
         for y, note in zip(self.y[-1], notes):
-            axes.text(self.x[-1] + self.radius + 0.08, y, note, va="center", fontsize=max(self.font, 8.5))
+            axes.text(self.x[-1] + self.radius + 0.08, y, note, va="center", fontsize=max(self.font, 9))
         axes.set(xlim=(0, self.width), ylim=(0, self.height))
+        axes.set_axis_off()
 
     def _lines(self, axes: Axes, l: int, weights: Array | None, largest: float) -> None:
-        lines = np.array(
-            [[(self.x[l - 1], start), (self.x[l], end)] for end in self.y[l] for start in self.y[l - 1]]
-        )
-        if weights is None:  # too many to draw: each line stands for a bundle
-            axes.add_collection(LineCollection(list(lines), colors="0.85", linewidths=0.7, zorder=0))
+        lines = [np.array([(self.x[l - 1], a), (self.x[l], b)]) for b in self.y[l] for a in self.y[l - 1]]
+        if weights is None:  # each line stands for a bundle
+            axes.add_collection(LineCollection(lines, colors="0.85", linewidths=0.7, zorder=0))
             return
         values = np.nan_to_num(weights.ravel())
         strength = np.minimum(np.abs(values) / largest, 1)
         colours = [POSITIVE if value > 0 else NEGATIVE if value < 0 else "0.7" for value in values]
-        widths = 0.5 + strength * (4.5 if self.labelled else 2.5)
-        bundle = LineCollection(list(lines), colors=colours, linewidths=widths, zorder=0)
-        bundle.set_alpha(0.6 + 0.3 * strength if self.labelled else 0.12 + 0.8 * strength)
-        axes.add_collection(bundle)
+        widths = 0.6 + strength * (4.5 if self.labelled else 2.5)
+        drawn = LineCollection(lines, colors=colours, linewidths=widths, zorder=0)
+        drawn.set_alpha(0.6 + 0.3 * strength if self.labelled else 0.12 + 0.8 * strength)
+        axes.add_collection(drawn)
         if self.labelled:
             box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none"}
             for (start, end), value in zip(lines, weights.ravel()):
                 x, y = start + 0.27 * (end - start)
-                axes.text(x, y, _number(value), ha="center", va="center", fontsize=9.5, bbox=box)
+                axes.text(x, y, self.number(value), ha="center", va="center", fontsize=9.5, bbox=box)
 
-    def _units(self, axes: Axes, l: int, column: _Column, largest: float | None, bias: str) -> None:
-        for unit, (y, value) in enumerate(zip(self.y[l], column.values)):
+    def _units(self, axes: Axes, l: int, column: _Column, largest: float | None) -> None:
+        x, ink = self.x[l], "black" if largest else FAINT
+        for y, value in zip(self.y[l], column.values):
             shade = SIGNED(0.5 + 0.3 * np.nan_to_num(value / largest)) if largest else "white"
-            ink = "black" if largest else FAINT
-            axes.add_artist(
-                Circle((self.x[l], y), self.radius, facecolor=shade, edgecolor=ink, linewidth=0.9)
-            )
-            axes.text(self.x[l], y, _number(value), ha="center", va="center", fontsize=self.font, color=ink)
-            if self.labelled and column.biases is not None:
-                text = f"{bias} = {_number(column.biases[unit])}"
-                axes.text(
-                    self.x[l], y - self.radius - 0.05, text, ha="center", va="top", fontsize=8.5, color=FAINT
-                )
+            axes.add_artist(Circle((x, y), self.radius, facecolor=shade, edgecolor=ink, linewidth=0.9))
+            axes.text(x, y, self.number(value), ha="center", va="center", fontsize=self.font, color=ink)
+        if self.labelled and column.biases is not None:
+            for y, bias in zip(self.y[l] - self.radius - 0.16, column.biases):
+                axes.text(x, y, f"b = {self.number(bias)}", ha="center", fontsize=8.5, color=FAINT)
 
     def _pictures(self, axes: Axes, l: int, column: _Column) -> None:
-        x, reach = self.x[l], 0.39 if l else 0.55
+        x, shape = self.x[l], np.array(column.values.shape[1:3])
+        up, across = (0.39 if l else 0.55) * shape / shape.max()
         for y, picture in zip(self.y[l], column.values):
-            across, up = reach * np.array(picture.shape[1::-1]) / max(picture.shape[:2])
-            corners = (x - across, x + across, y - up, y + up)
-            axes.imshow(picture, extent=corners, aspect="auto", interpolation="nearest", zorder=1)
-            axes.fill(
-                np.repeat(corners[:2], 2), [y - up, y + up, y + up, y - up], fill=False, color=FAINT, lw=0.6
+            extent = (x - across, x + across, y - up, y + up)
+            axes.imshow(picture, extent=extent, aspect="auto", interpolation="nearest", zorder=1)
+            axes.add_artist(
+                Rectangle((x - across, y - up), 2 * across, 2 * up, fill=False, color=FAINT, lw=0.6)
             )
 
 
 def _largest(arrays: list[Array]) -> float:
     return max((float(np.abs(np.nan_to_num(array)).max()) for array in arrays), default=0) or 1
-
-
-def _number(value: float) -> str:
-    """In five characters or so, to fit inside a unit."""
-    size = abs(value)
-    text = (
-        f"{value + 0.0:.3g}"
-        if size >= 10
-        else f"{round(value, 2) + 0.0:g}"
-        if size >= 0.02
-        else f"{value:.3f}"
-    )
-    if size < 0.001 or size >= 1000:
-        text = re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.0e}") if value else "0"
-    return text.replace("-", "−")

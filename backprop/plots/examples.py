@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, whole_number
+from backprop.insight.attribution import evidence
 from backprop.insight.models import view_of
 from backprop.insight.views import View
 from backprop.io.datasets import load_idx_folder
@@ -18,7 +19,7 @@ from backprop.plots.style import new_figure, shortened
 from backprop.plots.tiles import as_picture, as_signed, tiles
 
 _LONGEST_NAME = 13
-_STEPS_FROM_BLANK = 8
+_ROWS_FOR_AVERAGES = 300
 
 
 def predictions(
@@ -58,7 +59,8 @@ def mistakes(
     if truth is None:
         raise BackpropError("mistakes needs the true classes too: mistakes(model, x, y)")
     p = view.by_class(view.outputs(x))
-    return mistakes_among(_images(view, x), p, truth, class_names or view.class_names, count, columns)
+    names = view.class_names if class_names is None else class_names
+    return mistakes_among(_images(view, x), p, truth, names, count, columns)
 
 
 def mistakes_among(
@@ -78,9 +80,8 @@ def mistakes_among(
             0.5, 0.5, f"No mistakes in {len(truth):,} examples", ha="center", va="center", fontsize=12
         )
         return figure
-    worst = wrong[np.argsort(-probabilities[wrong].max(axis=1), kind="stable")][
-        : whole_number("count", count)
-    ]
+    surest_first = np.argsort(-probabilities[wrong].max(axis=1), kind="stable")
+    worst = wrong[surest_first[: whole_number("count", count)]]
     return tiles(
         [as_picture(images[row]) for row in worst],
         [_verdict(probabilities[row], truth[row], names)[0] for row in worst],
@@ -99,41 +100,33 @@ def saliency(
 ) -> Figure:
     """The pixels that decided the first `count` predictions, each against the model's second choice.
 
-    Where y shows a prediction to be wrong, it is against the true class. Backpropagation carries on past
-    the first layer to the pixels; a pixel's part is its value times its gradient, averaged over the way
-    from a blank image to this one ("integrated gradients").
+    Where y shows a prediction to be wrong, it is against the true class. A small patch is hidden at each
+    place in turn, and the colour there shows how the odds of the two classes change. What hides it is that
+    part of the other class's average image in x; or a blank, if x has none of that class.
     """
-    view = view_of(model)
+    view, count = view_of(model), whole_number("count", count)
     if view.image_shape is None:
         raise BackpropError("saliency draws pixels, and this model's inputs are not images")
-    x, truth = _examples(model, view, x, y, most=whole_number("count", count))
-    p, names = view.by_class(view.outputs(x)), _names(class_names, view.class_names)
+    x, truth = _examples(model, view, x, y, most=max(count, _ROWS_FOR_AVERAGES))
+    images, names = _images(view, x), _names(class_names, view.class_names)
+    p = view.by_class(view.outputs(x))
     second, first = np.argsort(p, axis=1)[:, -2:].T
     truth = first if truth is None else truth
-    rivals = np.where(truth == first, second, truth)
-    parts = [
-        _parts(view, *example).reshape(view.image_shape).sum(axis=2) for example in zip(x, first, rivals)
-    ]
-    pictures = [as_picture(image) for image in _images(view, x)]
-    maps = [as_signed(part, np.quantile(np.abs(part), 0.99)) for part in parts]
+    p, rivals = p[:count], np.where(truth == first, second, truth)[:count]
+    pictures, maps = [as_picture(image) for image in images[:count]], []
+    for row, rival in enumerate(rivals):
+        others = images[(truth == rival) & (np.arange(len(x)) != row)]
+        cover = others.mean(axis=0) if len(others) else np.full_like(images[row], x.min())
+        maps.append(as_signed(evidence(view, images[row], cover, first[row], rival)))
     captions, colours = zip(*(_verdict(*example, names) for example in zip(p, truth)))
     return tiles(
-        pictures + [shade * (0.88 + 0.12 * picture) for shade, picture in zip(maps, pictures)],
+        pictures + [shade * (0.72 + 0.28 * picture) for shade, picture in zip(maps, pictures)],
         [*captions, *(f"rather than\n{names[rival]}" for rival in rivals)],
-        len(x),
-        colours=[*colours, *["black"] * len(x)],
+        len(maps),
+        colours=[*colours, *["black"] * len(maps)],
         title="The pixels that decided each prediction",
-        note="blue pixels speak for the prediction, and orange ones for the other class",
+        note="blue speaks for the prediction, and orange for the other class",
     )
-
-
-def _parts(view: View, x: Array, chosen: int, rival: int) -> Array:
-    """Each input's part in z[chosen] - z[rival]."""
-    way = np.multiply.outer((np.arange(_STEPS_FROM_BLANK) + 0.5) / _STEPS_FROM_BLANK, x)
-    # The output's delta is p - y, so between the two targets p cancels, however sure the model is.
-    to_chosen, to_rival = (view.trace(*view.examples(way, [c] * len(way))).dx for c in (chosen, rival))
-    parts: Array = x * (to_rival - to_chosen).mean(axis=0)
-    return parts
 
 
 def _examples(

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
@@ -17,6 +16,7 @@ from backprop.insight.recording import Recorder
 from backprop.plots.style import COLOURS, new_figure
 
 _MOST_DECADES = 4  # below that the floor is drawn flat
+_FEWEST_DECADES = 0.2  # so that a plateau looks flat
 
 
 def loss_landscape(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorder | None = None) -> Figure:
@@ -28,54 +28,58 @@ def loss_landscape(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorder | 
     land = landscape(model, x, y, recorder)
     finite = land.losses[np.isfinite(land.losses)]
     if not finite.size or finite.max() <= 0:
-        raise BackpropError("the loss is not a positive number anywhere near these weights; try diagnose")
-    high = finite.max()
-    low = min(max(finite.min(), high / 10**_MOST_DECADES), high / 1.5)  # a plateau stays flat
+        raise BackpropError("the loss is not a positive number anywhere near these weights")
+    high = float(finite.max())
+    low = max(float(finite.min()), high / 10**_MOST_DECADES)
     heights = np.log10(np.clip(np.nan_to_num(land.losses, nan=high), low, high))
     u, v, heights = _finer(land.u), _finer(land.v), _finer(_finer(heights).T).T
+    spare = max(1e-3, (_FEWEST_DECADES - np.ptp(heights)) / 2)
+    floor, ceiling = heights.min() - spare, heights.max() + spare
+    ticks = _round_losses(floor, ceiling)
 
     figure = new_figure(10.5, 4.4)
-    axes = figure.add_subplot(1, 2, 1)
-    levels = np.geomspace(low / 1.001, high * 1.001, 25)
-    filled = axes.contourf(u, v, 10**heights, levels, norm=LogNorm(), cmap="viridis")
-    axes.contour(u, v, 10**heights, levels, colors="white", linewidths=0.3, alpha=0.5)
-    ticks = (
-        LogLocator(subs=(1, 3)).tick_values(low, high)
-        if high > 8 * low
-        else MaxNLocator(5).tick_values(low, high)
-    )
-    ticks = [tick for tick in ticks if low <= tick <= high]
-    bar = figure.colorbar(filled, ticks=ticks, format=FuncFormatter(lambda tick, _: f"{tick:g}"))
-    bar.set_label(f"loss on {land.rows} examples (log scale)")
-    bar.ax.yaxis.set_minor_locator(NullLocator())
+    flat = figure.add_subplot(1, 2, 1)
+    filled = flat.contourf(u, v, heights, np.linspace(floor, ceiling, 26), cmap="viridis")
+    flat.contour(filled, colors="white", linewidths=0.3, alpha=0.5)
+    bar = figure.colorbar(filled, label=f"loss on {land.rows} examples (log scale)")
+    bar.set_ticks(list(ticks), labels=list(ticks.values()))
 
     solid: Any = figure.add_subplot(1, 2, 2, projection="3d", computed_zorder=False)
-    floor, ceiling = np.log10([low, high])
-    solid.plot_surface(
-        *np.meshgrid(u, v), heights, cmap="viridis", vmin=floor, vmax=ceiling, rcount=49, ccount=49, lw=0
-    )
-    solid.set(
-        xlabel="first direction", ylabel="second direction", zlim=(floor, ceiling), xticks=[], yticks=[]
-    )
-    solid.set_zticks(np.log10(ticks), [f"{tick:g}" for tick in ticks])
-    solid.xaxis.labelpad = solid.yaxis.labelpad = -10
+    solid.plot_surface(*np.meshgrid(u, v), heights, cmap="viridis", vmin=floor, vmax=ceiling, linewidth=0)
+    solid.set(zlim=(floor, ceiling), xticks=[], yticks=[])
+    solid.set_xlabel("first direction", labelpad=-10)
+    solid.set_ylabel("second direction", labelpad=-10)
+    solid.set_zticks(list(ticks), list(ticks.values()))
     solid.view_init(42, -65)
 
     def mark(points: Array, style: str, **look: Any) -> None:
-        axes.plot(*points.T, style, **look)
+        flat.plot(*points.T, style, **look)
         on_surface = [np.interp(b, v, [np.interp(a, u, row) for row in heights]) for a, b in points]
         solid.plot(*points.T, on_surface, style, zorder=3, **look)
 
     if land.path is None or land.shares is None:
-        axes.set(title="The loss around the weights", xlabel="a random direction", ylabel="another")
+        title, directions = "The loss around the weights", ["(random)"] * 2
     else:
-        first, second = (f"direction ({share:.0%} of the path)" for share in land.shares)
-        axes.set(title="The way that training went", xlabel=f"first {first}", ylabel=f"second {second}")
+        title, directions = "The way that training went", [f"({s:.0%} of the path)" for s in land.shares]
         mark(land.path, ".-", color=COLOURS[1], markersize=6, label="epochs")
         mark(land.path[:1], "o", color="white", markeredgecolor="black", markersize=8, label="start")
     mark(np.zeros((1, 2)), "*", color="white", markeredgecolor="black", markersize=15, label="now")
-    axes.legend(loc="upper right", ncols=3, fontsize=9, columnspacing=1, handletextpad=0.4)
+    if high < 1.05 * low:
+        title = f"A plateau: the loss stays between {low:.3g} and {high:.3g}"
+    flat.set(
+        title=title, xlabel=f"first direction {directions[0]}", ylabel=f"second direction {directions[1]}"
+    )
+    flat.legend(loc="upper right", ncols=3, fontsize=9, columnspacing=1, handletextpad=0.4)
     return figure
+
+
+def _round_losses(floor: float, ceiling: float) -> dict[float, str]:
+    """Round numbers whose logarithms are within these: each one's logarithm, and its label."""
+    locator = LogLocator(subs=(1, 3)) if ceiling - floor > 1 else MaxNLocator(5)
+    losses = [
+        loss for loss in locator.tick_values(10**floor, 10**ceiling) if 10**floor <= loss <= 10**ceiling
+    ]
+    return {float(np.log10(loss)): f"{loss:g}" for loss in losses}
 
 
 def _finer(values: Array) -> Array:

@@ -25,27 +25,31 @@ from backprop.plots.tiles import as_signed, tiles
 _MOST_EPOCHS = 25
 _MOST_NAMED_LAYERS = 8
 _MOST_NAMED_INPUTS = 40
+_SMALLEST_SHARE = 0.005
 _FEWEST_DECADES = 3  # on a log scale, so that a healthy network's gradients look as even as they are
 
 
 def gradient_flow(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorder | None = None) -> Figure:
-    """The size of each layer's gradients, and the share of its units that pass none on.
+    """The size of each layer's gradients, and the share that is dead or saturated if any is.
 
-    If a `Recorder` watched the training, a third panel follows each layer's gradient over the epochs.
+    If a `Recorder` watched the training, another panel follows each layer's gradient over the epochs.
     """
     view = view_of(model)
     layers = measure(view.trace(*view.sample(x, y, passes=3), as_in_training=True))
     snapshots = recorded(model, view, recorder, _MOST_EPOCHS)
-    figure = new_figure(12.6 if snapshots else 8.4, 3.7)
-    sizes, stuck, *over_time = figure.subplots(1, 3 if snapshots else 2)
-    _draw_sizes(sizes, layers)
-    _draw_stuck(stuck, layers)
+    any_stuck = any(layer.dead + layer.saturated >= _SMALLEST_SHARE for layer in layers)
+    count = 1 + any_stuck + bool(snapshots)
+    figure = new_figure(0.8 + 4 * count, 3.7)
+    panels = figure.subplots(1, count, squeeze=False)[0]
+    _draw_sizes(panels[0], layers)
+    if any_stuck:
+        _draw_stuck(panels[1], layers)
     if snapshots:
         sample = view.sample(x, y, passes=3 * len(snapshots), most=500)
         history = {
             epoch: measure(view.trace(*sample, as_in_training=True)) for epoch in replay(view, snapshots)
         }
-        _draw_epochs(over_time[0], history)
+        _draw_epochs(panels[-1], history)
     return figure
 
 
@@ -55,7 +59,7 @@ def _by_layer(axes: Axes, layers: list[LayerHealth], ylabel: str, title: str) ->
     if len(layers) <= _MOST_NAMED_LAYERS:
         names = ("conv" if layer.kind == "Conv2D" else layer.activation for layer in layers)
         axes.set_xticks(numbers, [f"{n}\n{name}" for n, name in zip(numbers, names)])
-        axes.tick_params("x", labelsize=min(10, 54 / len(layers)))
+        axes.tick_params("x", labelsize=min(10, 50 / len(layers)))
     else:
         axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
     return numbers
@@ -83,19 +87,16 @@ def _draw_sizes(axes: Axes, layers: list[LayerHealth]) -> None:
 
 
 def _draw_stuck(axes: Axes, layers: list[LayerHealth]) -> None:
-    numbers = _by_layer(axes, layers, "share (%)", "Units that let no gradient through")
+    numbers = _by_layer(axes, layers, "share of the layer (%)", "Where the activation is flat")
     for name, colour in (("dead", "0.25"), ("saturated", COLOURS[4])):
-        shares = [100 * getattr(layer, name) for layer in layers]
-        if max(shares) >= 0.5:
-            bars = axes.bar(numbers, shares, 0.6, color=colour, label=name)
+        shares = np.array([getattr(layer, name) for layer in layers])
+        if shares.max() >= _SMALLEST_SHARE:
+            bars = axes.bar(numbers, 100 * shares, 0.6, color=colour, label=name)
             if len(layers) <= _MOST_NAMED_LAYERS:
-                axes.bar_label(bars, [f"{share:.0f}%" * (share >= 0.5) for share in shares], padding=2)
+                axes.bar_label(bars, [f"{s:.0%}" if s >= _SMALLEST_SHARE else "" for s in shares], padding=2)
     axes.set(ylim=(0, 122), yticks=range(0, 101, 25))
     axes.grid(False, axis="x")
-    if axes.containers:
-        axes.legend(frameon=False, loc="upper right", ncols=2, borderaxespad=0)
-    else:
-        axes.text(0.5, 0.5, "none dead or saturated", transform=axes.transAxes, ha="center", color=FAINT)
+    axes.legend(frameon=False, loc="upper right", ncols=2, borderaxespad=0)
 
 
 def _draw_epochs(axes: Axes, history: dict[int, list[LayerHealth]]) -> None:

@@ -17,7 +17,7 @@ class LiveWindows(Callback):
     """Redraws a `BackPropagation`'s training panel and predictions, for at most half of the time."""
 
     def __init__(self) -> None:
-        self.panel = pyplot.figure("Training", (11.1, 3.3))
+        self.panel = pyplot.figure("Training", (11.1, 3.5))
         self.pictures = pyplot.figure("Predictions", (7, 7.8))
         if self.panel.canvas.required_interactive_framework is None:
             pyplot.close(self.panel)

@@ -110,10 +110,17 @@ def shortened(text: str, most: int) -> str:
     return plain(text if len(text) <= most else text[: most - 1] + "…")
 
 
-def save(figure: Figure | Animation, path: str | os.PathLike[str], dpi: int | None = None) -> Path:
+def save(
+    figure: Figure | Animation,
+    path: str | os.PathLike[str],
+    dpi: int | None = None,
+    *,
+    author: str | None = None,
+) -> Path:
     """Write a figure, whole or not at all, making its folder if need be. Returns the file's path.
 
     The name's ending chooses the format. Without one it gets `.png`, or `.gif` for an animation.
+    A PNG names its `author`, if one is given.
     """
     path = Path(path)
     formats = ["gif"] if isinstance(figure, Animation) else ["png", *figure.canvas.get_supported_filetypes()]
@@ -127,6 +134,6 @@ def save(figure: Figure | Animation, path: str | os.PathLike[str], dpi: int | No
         if isinstance(figure, Animation):
             figure.write_gif(temporary, dpi or _ANIMATION_DPI)
         else:
-            quickly: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}} if ending == "png" else {}
-            figure.savefig(temporary, format=ending, dpi=dpi or 130, **quickly)
+            png: dict[str, Any] = {"pil_kwargs": {"compress_level": 3}, "metadata": {"Author": author}}
+            figure.savefig(temporary, format=ending, dpi=dpi or 130, **(png if ending == "png" else {}))
     return path
