@@ -110,15 +110,15 @@ def saliency(
     x, truth = _examples(model, view, x, y, most=max(count, _ROWS_FOR_AVERAGES))
     images, names = _images(view, x), _names(class_names, view.class_names)
     p = view.by_class(view.outputs(x))
-    second, first = np.argsort(p, axis=1)[:, -2:].T
+    first = p.argmax(axis=1)
     truth = first if truth is None else truth
-    p, rivals = p[:count], np.where(truth == first, second, truth)[:count]
+    rivals = [_runner_up(p, row) if truth[row] == first[row] else truth[row] for row in range(len(p[:count]))]
     pictures, maps = [as_picture(image) for image in images[:count]], []
     for row, rival in enumerate(rivals):
         others = images[(truth == rival) & (np.arange(len(x)) != row)]
         cover = others.mean(axis=0) if len(others) else np.full_like(images[row], x.min())
         maps.append(as_signed(evidence(view, images[row], cover, first[row], rival)))
-    captions, colours = zip(*(_verdict(*example, names) for example in zip(p, truth)))
+    captions, colours = zip(*(_verdict(*example, names) for example in zip(p[:count], truth)))
     return tiles(
         pictures + [shade * (0.72 + 0.28 * picture) for shade, picture in zip(maps, pictures)],
         [*captions, *(f"rather than\n{names[rival]}" for rival in rivals)],
@@ -127,6 +127,13 @@ def saliency(
         title="The pixels that decided each prediction",
         note="blue speaks for the prediction, and orange for the other class",
     )
+
+
+def _runner_up(p: Array, row: int) -> int:
+    """The second choice. Where the model is sure that is noise, so those with the same answer have a say."""
+    votes = p[row] + p[p.argmax(axis=1) == p[row].argmax()].mean(axis=0)
+    votes[p[row].argmax()] = -np.inf
+    return int(votes.argmax())
 
 
 def _examples(

@@ -71,3 +71,27 @@ def test_confusion_takes_booleans_and_refuses_what_is_no_class_number():
     assert sorted(text.get_position() for text in axes.texts) == [(1, 0), (1, 1)]
     with pytest.raises(nn.BackpropError, match="whole numbers from 0"):
         plots.confusion_matrix([-1, 1], [1, 1])
+
+
+def test_a_run_at_chance_looks_flat_and_chance_is_marked():
+    history = {"accuracy": [0.099, 0.101], "loss": [2.3026, 2.3025]}
+    accuracy, loss = plots.training_panel(history, classes=10).axes
+    assert accuracy.get_ylim()[0] == loss.get_ylim()[0] == 0 and accuracy.get_ylim()[1] >= 1
+    assert [axes.lines[-1].get_ydata()[0] for axes in (accuracy, loss)] == [0.1, np.log(10)]
+
+
+def test_a_sequentials_history_knows_chance():
+    model = nn.Sequential([nn.Dense(4, "softmax")], seed=0)
+    model.compile("sgd", "sparse_categorical_crossentropy", ["accuracy"])
+    accuracy, _ = plots.training_panel(model.fit(np.eye(4), np.arange(4), verbose=0)).axes
+    assert accuracy.lines[-1].get_ydata()[0] == 0.25
+
+
+def test_a_name_without_an_ending_is_a_png(tmp_path):
+    figure = plots.confusion_matrix([0], [0])
+    for name in ("name", "rate-0.01", "page.PDF"):
+        plots.save(figure, tmp_path / name)
+    starts = {path.name: path.read_bytes()[1:4] for path in tmp_path.iterdir()}
+    assert starts == {"name.png": b"PNG", "rate-0.01.png": b"PNG", "page.PDF": b"PDF"}
+    with pytest.raises(nn.BackpropError, match="did you mean 'png'"):
+        plots.save(figure, tmp_path / "name.pgn")
