@@ -24,7 +24,7 @@ def pencil(out: Path) -> None:
 def healthy(out: Path) -> None:
     bp = BackPropagation([784, 20, 20, 10], seed=0)
     bp.sgd(epochs=10, verbose=0)
-    plots.save(plots.network(bp, bp.testX[9], bp.testY[9]), out / "backpropagation.png", 120)
+    plots.save(plots.network(bp, bp.testX[0], bp.testY[0]), out / "backpropagation.png", 120)
     plots.save(plots.weights(bp), out / "weights.png", DPI)
     plots.save(plots.mistakes(bp), out / "mistakes.png", DPI)
     plots.save(plots.saliency(bp), out / "saliency.png", DPI)
@@ -45,7 +45,7 @@ def spirals(out: Path) -> None:
     x, y = backprop.toy_data("spirals")
     model = Sequential([Dense(16, "relu"), Dense(16, "relu"), Dense(2, "softmax")], seed=0)
     model.compile(backprop.Adam(0.01), "sparse_categorical_crossentropy")
-    model.fit(x, y, epochs=60, verbose=0, callbacks=[Recorder()])
+    model.fit(x, y, epochs=25, verbose=0, callbacks=[Recorder()])
     plots.save(plots.boundary_animation(model, x, y), out / "spirals.gif", 80)
     plots.save(plots.loss_landscape(model, x, y), out / "landscape.png", DPI)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from backprop.cli import flags
 from backprop.insight import diagnose
 from backprop.io.writing import check_folder
 from backprop.keras.sequential import load_model
@@ -15,8 +16,9 @@ from backprop.workflows.scoring import load_examples
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a saved model")
-    add("data", nargs="?", metavar="DATA", help="examples, as for evaluate (default: Fashion-MNIST)")
+    add("data", nargs="?", metavar="DATA", help=flags.DATA_HELP)
     add("--target", metavar="COLUMN", help="the right answers (default: the column that the model learnt)")
+    flags.add_decimal_flag(add)
     add("--out", type=Path, default=Path("out/inspect"), metavar="DIR", help="for the pictures (%(default)s)")
 
 
@@ -24,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     model = load_model(args.model)
     check_folder(args.out)
     gallery.check(model, args.out)
-    x, y = load_examples(model, args.data, args.target)
+    x, y = load_examples(model, args.data, args.target, decimal=args.decimal)
     assert y is not None
     print(diagnose(model, x, y), flush=True)
     print(f"\npictures in {args.out}:", ", ".join(gallery.write(model, x, y, args.out)))

@@ -22,7 +22,7 @@ def gradient_check(model: Any, x: ArrayLike, y: ArrayLike) -> GradientReport:
     if hasattr(model, "objective"):
         x = model.inputs(x)  # which builds the model, if it is not yet built
         objective = model.objective()
-        return check_network(model.network, objective, objective.examples(x, y))
+        return check_network(model.network, objective, objective.examples(x, model.data_info.targets(y)))
 
     view = view_of(model)
     assert isinstance(view, ClassView)

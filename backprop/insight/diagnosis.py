@@ -72,7 +72,7 @@ class Diagnosis:
     layers: list[LayerHealth]
     findings: list[Finding]
     rows: int  # how many examples were looked at
-    loss: float
+    loss: float  # as training logs it, without any penalty on the weights
     accuracy: float | None  # None for regression
 
     def __repr__(self) -> str:

@@ -19,6 +19,7 @@ from backprop.engine.losses import (
 from backprop.insight.equations import Equation, Term, as_latex, as_text
 from backprop.insight.models import view_of
 from backprop.insight.traces import LayerTrace, Trace
+from backprop.io.data_info import DataInfo
 
 _WIDEST_IN_FULL = 6
 _MOST_OUTPUTS_LISTED = 10
@@ -31,7 +32,8 @@ class Explanation:
     `a`, `z`, `delta`, `dw` and `db`, where layer 0 is the input and has only an `a`; and in `loss`.
     """
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, info: DataInfo) -> None:
+        self._info = info
         self._trace, layers, nothing = trace, trace.layers, np.zeros(0)
         self.loss = trace.loss
         self.a = [trace.inputs[0], *(layer.a[0] for layer in layers)]
@@ -51,7 +53,9 @@ class Explanation:
     def _sections(self) -> dict[str, list[Equation]]:
         return {
             "Forward: each layer's values, from those of the layer before": list(self._forward()),
-            "The loss": [self._loss()],
+            "The loss" + ": y is the target in standard units" * bool(self._info.target_scaling): [
+                self._loss()
+            ],
             "Backward: delta is dC/dz, from the delta of the layer after": list(self._backward()),
             "The gradients: a step subtracts them from w and b, times the learning rate": list(
                 self._gradients()
@@ -59,14 +63,8 @@ class Explanation:
         }
 
     def _forward(self) -> Iterator[Equation]:
-        x, a, z = self._trace.x[0].ravel(), self.a, self.z
-        shifts = (("x", 0), ("x - 0.5", 0.5))
-        known = (
-            text
-            for text, by in shifts
-            if x.size == a[0].size and np.allclose(x - by, a[0].ravel(), atol=1e-6)
-        )
-        yield Equation("a[0]", next(known, "rescaled(x)"), [], a[0])
+        a, z = self.a, self.z
+        yield Equation("a[0]", self._input_formula(), [], a[0])
         for l, layer in self._layers.items():
             if layer.kind == "Dense":
                 yield Equation(
@@ -78,6 +76,14 @@ class Explanation:
             for step in layer.steps:
                 formula = f"{step}({formula})"
             yield Equation(f"a[{l}]", formula, [], a[l], self._listed(l))
+
+    def _input_formula(self) -> str:
+        x, inputs = self._trace.x.ravel(), self.a[0].ravel()
+        name = "standardised(x)" if self._info.scaling else "x"
+        for formula, values in ((name, x), (f"{name} - 0.5", x - 0.5)):
+            if x.size == inputs.size and np.allclose(values, inputs, atol=1e-6):
+                return formula
+        return f"rescaled({name})"
 
     def _listed(self, l: int) -> bool:
         return l == self._last and self.a[l].size <= _MOST_OUTPUTS_LISTED
@@ -157,4 +163,4 @@ def explain(model: Any, x: ArrayLike, y: ArrayLike) -> Explanation:
     as it was. A class in y may be its number or one-hot.
     """
     view = view_of(model)
-    return Explanation(view.trace(*view.one_example(x, y)))
+    return Explanation(view.trace(*view.one_example(x, y)), view.info)

@@ -29,9 +29,8 @@ class SequentialView(View):
         self._model, architecture = model, model.network.architecture
         self.info = model.data_info
         self.input_shape, self.width = architecture.shapes[0], math.prod(architecture.shapes[-1])
-        self.cost = 2 * architecture.largest_product + _COST_OF_A_VALUE * sum(
-            map(math.prod, architecture.shapes[1:])
-        )
+        values = sum(map(math.prod, architecture.shapes[1:]))
+        self.cost = 2 * architecture.largest_product + _COST_OF_A_VALUE * values
         dtype = np.float64 if self.cost <= _COSTLIEST_IN_FLOAT64 else model.network.dtype
         self._network = Network(architecture, dtype).copy_from(model.network)
         self.theta, self.state = self._network.theta, self._network.state
@@ -81,9 +80,8 @@ class SequentialView(View):
     def loss(self, x: Array, targets: Array) -> float:
         objective = self._objective
         with np.errstate(all="ignore"):
-            return float(
-                objective.loss.value(self._network.predict(x, depth=objective.depth), targets).mean()
-            )
+            outputs = self._network.predict(x, depth=objective.depth).reshape(len(x), -1)
+            return float(objective.loss.value(outputs, targets).mean())
 
     def trace(self, x: Array, targets: Array, as_in_training: bool = False) -> Trace:
         objective, network, steps = self._objective, self._network, self._steps
@@ -98,16 +96,18 @@ class SequentialView(View):
                 values.append(step.forward(values[-1], work))
             self.state[...] = state  # in training, batch normalisation moves its averages
 
-            slopes = [objective.loss.gradient(values[objective.depth], targets)]  # dC by each of the values
+            outputs = values[objective.depth].reshape(len(x), -1)
+            loss = float(objective.loss.value(outputs, targets).mean())
+            # dC by each of the values, from the last to the first
+            gradients = [objective.loss.gradient(outputs, targets).reshape(values[objective.depth].shape)]
             for i in reversed(range(objective.depth)):
-                slopes.insert(0, steps[i].backward(values[i], values[i + 1], slopes[0], works[i]))
-            loss = float(objective.loss.value(values[objective.depth], targets).mean())
+                gradients.insert(0, steps[i].backward(values[i], values[i + 1], gradients[0], works[i]))
 
             layers = [
-                _layer(steps[start:stop], works[start], values[start + 1 : stop + 1], slopes[start + 1])
+                _layer(steps[start:stop], works[start], values[start + 1 : stop + 1], gradients[start + 1])
                 for start, stop in zip(self._starts, [*self._starts[1:], len(steps)])
             ]
-        return Trace(x, values[self._starts[0]], layers, targets, loss, objective.loss, dx=slopes[0])
+        return Trace(x, values[self._starts[0]], layers, targets, loss, objective.loss, dx=gradients[0])
 
 
 def _layer(steps: list[Layer], work: Workspace, values: list[Array], delta: Array) -> LayerTrace:

@@ -65,8 +65,8 @@ class View:
         return x
 
     def examples(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
-        """The inputs, and their targets (rows, width). Classes may be given as numbers or one-hot."""
-        x, y = self.inputs(x), np.atleast_1d(as_numbers("y", y))
+        """The inputs, and their targets (rows, width). Classes may be numbers, labels or one-hot."""
+        x, y = self.inputs(x), as_numbers("y", self.info.targets(y if np.ndim(y) else [y]))
         if len(x) == 1 and y.size == self.width:
             y = y.reshape(1, -1)
         if len(x) != len(y):

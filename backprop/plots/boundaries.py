@@ -76,25 +76,24 @@ class _Plane:
         self.axes, self.view = axes, view
         self.x, self.targets = view.sample(x, y, passes=1, most=_MOST_POINTS)
         self.truth = view.by_class(self.targets).argmax(axis=1)
-        classes = view.classes or 0
-        self.colours = to_rgba_array(
-            COLOURS[:6] if classes <= 6 else colormaps["tab20"](np.arange(20) * 7 % 20)
-        )
-        self.colours = self.colours[np.arange(classes) % len(self.colours), :3]
+        palette = COLOURS[:6] if len(view.class_names) <= 6 else colormaps["tab20"](np.arange(20) * 7 % 20)
+        self.colours = np.resize(to_rgba_array(palette)[:, :3], (len(view.class_names), 3))
 
         low, high = self.x.min(axis=0).astype(float), self.x.max(axis=0).astype(float)
         margin = np.where(high > low, 0.08 * (high - low), 1)
         side = int(np.clip(np.sqrt(view.rows_in_time(frames)), 40, 200))
-        self.grid = np.meshgrid(*np.linspace(low - margin, high + margin, side).T)
-        extent = (*self.grid[0][0, [0, -1]], *self.grid[1][[0, -1], 0])
+        ticks, points = np.linspace(low - margin, high + margin, side), self.x
+        self.inputs = np.stack(np.meshgrid(*ticks.T), axis=2).reshape(-1, 2)
+        if scaling := view.info.scaling:  # the axes are in the table's own units
+            ticks, points = scaling.undo(ticks), scaling.undo(points)
+        self.grid, extent = np.meshgrid(*ticks.T), tuple(ticks[[0, -1]].T.flat)
         blank = np.ones((side, side, 3))
         self.shading = axes.imshow(
             blank, origin="lower", extent=extent, aspect="auto", interpolation="bilinear"
         )
+        look: Any = {"markersize": 4.5, "markeredgecolor": "white", "markeredgewidth": 0.5}
         self.points = [
-            axes.plot(
-                *self.x[self.truth == c].T, _MARKERS[c % 6], color=colour, ms=4.5, mec="white", mew=0.5
-            )[0]
+            axes.plot(*points[self.truth == c].T, _MARKERS[c % len(_MARKERS)], color=colour, **look)[0]
             for c, colour in enumerate(self.colours)
         ]
         columns = view.info.columns or ()
@@ -104,7 +103,7 @@ class _Plane:
 
     def draw(self, heading: str = "") -> None:
         view, axes = self.view, self.axes
-        p = view.by_class(view.outputs(np.column_stack([values.ravel() for values in self.grid])))
+        p = view.by_class(view.outputs(self.inputs))
         p = np.nan_to_num(p).reshape(*self.grid[0].shape, -1)
         chosen, (second, first) = p.argmax(axis=2), np.moveaxis(np.sort(p)[..., -2:], 2, 0)
         strength = 0.06 + 0.34 * np.clip(first - second, 0, 1)

@@ -115,7 +115,7 @@ def confusion_matrix(
     axes.imshow(colormaps["Blues"](shade, bytes=True))
     axes.set(xlabel="predicted class", ylabel="true class")
     if named:
-        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if class_names else {}
+        slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if class_names else {}
         axes.set_xticks(range(classes), names, **slanted)
         axes.set_yticks(range(classes), names)
     if classes <= _MOST_NUMBERED_CLASSES:

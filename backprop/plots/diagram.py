@@ -68,7 +68,7 @@ def network(model: Any, x: ArrayLike, y: ArrayLike) -> Figure:
     textbook = all(layer.is_plain for layer in trace.layers)
     sheet.head(first, f"Forward: values, to a loss of {trace.loss:.3g}", _FORWARD * textbook, "-|>")
     sheet.head(second, "Backward: the loss's gradients", _BACKWARD * textbook, "<|-")
-    answers, errors = _notes(view, trace, forward[-1].shown, sheet)
+    answers, errors = ([], []) if forward[-1].has_pictures else _notes(view, trace, forward[-1].shown, sheet)
     sheet.draw(first, forward, answers, backward=False)
     sheet.draw(second, backward, errors, backward=True)
     figure.text(0.5, 0.1 / figure.get_figheight(), _KEY, ha="center", fontsize=9, color=FAINT)
@@ -89,7 +89,9 @@ def _columns(view: View, trace: Trace, backward: bool) -> list[_Column]:
             caption += f"\n{len(layer.w)} maps of {len(values)}×{values.shape[1]}"
             columns.append(_Column(shown, len(layer.w), pictures, caption))
             continue
-        shown = _chosen(np.abs(activity.ravel()) + (np.abs(trace.targets[0]) if is_output else 0))
+        shown = _chosen(
+            np.abs(activity.ravel()) + (np.abs(trace.targets[0]) if is_output and view.classes else 0)
+        )
         caption += f"\n{len(shown)} of {activity.size} units" * (len(shown) < activity.size)
         column = _Column(shown, activity.size, values.ravel()[shown], caption)
         if not before.has_pictures and layer.w.shape == (column.units, before.units):
@@ -139,7 +141,9 @@ class _Sheet:
 
     def __init__(self, columns: list[_Column]) -> None:
         self.labelled = all(c.units <= _WIDEST_LABELLED and not c.has_pictures for c in columns)
-        gap, pitch, self.radius, self.font = (2.3, 1.15, 0.3, 10) if self.labelled else (1.55, 0.5, 0.22, 7.5)
+        gap, pitch = (2.3, 1.15) if self.labelled else (1.55, 0.5)
+        self.radius = 0.3 if self.labelled else 0.22
+        self.font = 10 if self.labelled else 7.5
         pitches = [0.9 if column.has_pictures else pitch for column in columns]
         slots = [len(column.shown) + 0.6 * (len(column.shown) < column.units) for column in columns]
         tall = max(count * each for count, each in zip(slots, pitches))
@@ -204,7 +208,7 @@ class _Sheet:
         drawn.set_alpha(0.6 + 0.3 * strength if self.labelled else 0.12 + 0.8 * strength)
         axes.add_collection(drawn)
         if self.labelled:
-            box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none"}
+            box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": "none"}
             for (start, end), value in zip(lines, weights.ravel()):
                 x, y = start + 0.27 * (end - start)
                 axes.text(x, y, self.number(value), ha="center", va="center", fontsize=9.5, bbox=box)

@@ -75,7 +75,8 @@ def loss_landscape(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorder | 
 
 def _round_losses(floor: float, ceiling: float) -> dict[float, str]:
     """Round numbers whose logarithms are within these: each one's logarithm, and its label."""
-    locator = LogLocator(subs=(1, 3)) if ceiling - floor > 1 else MaxNLocator(5)
+    decades = ceiling - floor
+    locator = MaxNLocator(5) if decades < 1 else LogLocator(subs=(1, 3) if decades < 2.5 else (1,))
     losses = [
         loss for loss in locator.tick_values(10**floor, 10**ceiling) if 10**floor <= loss <= 10**ceiling
     ]

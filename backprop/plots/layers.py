@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
@@ -19,7 +19,7 @@ from backprop.errors import whole_number
 from backprop.insight.diagnosis import LayerHealth, measure
 from backprop.insight.models import view_of
 from backprop.insight.recording import Recorder, recorded, replay
-from backprop.plots.style import COLOURS, FAINT, SIGNED, new_figure, shortened, tidy
+from backprop.plots.style import COLOURS, SIGNED, new_figure, shortened, tidy
 from backprop.plots.tiles import as_signed, tiles
 
 _MOST_EPOCHS = 25
@@ -67,22 +67,9 @@ def _by_layer(axes: Axes, layers: list[LayerHealth], ylabel: str, title: str) ->
 
 def _draw_sizes(axes: Axes, layers: list[LayerHealth]) -> None:
     numbers = _by_layer(axes, layers, "size (norm)", "Gradients, coming back from the right")
-    delta, gradient = np.transpose([(layer.delta, layer.gradient) for layer in layers])
-    axes.plot(numbers, _drawable(delta), "o-", label="δ, for one example")
-    axes.plot(numbers, _drawable(gradient), "s--", markersize=5, label="dw, for the batch")
-    _log_scale(axes, np.append(delta, gradient))
-    for number, size in zip(numbers, delta):
-        if not 0 < size < math.inf:  # a log scale has no place for it
-            word = "zero" if size == 0 else "overflow"
-            axes.text(
-                number,
-                0.03,
-                word,
-                transform=axes.get_xaxis_transform(),
-                ha="center",
-                rotation=90,
-                color=FAINT,
-            )
+    delta, gradient = _log_scale(axes, np.array([(layer.delta, layer.gradient) for layer in layers])).T
+    axes.plot(numbers, delta, "o-", label="δ, for one example")
+    axes.plot(numbers, gradient, "s--", markersize=4, label="dw, for the batch")
     axes.legend(frameon=False)
 
 
@@ -101,28 +88,30 @@ def _draw_stuck(axes: Axes, layers: list[LayerHealth]) -> None:
 
 def _draw_epochs(axes: Axes, history: dict[int, list[LayerHealth]]) -> None:
     tidy(axes, "epoch", "size of δ").set_title("Each layer's gradient during training")
-    sizes = np.array([[layer.delta for layer in layers] for layers in history.values()])
+    sizes = _log_scale(axes, np.array([[layer.delta for layer in layers] for layers in history.values()]))
     shades = ScalarMappable(Normalize(1, 1.12 * sizes.shape[1]), colormaps["viridis"])
     for number in range(sizes.shape[1], 0, -1):
         colour = shades.to_rgba(np.array(number))
-        axes.plot(list(history), _drawable(sizes[:, number - 1]), ".-", color=colour, label=str(number))
-    _log_scale(axes, sizes)
+        axes.plot(list(history), sizes[:, number - 1], ".-", color=colour, label=str(number))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     named = axes.lines[:: -(-len(axes.lines) // 10)]
     axes.legend(handles=named, title="layer", frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def _drawable(sizes: Array) -> Array:
-    return np.where((sizes > 0) & (sizes < np.inf), sizes, np.nan)
-
-
-def _log_scale(axes: Axes, sizes: Array) -> None:
-    powers = np.log10(sizes[~np.isnan(_drawable(sizes))])
-    low, high = (powers.min(), powers.max()) if powers.size else (0, 0)
-    spare = max(0.08 * (high - low), (_FEWEST_DECADES - (high - low)) / 2)
-    axes.set_ylim(10 ** max(low - spare, -300), 10 ** min(high + spare, 300))
-    axes.set_yscale("log")
-    axes.yaxis.set_minor_locator(NullLocator())
+def _log_scale(axes: Axes, sizes: Array) -> Array:
+    """Label the y axis in powers of ten, and return the sizes' heights on it. 0 and ∞ get a place too."""
+    with np.errstate(divide="ignore"):
+        powers = np.log10(sizes)
+    finite = powers[np.isfinite(powers)] if np.isfinite(powers).any() else np.zeros(1)
+    spare = max(0, _FEWEST_DECADES - np.ptp(finite)) / 2
+    low, high = finite.min() - spare, finite.max() + spare
+    gap, steps = 0.15 * (high - low), MaxNLocator(7, integer=True).tick_values(low, high)
+    ticks = {power: f"$10^{{{int(power)}}}$" for power in steps if low - gap / 3 <= power <= high + gap / 3}
+    heights: Array = np.nan_to_num(powers, neginf=low - gap, posinf=high + gap, nan=high + gap)
+    ticks |= {height: name for height, name in ((low - gap, "0"), (high + gap, "∞")) if height in heights}
+    axes.set_yticks(list(ticks), list(ticks.values()))
+    axes.set_ylim(min(low, heights.min()) - gap / 2, max(high, heights.max()) + gap / 2)
+    return heights
 
 
 def weights(model: Any, count: int = 40) -> Figure:

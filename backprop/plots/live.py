@@ -6,8 +6,8 @@ import time
 
 from matplotlib import pyplot
 
+from backprop.engine.arrays import Logs
 from backprop.engine.callbacks import Callback
-from backprop.engine.objective import Logs
 from backprop.errors import BackpropError
 from backprop.plots.classification import training_panel
 from backprop.plots.examples import predictions

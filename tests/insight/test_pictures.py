@@ -99,7 +99,7 @@ def test_a_recorder_follows_the_training_and_the_pictures_find_it(tmp_path):
     assert [snapshot.epoch for snapshot in recorder.snapshots] == [0, 1, 2, 3]
     start, end = (nn.diagnose(each, X, Y).layers[1].delta for each in (trained(0, nn.Recorder()), model))
     last_layer = plots.gradient_flow(model, X, Y).axes[-1].lines[0]
-    assert_allclose(last_layer.get_ydata()[[0, -1]], [start, end])
+    assert_allclose(10 ** last_layer.get_ydata()[[0, -1]], [start, end])
     with Image.open(plots.save(plots.boundary_animation(model, X, Y), tmp_path / "moons")) as gif:
         assert (gif.format, gif.n_frames) == ("GIF", 4)
     assert plots.save(plots.loss_landscape(model, X, Y), tmp_path / "landscape").stat().st_size
