@@ -130,10 +130,10 @@ def saliency(
 
 
 def _runner_up(p: Array, row: int) -> int:
-    """The second choice. Where the model is sure that is noise, so those with the same answer have a say."""
-    votes = p[row] + p[p.argmax(axis=1) == p[row].argmax()].mean(axis=0)
-    votes[p[row].argmax()] = -np.inf
-    return int(votes.argmax())
+    """The second choice. Where the model is sure that is noise, so all rows with its answer decide."""
+    first = p[row].argmax()
+    votes = p[row] if np.sort(p[row])[-2] > 0.05 else p[p.argmax(axis=1) == first].mean(axis=0)
+    return int(np.argsort(votes)[-2])
 
 
 def _examples(
