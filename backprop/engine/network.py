@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike, DTypeLike
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Shape, as_rows, buffer, require_finite
 from backprop.engine.chain import Chain
-from backprop.engine.layers.base import Workspace
+from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.layers.reshaping import Flatten
 from backprop.engine.tuning.chunks import for_each, shared_product
+from backprop.engine.tuning.elementwise import in_chunks
 from backprop.engine.tuning.threads import blas_threads_for, one_blas_thread
 from backprop.errors import BackpropError, whole_number
 
@@ -143,16 +144,18 @@ class Pass(Chain):
         needs_dx: bool = False,
         flat: bool = False,
     ) -> None:
-        works, shapes = network.workspaces()[:depth], network.architecture.shapes
-        steps = list(zip(network.architecture.steps, works))
-        if flat and len(shapes[len(works)]) > 1:
-            steps.append((Flatten(), Workspace()))
-        super().__init__(steps, needs_dx)
-        for work, x_shape, y_shape in zip(works, shapes, shapes[1:]):
-            # Before the first parameter, all the models of a stack compute the same thing.
-            stack = network.stack if work.needs_dx or work.params else ()
+        architecture, shapes = network.architecture, network.architecture.shapes
+        self.works = network.workspaces()[:depth]
+        steps: list[tuple[Layer, Workspace]] = []
+        stack: Shape = ()  # before the first parameter, all the models of a stack compute the same thing
+        for step, work, x_shape, y_shape in zip(architecture.steps, self.works, shapes, shapes[1:]):
+            stack = network.stack if work.params else stack
             work.allocate((rows, *x_shape), (rows, *y_shape), network.dtype, stack)
-            if network.architecture.uses_threads:
-                work.matmul = shared_product
             if rng is not None:
                 work.training, work.rng = True, rng
+            if architecture.uses_threads:
+                step, work.matmul = in_chunks(step, work), shared_product
+            steps.append((step, work))
+        if flat and len(shapes[len(steps)]) > 1:
+            steps.append((Flatten(), Workspace()))
+        super().__init__(steps, needs_dx)

@@ -62,7 +62,8 @@ class Trainer:
         mix = shuffle and batch_size < rows  # the order within a single batch is immaterial
         loop = Loop(self if model is None else model, callbacks, epochs, initial_epoch)
         batches = Batches(network, objective, self.stepper, data, batch_size, rng)
-        watch, statistics = self._watch(data), Statistics(network, data.x, batch_size)
+        statistics = Statistics(network, data.x, batch_size, 0 if initial_epoch else self.stepper.steps)
+        watch = self._watch(data)
         relus = [i for i, step in enumerate(network.architecture.steps) if isinstance(step, ReLU)]
 
         with network.threads(batch_size), loop:

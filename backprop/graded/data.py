@@ -9,6 +9,7 @@ import numpy as np
 from backprop.engine.arrays import Array, as_numbers, float_type
 from backprop.engine.losses import one_hot
 from backprop.errors import BackpropError
+from backprop.io.classes import MAX_CLASSES
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset, Source, load_idx_folder
 
@@ -69,6 +70,15 @@ def open_data(source: Source) -> CourseData:
         if len(source) != 4:
             raise BackpropError("data must be a folder or four arrays: (trainX, trainY, testX, testY)")
         train_x, train_y, test_x, test_y = (as_numbers("data", array).copy() for array in source)
+        if all(y.ndim == 1 and y.dtype.kind in "biu" and y.min(initial=0) >= 0 for y in (train_y, test_y)):
+            classes = 1 + int(max(train_y.max(initial=0), test_y.max(initial=0)))
+            if classes > MAX_CLASSES:
+                raise BackpropError(
+                    f"the labels run up to {classes - 1:,}; the limit is {MAX_CLASSES} classes"
+                )
+            train_y, test_y = (
+                one_hot(y.astype(np.intp), classes).astype(np.float32) for y in (train_y, test_y)
+            )
         return CourseData(Dataset(train_x, train_y, test_x, test_y), DataInfo())
     data = source if isinstance(source, Dataset) else load_idx_folder(source)  # type: ignore[arg-type]
     if data.labels is None:

@@ -413,7 +413,7 @@ def test_whole_numbers_are_pixels_only_where_the_data_are_byte_images():
 
     for dtype in (np.int64, np.uint8, bool):
         x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], dtype), np.eye(2)[[0, 1, 1, 0]]
-        xor = BackPropagation([2, 8, 2], seed=0, data=(x, y, x, y))
+        xor = BackPropagation([2, 8, 2], seed=0, data=(x, [0, 1, 1, 0]) * 2)
         xor.sgd(4, 1.0, 200, verbose=0)
         assert (xor.evaluate(x, y, 4), xor.predict([0, 1]), xor.a[0].tolist()) == (1, 1, [-0.5, 0.5])
 
