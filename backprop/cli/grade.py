@@ -10,19 +10,20 @@ from pathlib import Path
 
 from backprop.course import feedback
 from backprop.course.grading import Policy, grade_all
-from backprop.course.marks import TOPICS, Grade
+from backprop.course.marks import ADVICE, Grade
 from backprop.course.submissions import find_submissions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "This runs the submissions' code with your permissions. It is not a security sandbox."
+    advice = [kind.word for kind in ADVICE]
     add = parser.add_argument
     add("paths", metavar="PATH", nargs="+", help="a Python file, a tarball, a solution, or a folder of these")
     add("--out", metavar="DIR", type=Path, help="write grades.csv, and each one's feedback and results.json")
     add("--jobs", metavar="N", type=int, help="submissions to mark at once (default: one a core)")
-    add("--count", action="append", choices=TOPICS, help="make this advice cost marks; may be repeated")
+    add("--count", action="append", choices=advice, help="make this advice cost marks; may be repeated")
     add(
-        "--strict", dest="count", action="store_const", const=[*TOPICS], help="make all four kinds cost marks"
+        "--strict", dest="count", action="store_const", const=advice, help="make all four kinds cost marks"
     )
     add("--seed", metavar="N", type=int, help="of the random inputs (default: drawn, and printed)")
     add("--timeout", metavar="S", type=float, help=f"processor seconds a check (default: {Policy.timeout})")
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the solutions are stopped too
-    given = {field.name: getattr(args, field.name) for field in fields(Policy)}
+    given = {field.name: getattr(args, field.name, None) for field in fields(Policy)}
     policy = Policy(**{name: value for name, value in given.items() if value is not None})
     submissions = find_submissions(args.paths, args.out)
     folders = feedback.prepare_folders(args.out, submissions) if args.out else []

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from backprop.course.marks import FULL_MARKS, PARTS, TASKS, Grade
+from backprop.course.marks import FREE, FULL_MARKS, PARTS, TASKS, Grade
 from backprop.errors import BackpropError
 from backprop.io.text import aligned
 from backprop.io.writing import write_csv, write_json, write_text
@@ -25,7 +25,10 @@ def _marks(task: int) -> float:
 
 
 def _notes(grade: Grade) -> list[str]:
-    return [printable(f"note: {note}") for note in grade.notes + grade.misnamed]
+    return [
+        printable(f"note: {note}")
+        for note in grade.notes + grade.misnamed + ([] if grade.findings else grade.doubts)
+    ]
 
 
 def _comments(grade: Grade, task: int) -> Iterator[str]:
@@ -35,12 +38,12 @@ def _comments(grade: Grade, task: int) -> Iterator[str]:
         if grade.findings and part.name not in grade.findings:
             yield f"-{left:g}: {part.name} was not marked; see the note"
         for finding in grade.findings.get(part.name, []):
-            if finding.counts(grade.counted):
+            if finding.counts(grade.waived):
                 cost = min(finding.cost, left)
                 left -= cost
                 label = f"-{cost:g}" if cost else "also"
             else:
-                label = f"advice ({finding.topic})" if finding.topic else "advice"
+                label = "advice" if finding.kind in FREE else f"advice ({finding.kind.word})"
             yield printable(f"{label}: {finding.text}")
 
 
@@ -59,7 +62,6 @@ def report(grade: Grade) -> str:
         for task, title in TASKS.items():
             lines.append(f"  Task {task}, {title}: {grade.task(task):g} / {_marks(task):g}")
             lines += [wrapped(comment, 4) for comment in _comments(grade, task)]
-        lines.append(f"  (--seed {grade.seed} repeats these inputs)")
     return "\n".join(lines)
 
 

@@ -2,39 +2,35 @@
 
 from __future__ import annotations
 
+import functools
 import gzip
-import json
-import math
 import os
 import shutil
-import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from backprop.course.hosting.process import host, last_words
-from backprop.course.marks import PARTS, TOPICS, Finding, Grade
+from backprop.course.examiner.examine import examine
+from backprop.course.examiner.student import EXAMPLES, SMALL_SIZE, repeated
+from backprop.course.hosting.process import HostError, Job, ProcessEnded, run
+from backprop.course.marks import ADVICE, GRADER_FAILED, KINDS, NEEDS_REVIEW, NOT_MARKED, Grade, Kind
 from backprop.course.rules import DATA_FILES
 from backprop.course.staging import stage
-from backprop.errors import BackpropError, real_number, unknown, whole_number
+from backprop.engine.arrays import Array
+from backprop.engine.tuning.threads import job_count
+from backprop.errors import BackpropError, look_up, real_number, whole_number
 from backprop.io.datasets import bundled_folder
-from backprop.io.idx import write_idx
-from backprop.workflows.defaults import job_count, new_seed
 
-SMALL_DATA_ROWS = 1000  # the skeleton's `evaluate` samples this many
 MAX_RESTARTS = 8
 STEPS_ALLOWED = 60  # a whole submission may take as long as this many steps that run out of time
-
-
-_EXAMINER = "backprop.course.examiner.examine"
+_FIRST_IMAGES = 1000  # to choose from; unzipping them all would take as long as marking a solution
 
 
 @dataclass(frozen=True)
@@ -42,120 +38,106 @@ class Policy:
     """How to mark. Each field is the flag of the same name."""
 
     count: Collection[str] = ()  # the kinds of advice that cost marks
-    seed: int = field(default_factory=new_seed)
+    seed: int = 0
     timeout: float = 5  # seconds of processor time, for each step
     memory: int = 3072  # MB
+    waive: Collection[str] = ()  # the kinds of fault that cost nothing
 
     def __post_init__(self) -> None:
-        for topic in self.count:
-            if topic not in TOPICS:
-                raise unknown("kind of advice", topic, TOPICS)
+        for word in (*self.count, *self.waive):
+            look_up("kind of finding", word, KINDS)
         whole_number("seed", self.seed, 0)
         real_number("timeout", self.timeout, 0.1, 3600)
         real_number("memory, in MB,", self.memory, 512, 2**30)
 
-
-def grade_all(
-    submissions: Sequence[str], policy: Policy | None = None, jobs: int | None = None
-) -> Generator[Grade, None, None]:
-    """The grade of each submission (a Python file, a tarball or a folder), in order.
-
-    They are marked `jobs` at a time; by default, one for each core.
-    """
-    jobs = job_count(jobs)
-    with _scratch() as data:
-        _write_small_data(data)
-        marker = _Marker(policy or Policy(), data)
-        pool = ThreadPoolExecutor(jobs)
-        try:
-            yield from pool.map(marker.grade, submissions)
-        finally:
-            marker.stop.set()
-            pool.shutdown(cancel_futures=True)
+    @property
+    def waived(self) -> set[Kind]:
+        return {kind for kind in ADVICE if kind.word not in self.count} | {KINDS[word] for word in self.waive}
 
 
 def grade(submission: str | os.PathLike[str], policy: Policy | None = None) -> Grade:
-    """The grade of one submission."""
-    (result,) = grade_all([os.fspath(submission)], policy, jobs=1)
-    return result
+    """The grade of one submission: a Python file, an archive or a folder."""
+    return Grader(policy or Policy()).grade(os.fspath(submission))
 
 
-def _write_small_data(folder: Path) -> None:
-    """The first rows of Fashion-MNIST. Unzipping all of it would take as long as marking a solution."""
-    for name in DATA_FILES:
-        shape = (SMALL_DATA_ROWS, 28, 28) if "images" in name else (SMALL_DATA_ROWS,)
-        with gzip.open(bundled_folder() / name) as stream:
-            stream.seek(4 + 4 * len(shape))  # past the header
-            write_idx(folder / name, np.frombuffer(stream.read(math.prod(shape)), np.uint8).reshape(shape))
+def grade_all(
+    submissions: Sequence[str], policy: Policy, jobs: int | None = None
+) -> Generator[Grade, None, None]:
+    """The grade of each submission, in order. They are marked `jobs` at a time; by default, one a core."""
+    grader, pool = Grader(policy), ThreadPoolExecutor(job_count(jobs))
+    try:
+        yield from pool.map(grader.grade, submissions)
+    finally:
+        grader.stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+class Grader:
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.stop = threading.Event()
+
+    def grade(self, submission: str) -> Grade:
+        try:
+            result = self._examine(submission)
+        except (HostError, OSError) as error:
+            result = Grade(submission, GRADER_FAILED, doubts=[str(error)])
+        except BackpropError as error:
+            result = Grade(submission, NOT_MARKED, doubts=[str(error)])
+        return replace(result, submission=submission, waived=self.policy.waived)
+
+    def _examine(self, submission: str) -> Grade:
+        """If a step kills the process, start again, failing that step unrun."""
+        policy, fatal = self.policy, dict[str, str]()
+        deadline = time.monotonic() + STEPS_ALLOWED * policy.timeout
+        images, labels = _examples(policy.seed)
+        task = functools.partial(examine, images, labels, policy.seed)
+        data = repeated(images, labels, SMALL_SIZE)
+
+        def should_stop() -> bool:
+            return self.stop.is_set() or time.monotonic() > deadline
+
+        while True:
+            with scratch_folder() as folder:
+                notes: list[str] = []
+                script = stage(Path(submission), folder, notes)
+                job = Job(task, folder, script, data, policy.seed, policy.timeout, policy.memory, True, fatal)
+                try:
+                    (result,) = map(Grade.from_json, run(job, should_stop))
+                except ProcessEnded as error:
+                    if should_stop() or error.step in fatal or len(fatal) == MAX_RESTARTS:
+                        doubt = (
+                            f"marking was abandoned at {error.step}: it keeps crashing or running out of time"
+                        )
+                        return Grade(submission, NEEDS_REVIEW, doubts=[doubt])
+                    fatal[error.step] = str(error)
+                    continue
+            result.notes[:0] = notes
+            result.doubts += [
+                each.text for found in result.findings.values() for each in found if each.for_review
+            ]
+            return replace(result, status=NEEDS_REVIEW) if result.doubts else result
+
+
+@functools.cache
+def _examples(seed: int) -> tuple[Array, Array]:
+    """A few images from Fashion-MNIST, with every class among them, and their labels."""
+    with gzip.open(bundled_folder() / DATA_FILES[0]) as file:
+        images = np.frombuffer(file.read(16 + 784 * _FIRST_IMAGES), np.uint8, offset=16).reshape(-1, 784)
+    with gzip.open(bundled_folder() / DATA_FILES[1]) as file:
+        labels = np.frombuffer(file.read(8 + _FIRST_IMAGES), np.uint8, offset=8)
+    rng = np.random.default_rng(seed)
+    classes = rng.permutation(10)
+    rows = [rng.permutation(np.flatnonzero(labels == label))[:2] for label in classes]
+    chosen = np.transpose(rows).ravel()[:EXAMPLES]
+    # A little noise, so that no pixel is the same in all of them: some divide by each pixel's spread.
+    return np.maximum(images[chosen], rng.integers(0, 8, (EXAMPLES, 784), np.uint8)), labels[chosen]
 
 
 @contextmanager
-def _scratch() -> Iterator[Path]:
+def scratch_folder() -> Iterator[Path]:
     folder = Path(tempfile.mkdtemp(prefix="backprop-grade-")).resolve()
     try:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-class _Marker:
-    def __init__(self, policy: Policy, data: Path) -> None:
-        self.policy = policy
-        self.data = data
-        self.stop = threading.Event()
-
-    def grade(self, submission: str) -> Grade:
-        """Examine a submission. If a step kills the process, start again, failing that step unrun."""
-        fatal: dict[str, str] = {}
-        deadline = time.monotonic() + STEPS_ALLOWED * self.policy.timeout
-        while True:
-            grade = Grade(submission, self.policy.seed, self.policy.count)
-            with _scratch() as scratch:
-                folder = scratch / "submission"
-                folder.mkdir()
-                try:
-                    script = stage(Path(submission), folder, self.data, grade.notes)
-                except (BackpropError, OSError) as error:
-                    grade.notes.append(f"not marked: {error}")
-                    return grade
-                status = self._examine(scratch, folder, script, fatal, deadline)
-                step = _read_results(scratch / "results", grade)
-                if step is None and status is not None:
-                    grade.notes.append(f"not marked: the examiner did not start: {last_words(scratch)}")
-            if len(grade.findings) == len(PARTS) or step is None:
-                return grade
-            if status is None or step in fatal or len(fatal) == MAX_RESTARTS:
-                grade.notes.append(
-                    f"marking was abandoned at {step}: it keeps crashing or running out of time"
-                )
-                return grade
-            fatal[step] = f"ended the Python process, or hung beyond interrupting (exit status {status})"
-
-    def _examine(
-        self, scratch: Path, folder: Path, script: Path, fatal: dict[str, str], deadline: float
-    ) -> int | None:
-        """Run the examiner. Returns its exit status, or None if it had to be stopped."""
-        places = {"folder": folder, "script": script, "results": scratch / "results"}
-        places |= {"small_data": self.data, "full_data": bundled_folder()}
-        job: dict[str, Any] = {name: str(path) for name, path in places.items()}
-        job |= {name: getattr(self.policy, name) for name in ("seed", "timeout", "memory")}
-        (scratch / "results").touch()
-        with host(_EXAMINER, {**job, "fatal": fatal}, scratch, subprocess.DEVNULL) as process:
-            while not self.stop.is_set() and time.monotonic() < deadline:
-                with suppress(subprocess.TimeoutExpired):
-                    return process.wait(0.1)
-        return None
-
-
-def _read_results(file: Path, grade: Grade) -> str | None:
-    """Fill in `grade` from the examiner's lines, and return the last step that it began."""
-    step = None
-    with suppress(OSError, ValueError):  # a killed process may leave half a line
-        for line in file.read_text(encoding="utf-8").splitlines():
-            event = json.loads(line)
-            step = event.get("step", step)
-            grade.notes += event.get("notes", [])
-            grade.misnamed += event.get("misnamed", [])
-            if "part" in event:
-                grade.findings[event["part"]] = [Finding(**finding) for finding in event["findings"]]
-    return step

@@ -60,7 +60,7 @@ def submit(
         pack(files, draft)
         result = grade(draft)
         result.submission = archive.name
-        problems += result.misnamed if result.findings else result.notes
+        problems += result.misnamed if result.findings else result.doubts
         if problems and not force:
             return HandIn(None, list(files), problems, result)
         with atomically(archive) as temporary:

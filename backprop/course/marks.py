@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from enum import Enum
+from typing import Any
 
 TASKS = {1: "softmax", 2: "forward", 3: "loss", 4: "backward", 5: "activations, prediction and training"}
 FULL_MARKS = 15.0
-
-# What the handout never asked for. It is advice, unless the marker says that it counts.
-TOPICS = ("overflow", "shapes", "mean", "phi")
+REPORT_MARKS = 10.0  # task 6, which a marker gives
 
 
 @dataclass(frozen=True)
@@ -34,42 +35,132 @@ PARTS = (
     Part("predict", 5, 0.5, "run forward on x and return the index of the likeliest class"),
     Part("predict_pct", 5, 0.5, "return class j's probability from the last forward pass"),
     Part("sgd", 5, 2.5, "for each mini-batch, average the examples' gradients and step against them"),
-    Part("script", 5, 0.5, "finish sgd, then run: python3 backprop-softmax.py"),
+    Part("script", 5, 0.5, "finish sgd, then run: python backprop-softmax.py"),
 )
+PART = {part.name: part for part in PARTS}
+TASK_MARKS = {task: sum(part.marks for part in PARTS if part.task == task) for task in TASKS}
+
+
+class Kind(Enum):
+    """What sort of thing a finding is. `--count` and `--waive` take the names, in lower case."""
+
+    OVERFLOW = "fails on extreme values"
+    SHAPES = "has layer sizes or depth hard-coded"
+    MEAN = "sums a batch's gradients instead of averaging them"
+    PHI = "names an activation instead of using phi"
+    SCALARS = "takes arrays but not single numbers"
+
+    UNFINISHED = "is not written yet"
+    SYNTAX = "has a syntax error"
+    CRASH = "crashes or never ends"
+    NAMES = "lacks one of the fixed names"
+    VALUE = "gives a wrong value"
+    INTEGERS = "fails on integers"
+    ARRAYS = "takes single numbers but not arrays"
+    OVERWRITES = "changes what it should leave alone"
+    SCALING = "gets pixels or labels of the wrong scale"
+    LOGITS = "applies the activation to the logits"
+    TWICE = "applies softmax a second time"
+    STORAGE = "does not keep a value for each layer"
+    LAYERS = "gives a layer no gradient"
+    DELTA = "gets a delta wrong"
+    GRADIENT = "gets dw or db wrong"
+    DERIVATIVE = "uses the derivative of another activation than forward's"
+    LAST = "learns from only the last example of a batch"
+    STEP = "takes a wrong step"
+    RESET = "does not reset its sums for each batch"
+    BATCHES = "does not use each example once in an epoch"
+    EPOCHS = "makes the wrong number of passes"
+    SHUFFLE = "does not reshuffle"
+    ARGUMENTS = "ignores an argument"
+    EVALUATE = "has a broken evaluate"
+    TRAINING = "does not start training"
+
+    NUMPY = "uses something that NumPy no longer allows"
+    UNDECIDED = "could not be judged"
+    REMARK = "draws a remark"
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
+
+
+# What the handout never asked for. It costs nothing, unless the marker says that it counts.
+ADVICE = Kind.OVERFLOW, Kind.SHAPES, Kind.MEAN, Kind.PHI, Kind.SCALARS
+FREE = Kind.NUMPY, Kind.UNDECIDED, Kind.REMARK  # these never cost marks
+KINDS = {kind.word: kind for kind in Kind if kind not in FREE}
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A fault with its evidence. By default it costs all of its part's marks; at no cost it is a remark."""
+    """A fault with its evidence. By default it costs all of its part's marks."""
 
+    kind: Kind
     text: str
     cost: float = FULL_MARKS
-    topic: str | None = None
+    for_review: bool = False  # the grader cannot be sure of it, so a marker should look
 
-    def counts(self, counted: Collection[str] = ()) -> bool:
-        return self.cost > 0 and (self.topic is None or self.topic in counted)
+    def counts(self, waived: Collection[Kind] = ADVICE) -> bool:
+        return self.kind not in FREE and self.kind not in waived
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether the code does not work as it stands, whatever that costs."""
+        return self.counts() or self.for_review
+
+    def as_json(self) -> dict[str, Any]:
+        return {**asdict(self), "kind": self.kind.name}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Finding:
+        return cls(**{**fields, "kind": Kind[fields["kind"]]})
 
 
-def cost_of(findings: Iterable[Finding], counted: Collection[str] = ()) -> float:
+def remark(text: str) -> Finding:
+    return Finding(Kind.REMARK, text, 0)
+
+
+def undecided(text: str, kind: Kind = Kind.UNDECIDED) -> Finding:
+    """The marks are given for now, and a marker is asked to look."""
+    return Finding(kind, text, 0, for_review=True)
+
+
+def cost_of(findings: Iterable[Finding], waived: Collection[Kind] = ADVICE) -> float:
     """The marks that these findings take away, before any cap."""
-    return sum(finding.cost for finding in findings if finding.counts(counted))
+    return sum(finding.cost for finding in findings if finding.counts(waived))
+
+
+def is_faulty(findings: Iterable[Finding]) -> bool:
+    return any(finding.is_fault for finding in findings)
+
+
+def rounded_up(marks: float) -> float:
+    """To half a mark."""
+    return math.ceil(2 * marks - 1e-9) / 2
+
+
+MARKED = "marked"
+NEEDS_REVIEW = "needs review"  # any marks are provisional
+NOT_MARKED = "not marked"  # the hand-in holds nothing that can be read as a solution
+GRADER_FAILED = "grader failed"  # through no fault of the hand-in's
 
 
 @dataclass
 class Grade:
-    """What was found in one submission. A part with no entry in `findings` was never reached, and gets 0."""
+    """What was found in one submission. If it could not be examined, `findings` is empty."""
 
     submission: str
-    seed: int
-    counted: Collection[str] = ()
-    findings: dict[str, list[Finding]] = field(default_factory=dict)
+    status: str = MARKED
+    waived: Collection[Kind] = ADVICE
+    findings: dict[str, list[Finding]] = field(default_factory=dict)  # by part
     notes: list[str] = field(default_factory=list)
     misnamed: list[str] = field(default_factory=list)  # departures from the fixed names and signatures
+    doubts: list[str] = field(default_factory=list)  # why it has no marks, or what a marker should check
 
     def score(self, part: Part) -> float:
         if part.name not in self.findings:
             return 0.0
-        return max(0.0, part.marks - cost_of(self.findings[part.name], self.counted))
+        return max(0.0, part.marks - cost_of(self.findings[part.name], self.waived))
 
     def task(self, number: int) -> float:
         return sum(self.score(part) for part in PARTS if part.task == number)
@@ -77,3 +168,15 @@ class Grade:
     @property
     def total(self) -> float:
         return sum(self.score(part) for part in PARTS)
+
+    def as_json(self) -> dict[str, Any]:
+        """All but `waived`, which is the marker's choice."""
+        findings = {part: [each.as_json() for each in found] for part, found in self.findings.items()}
+        return {name: value for name, value in vars(self).items() if name != "waived"} | {
+            "findings": findings
+        }
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Grade:
+        findings = {part: list(map(Finding.from_json, found)) for part, found in fields["findings"].items()}
+        return cls(**{**fields, "findings": findings})

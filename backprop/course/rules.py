@@ -6,7 +6,9 @@ SCRIPT = "backprop-softmax.py"
 HAND_IN = "cw1-2020-files"
 REPORT = "report.pdf"
 MAX_PAGES = 5
+UNANSWERED = "TO ANSWER:"  # how the draft of `backprop report` begins each question to the student
 FULL_SIZE = 60000  # training images
+USUAL_SHAPE = (784, 20, 20, 20, 10)
 
 DATA_FILES = (
     "train-images-idx3-ubyte.gz",
@@ -33,4 +35,8 @@ METHODS = {
     "evaluate": ["X", "Y", "N"],
     "sgd": ["batch_size", "epsilon", "epochs"],
 }
+ATTRIBUTES = frozenset(
+    {"trainX", "trainY", "testX", "testY", "L", "crossings", "w", "b", "z", "a", "delta", "dw", "db"}
+    | {"batch_a", "nabla_C_out", "phi", "phi_d", *METHODS}
+)
 KIT = Path(__file__).resolve().parent / "kit"  # what a teacher hands out, `fnn_utils.py` included

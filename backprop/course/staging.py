@@ -9,23 +9,21 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from backprop.course.hosting.source import read_source
 from backprop.course.rules import DATA_FILES, SCRIPT
 from backprop.course.submissions import ARCHIVES, OTHER_ARCHIVES, is_archive, walk
 from backprop.course.tarballs import MAX_BYTES, MAX_FILES, unpack
 from backprop.errors import BackpropError, listed
 
 MAX_SCRIPT_BYTES = 2**20
-_MAX_DATA_COPIES = 8
 
 
-def stage(submission: Path, folder: Path, data: Path, notes: list[str]) -> Path:
+def stage(submission: Path, folder: Path, notes: list[str]) -> Path:
     """Put a submission's files in `folder`, with the data set from `data`, and return its script."""
     if submission.is_dir():
         files = list(itertools.islice(walk(submission), MAX_FILES))
         tarballs = [file for file in files if is_archive(file)]
         if len(tarballs) == 1 and not any(file.name == SCRIPT for file in files):
-            return stage(tarballs[0], folder, data, notes)
+            return stage(tarballs[0], folder, notes)
         script = _find_script(submission, notes)
         _copy(script.parent, walk(script.parent), folder)
         script = folder / script.name
@@ -39,21 +37,7 @@ def stage(submission: Path, folder: Path, data: Path, notes: list[str]) -> Path:
         notes += unpack(submission, folder)
         script = _find_script(folder, notes)
     _check_size(script)
-    beside = script.with_name("fashion")
-    if beside.is_file():  # what git makes of a link, on Windows
-        beside.unlink()
-    beside.mkdir(exist_ok=True)
-    for name in DATA_FILES:
-        (beside / name).touch()
-    swap_data(folder, data)
     return script
-
-
-def swap_data(folder: Path, data: Path) -> None:
-    """Replace the copies of the data set in `folder`, of which there may be a few, by the one in `data`."""
-    for name in DATA_FILES:
-        for copy in sorted(folder.rglob(name), key=lambda path: len(path.parts))[:_MAX_DATA_COPIES]:
-            shutil.copyfile(data / name, copy)
 
 
 def _check_size(script: Path) -> None:
@@ -71,7 +55,11 @@ def _find_script(folder: Path, notes: list[str]) -> Path:
     found = [file for file in found if len(file.parts) == len(found[0].parts)]
     if not found:
         small = [file for file in code if file.stat().st_size <= MAX_SCRIPT_BYTES]
-        found = [file for file in small if re.search(r"(?m)^class BackPropagation\b", read_source(file))]
+        found = [
+            file
+            for file in small
+            if re.search(r"(?m)^class BackPropagation\b", file.read_text("utf-8", "replace"))
+        ]
         if len(found) == 1:
             notes.append(f"there is no {SCRIPT}, so {found[0].name} was marked; give it the handout's name")
     if not found:
@@ -88,7 +76,7 @@ def _find_script(folder: Path, notes: list[str]) -> Path:
 
 def _companions(script: Path) -> Iterator[Path]:
     """What a lone file brings: the modules and packages beside it, and any file or folder that it names."""
-    words = set(re.findall(r"[\w-]+", read_source(script))) | {"data"}
+    words = set(re.findall(r"[\w-]+", script.read_text("utf-8", "replace"))) | {"data"}
 
     def wanted(entry: Path) -> bool:
         if entry.parent != script.parent or entry.name.partition(".")[0] in words:
@@ -105,7 +93,8 @@ def _copy(root: Path, files: Iterator[Path], folder: Path) -> None:
         target = folder / file.relative_to(root)
         target.parent.mkdir(parents=True, exist_ok=True)
         if file.name in DATA_FILES:
-            target.touch()  # marks the place for the small data set
+            target.touch()
+            os.truncate(target, file.stat().st_size)
         elif not is_archive(file) and file.stat().st_size <= room:
             room -= file.stat().st_size
             shutil.copyfile(file, target)

@@ -9,13 +9,14 @@ import pytest
 
 from backprop.course.feedback import gradescope
 from backprop.course.grading import Policy, grade
-from backprop.course.marks import PARTS, TOPICS
+from backprop.course.marks import ADVICE, PARTS
 from backprop.course.starter import write_starter
 
 SOLUTIONS = Path(__file__).with_name("solutions")
 ROOT = Path(__file__).parents[2]
 faults = runpy.run_path(str(SOLUTIONS / "faults.py"))
 FAULTS, edited = faults["FAULTS"], faults["edited"]
+TOPICS = [kind.word for kind in ADVICE]
 MARKS = {1: 1, 2: 3, 3: 1, 4: 5, 5: 5}
 
 RIGHT = {
@@ -80,7 +81,7 @@ def test_a_fault_costs_its_own_task_and_is_named(mark, name):
 def test_a_marker_can_make_advice_count(mark):
     result = mark(FAULTS["advice only"][0], TOPICS)
     assert lost(result) == {1: 0.5, 4: 1, 5: 1}
-    assert lost(replace(result, counted=["shapes"])) == {4: 1}
+    assert lost(replace(result, waived=Policy(["shapes"]).waived)) == {4: 1}
 
 
 def test_the_starter_gets_nothing_and_a_next_step_for_every_part(mark, tmp_path):

@@ -43,11 +43,11 @@ def test_only_the_broken_method_is_lost(tmp_path, body):
     source, names = load(tmp_path, TEMPLATE.format(body))
     net = names["Net"]()
     assert (net.before(), net.after()) == (1, 2)
-    assert [slip.function for slip in source.slips] == ["broken"]
-    with pytest.raises(SyntaxError, match=r"line \d+ of s.py"):
+    assert [line.function for line in source.bad_lines] == ["broken"]
+    with pytest.raises(SyntaxError, match=r"s.py, line \d+"):
         net.broken()
 
 
 def test_a_file_that_is_not_python_loads_as_nothing(tmp_path):
     source, names = load(tmp_path, "<p>Not found</p>\n" * 500)
-    assert source.slips and set(names) <= {"__builtins__"}
+    assert source.bad_lines and set(names) <= {"__builtins__"}

@@ -52,7 +52,7 @@ def test_the_seed_rules_and_an_edit_runs_again(run, edited, tmp_path, helpers):
     assert first.runs[0].curves != first.runs[1].curves
     (tmp_path / "notes.py").write_text("unrelated = True")
     assert run(ONE, **options) == first
-    edited("self.L = ", "print('hello'); self.L = ")
+    edited("self.L = ", "np.random.seed(42); print('hello'); self.L = ")
     assert helpers.numbers(run(ONE, **options, jobs=2)) == helpers.numbers(first)
     assert (tmp_path / "out" / "trials.jsonl").read_text().count('"curves"') == 4
     assert sorted(os.listdir(tmp_path)) == ["backprop-softmax.py", "notes.py", "out"]
@@ -71,12 +71,13 @@ def test_training_sees_validation_rows_even_if_it_asks_for_the_test_files(run, e
             assert array.dtype == np.uint8 and np.array_equal(array, data.train_x[rows])
 
 
-def test_a_class_built_on_ours_never_opens_the_bundled_data(run, tmp_path):
-    seen, script = tmp_path / "seen.txt", tmp_path / "mine.py"
-    spy = f"open({str(seen)!r}, 'w').write(str(load_dataset().files[2]))"
+def test_a_class_built_on_ours_never_opens_the_bundled_data(run, images, tmp_path):
+    seen, script = tmp_path / "seen.npy", tmp_path / "mine.py"
+    spy = f"__import__('numpy').save(open({str(seen)!r}, 'ab'), load_dataset().test_x)"  # training's is first
     script.write_text(f"from backprop import BackPropagation, load_dataset\n{spy}\n", encoding="utf-8")
     run(ONE, implementation=script, epochs=1, **SMALL)
-    assert Path(seen.read_text()).parts[-3:] == ("work", "fashion", "t10k-images-idx3-ubyte.gz")
+    data = backprop.load_dataset(images)
+    assert np.array_equal(np.load(seen), data.train_x[split(data, 1 / 6)[1]])
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")

@@ -2,137 +2,174 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from backprop.course.examiner import reference
 from backprop.course.examiner.bench import Bench
-from backprop.course.examiner.comparing import cause, close, difference, flat, usable
-from backprop.course.examiner.reference import RELU, SIGMOID, Activation, Parameters
-from backprop.course.examiner.student import Unmarkable
-from backprop.course.hosting.loading import quietly
-from backprop.course.marks import Finding, cost_of
+from backprop.course.examiner.comparing import cause, close, difference, flat, quietly, usable
+from backprop.course.examiner.reference import RELU, SIGMOID, softmax
+from backprop.course.examiner.student import CheckEnded
+from backprop.course.marks import Finding, Kind, cost_of, remark, rounded_up, undecided
 from backprop.engine.arrays import Array
-
-
-class _Values(NamedTuple):
-    """What a student's network holds after `backward`, by layer."""
-
-    parameters: Parameters
-    z: list[Array]
-    a: list[Array]
-    delta: list[Array]
-    dw: dict[int, Array]
-    db: dict[int, Array]
 
 
 def check_backward(bench: Bench) -> Iterator[Finding]:
     findings: list[Finding] = []
     for i in range(3):
         if not cost_of(findings):
-            findings = list(_gradients(bench, i))
+            findings = list(_Example(bench, i).findings())
     yield from findings
+    once, twice = bench.gradient(0), quietly(bench.backward, 0)
+    if twice and all(part.any() and part.size == p.size for part, p in zip(once, bench.parameters())):
+        bench.student.accumulates = not close(twice[-1], once[-1])
 
 
-def _activation_used(bench: Bench, z: list[Array], a: list[Array]) -> Activation:
-    """The activation that the forward pass really applied."""
-    if [values.size for values in a] == bench.sizes and a[0].any() and a[-1].any():
-        for each in (bench.activation, RELU, SIGMOID):
-            if all(z[l].any() and close(a[l], each.phi(z[l])) for l in range(1, bench.L - 1)):
-                return each
-    raise Unmarkable("backward cannot be judged on the values that forward leaves")
+class _Example:
+    """What a student's network holds after `forward` and `backward` on example i, by layer."""
 
+    def __init__(self, bench: Bench, i: int) -> None:
+        self.bench = bench
+        self.x, self.y = flat(bench.images[i]), flat(bench.labels[i])
+        self.parameters = bench.parameters()
+        self.last = bench.L - 1
+        self.layers = range(self.last, 0, -1)
+        bench.clear("dw", "db", "delta")
+        bench.forward(i)
+        self.z, self.a = z, a = bench.state("z"), bench.state("a")
+        hidden_is_right = (close(a[l], bench.activation.phi(z[l])) and z[l].any() for l in self.layers[1:])
+        if [each.size for each in a] != bench.sizes or not (
+            a[0].any() and a[-1].any() and all(hidden_is_right)
+        ):
+            raise CheckEnded(undecided("backward cannot be judged on the values that forward leaves"))
+        gradient = bench.backward(i)
+        self.dw, self.db = [np.empty(0), *gradient[::2]], [np.empty(0), *gradient[1::2]]
+        self.delta = bench.state("delta")
+        if not any(values.any() for values in [*gradient, *self.delta[1:]]):
+            raise NotImplementedError
+        self.error = a[-1] - self.y
+        self.squashed = self.error * bench.activation.phi_d(z[-1]) if z[-1].size == a[-1].size else self.error
 
-def _gradients(bench: Bench, i: int) -> Iterator[Finding]:
-    parameters, last, y = bench.parameters(), bench.L - 1, flat(bench.labels[i])
-    layers = range(last, 0, -1)
-    bench.clear_gradients()
-    bench.forward(i)
-    z, a = bench.state("z"), bench.state("a")
-    activation = _activation_used(bench, z, a)
-    gradient = bench.backward(i)
-    dw, db = dict(enumerate(gradient[::2], start=1)), dict(enumerate(gradient[1::2], start=1))
-    delta = bench.state("delta")
-    if not any(values.any() for values in [*gradient, *delta[1:]]):
-        raise NotImplementedError
-    if not all(np.array_equal(now, before) for now, before in zip(bench.parameters(), parameters)):
-        yield Finding("backward changes the weights or biases; only sgd should, once for each mini-batch", 1)
+    def findings(self) -> Iterator[Finding]:
+        bench, last, error = self.bench, self.last, self.error
+        if not all(np.array_equal(now, before) for now, before in zip(bench.parameters(), self.parameters)):
+            text = "backward changes the weights or biases; only sgd should, once for each mini-batch"
+            yield Finding(Kind.OVERWRITES, text, 1)
+        if (
+            bench.student.squashes_logits
+            and close(self.db[last], self.squashed)
+            and not close(self.squashed, error)
+        ):
+            yield remark(f"when you take phi off the logits in forward, take phi_d off delta[{last}] too")
+            error = self.squashed
+        right = reference.deltas(self.parameters, self.z, error, bench.activation)
+        replaced = bench.replaced_lists("delta", "dw", "db")
+        for name in replaced:
+            text = f"backward replaces the list self.{name} by one array; set self.{name}[l] for each layer"
+            yield Finding(Kind.STORAGE, text, 0.5 if name == "delta" else 1)
+        # What is not kept is taken to have been right, so that only the storing of it is paid for.
+        if "dw" in replaced:
+            self.dw = [np.outer(right[l], self.a[l - 1]) for l in range(bench.L)]
+        if "db" in replaced:
+            self.db = right if "delta" in replaced else self.delta
+        if "delta" in replaced:
+            self.delta = [db.ravel() for db in self.db]
+        outers = {l: np.outer(right[l], self.a[l - 1]) for l in self.layers}
+        if not all(close(self.dw[l], outers[l]) and close(self.db[l], right[l]) for l in self.layers):
+            yield from self._faults(right, outers)
+            return
+        for l in [l for l in self.layers if not close(self.delta[l], right[l])][:1]:
+            text = f"layer {l}: dw and db are right, but delta[{l}] {difference(self.delta[l], right[l])}"
+            yield remark(text) if bench.only_returns else Finding(Kind.STORAGE, text, 0.5)
 
-    error = a[last] - y
-    squashed = error * activation.phi_d(z[last]) if z[last].size == y.size else error
-    if bench.student.squashes_logits and close(db[last], squashed) and not close(squashed, error):
-        yield Finding(f"when you take phi off the logits in forward, take phi_d off delta[{last}] too", 0)
-        error = squashed
-    right = reference.deltas(parameters, z, error, activation)
-    if all(close(dw[l], np.outer(right[l], a[l - 1])) and close(db[l], right[l]) for l in layers):
-        for l in [l for l in layers if not close(delta[l], right[l])][:1]:
-            text = f"layer {l}: dw and db are right, but delta[{l}] {difference(delta[l], right[l])}"
-            yield Finding(text, 0 if bench.only_returns else 0.5)
-        return
-    yield from _faults(bench, i, activation, _Values(parameters, z, a, delta, dw, db), right, squashed)
+    def _faults(self, right: list[Array], outers: dict[int, Array]) -> Iterator[Finding]:
+        """Where a wrong gradient goes wrong. `right` has the true deltas, and `outers` the true dw."""
+        last, a, dw, db = self.last, self.a, self.dw, self.db
+        stored = any(each.any() for each in self.delta[1:])
+        found = {l: self.delta[l] if stored else db[l].ravel() for l in self.layers}
+        own = {
+            l: usable(found[l], right[l]) for l in self.layers
+        }  # what the student's later steps worked from
+        missing = [
+            l for l in self.layers if right[l].any() and not (found[l].any() or dw[l].any() or db[l].any())
+        ]
+        if missing:
+            which = f"layer {missing[0]} gets" if len(missing) == 1 else f"layers {sorted(missing)} get"
+            text = f"{which} no gradient: delta, dw and db stay zero there; check the loop's range"
+            yield Finding(Kind.LAYERS, text, rounded_up(5 * len(missing) / last))
+        faults: dict[str, list[str]] = {"output": [], "hidden": [], "derivative": [], "dw": [], "db": []}
 
+        def judge(
+            step: str, l: int, rule: str, got: Array, expected: Array, suspects: Mapping[str, Any]
+        ) -> None:
+            true = outers[l] if step == "dw" else right[l]
+            if l not in missing and not close(got, expected) and not close(got, true):
+                faults[step].append(
+                    f"layer {l}: {rule}, but it {difference(got, expected)}{cause(got, suspects)}"
+                )
 
-def _faults(
-    bench: Bench, i: int, activation: Activation, values: _Values, right: list[Array], squashed: Array
-) -> Iterator[Finding]:
-    """Where a wrong gradient goes wrong. `right` has the true deltas, and `squashed` the last times phi_d."""
-    parameters, z, a, delta, dw, db = values
-    last = bench.L - 1
-    layers = range(last, 0, -1)
-    # `own[l]` is the delta that the student's later steps worked from.
-    stored = any(each.any() for each in delta[1:])
-    found = {l: delta[l] if stored else db[l].ravel() for l in layers}
-    own = {l: usable(found[l], right[l]) for l in layers}
-    missing = [l for l in layers if right[l].any() and not (found[l].any() or dw[l].any() or db[l].any())]
-    for l in missing:
-        text = (
-            f"layer {l} gets no gradient: delta[{l}], dw[{l}] and db[{l}] stay zero; check the loop's range"
-        )
-        yield Finding(text, _halves(5 / last))
-    faults: dict[str, list[str]] = {"output": [], "hidden": [], "dw": [], "db": []}
-
-    def judge(kind: str, l: int, rule: str, got: Array, expected: Array, suspects: Mapping[str, Any]) -> None:
-        true = np.outer(right[l], a[l - 1]) if kind == "dw" else right[l]
-        if l not in missing and not close(got, expected) and not close(got, true):
-            faults[kind].append(
-                f"layer {l}: {rule}, but it {difference(got, expected)}{cause(got, suspects)}"
-            )
-
-    slips = {"it is multiplied by phi_d, but the last layer has no phi": squashed}
-    judge("output", last, f"delta[{last}] should be a[{last}] - y", found[last], right[last], slips)
-    for l in layers[1:]:
-        w, slope = parameters[2 * l], activation.phi_d(z[l])
-        back = w.T @ own[l + 1]
-        slips = {"phi_d is missing": back, "phi_d is given a, not z": back * activation.phi_d(a[l])}
-        slips["it uses phi in place of phi_d"] = back * a[l]
-        if (theirs := flat(quietly(getattr(bench.net, "phi_d", flat), z[l].copy()))).size == back.size:
-            slips["self.phi_d is not the derivative of the activation that forward applies"] = back * theirs
-        slips |= {
-            f"it uses {each.name}_d, not self.phi_d": back * each.phi_d(z[l]) for each in (RELU, SIGMOID)
+        rule = f"delta[{last}] should be a[{last}] - y"
+        judge("output", last, rule, found[last], right[last], self._output_slips())
+        for l in self.layers[1:]:
+            back = self.parameters[2 * l].T @ own[l + 1]
+            rule = f"delta[{l}] should be (w[{l + 1}]^T delta[{l + 1}]) * phi_d(z[{l}])"
+            expected, others = back * self.bench.activation.phi_d(self.z[l]), self._other_derivatives(l, back)
+            step = "derivative" if cause(found[l], others) else "hidden"
+            judge(step, l, rule, found[l], expected, {**others, **self._hidden_slips(l, back, own[l + 1])})
+        for l in self.layers:
+            outer = np.outer(own[l], a[l - 1])
+            name, used = ("x", self.x) if l == 1 else (f"z[{l - 1}]", self.z[l - 1])
+            slips = {"it is transposed": outer.T, "it is an entry-by-entry product": np.diagonal(outer)}
+            slips["it is the inner product; use np.outer"] = np.trace(outer)
+            slips[f"it uses {name} in place of a[{l - 1}]"] = np.outer(own[l], used)
+            slips[f"it uses a[{l}] in place of a[{l - 1}]"] = np.outer(own[l], a[l])
+            rule = f"dw[{l}] should be the outer product of delta[{l}] and a[{l - 1}]"
+            judge("dw", l, rule, dw[l], outer, slips)
+            slips = {
+                "it is summed over the units": own[l].sum(),
+                "it is averaged over the units": own[l].mean(),
+            }
+            judge("db", l, f"db[{l}] should equal delta[{l}]", db[l], own[l], slips)
+        hidden = max(last - 1, 1)
+        scheme = {  # each step's kind, and its marks for one layer
+            "output": (Kind.DELTA, 1),
+            "hidden": (Kind.DELTA, 2 / hidden),
+            "derivative": (Kind.DERIVATIVE, 1 / hidden),
+            "dw": (Kind.GRADIENT, 1 / last),
+            "db": (Kind.GRADIENT, 1 / last),
         }
+        for step, (kind, marks) in scheme.items():
+            if texts := faults[step]:
+                more = f" (and so on in {len(texts) - 1} more)" if len(texts) > 1 else ""
+                yield Finding(kind, texts[0] + more, rounded_up(marks * len(texts)))
+
+    def _output_slips(self) -> dict[str, Array]:
+        p, y = self.a[-1], self.y
+        return {
+            "it is multiplied by phi_d, but the last layer has no phi": self.squashed,
+            "softmax is applied a second time": softmax(p) - y,
+            "that is the gradient by a, not by z": -y / p,
+            "only the true class has its share": (p - 1) * y,
+        }
+
+    def _other_derivatives(self, l: int, back: Array) -> dict[str, Array]:
+        applied = self.bench.activation.name
+        slopes = {f"{each.name}_d": each.phi_d(self.z[l]) for each in (RELU, SIGMOID)}
+        return {
+            f"it uses {name}, but forward applies {applied}": back * slope for name, slope in slopes.items()
+        }
+
+    def _hidden_slips(self, l: int, back: Array, above: Array) -> dict[str, Array]:
+        w, phi_d = self.parameters[2 * l], self.bench.activation.phi_d
+        slips = {"phi_d is missing": back, "phi_d is given a, not z": back * phi_d(self.a[l])}
+        slips["it uses phi in place of phi_d"] = back * self.a[l]
+        if (
+            theirs := flat(quietly(getattr(self.bench.net, "phi_d", flat), self.z[l].copy()))
+        ).size == back.size:
+            slips["self.phi_d is not the derivative of the activation that forward applies"] = back * theirs
         if w.shape[0] == w.shape[1]:
-            slips["w is not transposed"] = (w @ own[l + 1]) * slope
-        rule = f"delta[{l}] should be (w[{l + 1}]^T delta[{l + 1}]) * phi_d(z[{l}])"
-        judge("hidden", l, rule, found[l], back * slope, slips)
-    for l in layers:
-        outer = np.outer(own[l], a[l - 1])
-        used = bench.images[i] if l == 1 else z[l - 1]
-        slips = {"it is transposed": outer.T, "it is an entry-by-entry product": np.diagonal(outer)}
-        slips[f"it uses {'x' if l == 1 else f'z[{l - 1}]'} in place of a[{l - 1}]"] = np.outer(own[l], used)
-        judge(
-            "dw", l, f"dw[{l}] should be the outer product of delta[{l}] and a[{l - 1}]", dw[l], outer, slips
-        )
-        judge("db", l, f"db[{l}] should equal delta[{l}]", db[l], own[l], {})
-    shares = {"output": 1, "hidden": 2 / max(last - 1, 1), "dw": 1 / last, "db": 1 / last}
-    for kind, texts in faults.items():
-        if texts:
-            more = f" (and so on in {len(texts) - 1} more)" if len(texts) > 1 else ""
-            yield Finding(texts[0] + more, _halves(shares[kind] * len(texts)))
-
-
-def _halves(marks: float) -> float:
-    """Round up to half a mark."""
-    return math.ceil(2 * marks - 1e-9) / 2
+            slips["w is not transposed"] = (w @ above) * phi_d(self.z[l])
+            slips[f"phi_d is given z[{l + 1}]"] = back * phi_d(self.z[l + 1])
+        return slips

@@ -1,8 +1,9 @@
-"""Comparing what a solution gave with what it should have, and wording the difference."""
+"""Reading a solution's values in whatever form it keeps them, and comparing them with the right ones."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,13 @@ import numpy as np
 from backprop.engine.arrays import Array
 
 TOLERANCE = 1e-4  # room for float32, and for a small constant inside a log
+
+
+def quietly(function: Callable[..., Any], *args: Any) -> Any:
+    """The result of a call to a student's function, or None if it fails."""
+    with suppress(Exception, SystemExit):
+        return function(*args)
+    return None
 
 
 def numbers(value: Any) -> Array:
@@ -22,6 +30,19 @@ def numbers(value: Any) -> Array:
 
 def flat(value: Any) -> Array:
     return numbers(value).ravel()
+
+
+def layer(net: Any, name: str, l: int) -> Array:
+    """A copy of `net.name[l]`; empty if there is none."""
+    return numbers(quietly(lambda: getattr(net, name)[l]))
+
+
+def store(net: Any, name: str, l: int, values: Array) -> None:
+    """Set `net.name[l]`, keeping it a column or an np.matrix if that is how the student holds it."""
+    old = getattr(net, name)[l]
+    if values.ndim == 1 and np.size(old) == values.size:
+        values = values.reshape(np.shape(old))
+    getattr(net, name)[l] = values.copy().view(np.matrix if isinstance(old, np.matrix) else np.ndarray)
 
 
 def close(got: Any, expected: Any, tolerance: float = TOLERANCE) -> bool:
@@ -44,7 +65,7 @@ def difference(got: Any, expected: Any) -> str:
     """The evidence that `got` is not `expected`, worded to follow the name of the thing."""
     values, expected = numbers(got).squeeze(), numbers(expected).squeeze()
     if not values.size:
-        return "is None" if got is None else "holds no numbers"
+        return "is None" if got is None else f"is not an array of numbers ({type(got).__name__})"
     if values.shape != expected.shape:
         return f"has shape {numbers(got).shape}, not {expected.shape}"
     if not values.ndim:

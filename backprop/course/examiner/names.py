@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from types import ModuleType
 
-from backprop.course.hosting.loading import accepts
+from backprop.course.hosting.solution import accepts
 from backprop.course.rules import FUNCTIONS, METHODS
 
 

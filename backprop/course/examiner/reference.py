@@ -50,7 +50,14 @@ class Activation(NamedTuple):
 
 RELU = Activation("relu", relu, relu_d)
 SIGMOID = Activation("sigmoid", sigmoid, sigmoid_d)
+TANH = Activation("tanh", np.tanh, lambda z: 1 - np.tanh(z) ** 2)
 ACTIVATIONS = {"relu": relu, "relu_d": relu_d, "sigmoid": sigmoid, "sigmoid_d": sigmoid_d}
+
+
+def centred(image: Any) -> Array:
+    """The a[0] that the handout intends."""
+    pixels = flat(image)
+    return (pixels / 255 if pixels.max() > 1.5 else pixels) - 0.5
 
 
 def forward(parameters: Parameters, a0: Array, activation: Activation) -> tuple[list[Array], list[Array]]:

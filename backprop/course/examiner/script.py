@@ -1,61 +1,78 @@
-"""The check that `python3 backprop-softmax.py` gets as far as training."""
+"""The check that `python backprop-softmax.py` gets as far as training."""
 
 from __future__ import annotations
 
+import ast
 import builtins
-import sys
 import traceback
 from collections.abc import Iterator
-from types import ModuleType
 
+from backprop.course.examiner.crashes import crash_finding
 from backprop.course.examiner.student import Student
-from backprop.course.hosting.limits import Stuck
-from backprop.course.hosting.loading import TrainingBegan, replaced, run_without_training
-from backprop.course.marks import Finding
+from backprop.course.hosting.limits import OutOfTime
+from backprop.course.marks import PART, Finding, Kind, remark
 
-COMMAND = "python3 backprop-softmax.py"
+COMMAND = "python backprop-softmax.py"
 
 
-def check_script(student: Student) -> Iterator[Finding]:
-    for slip in student.source.slips:
-        if slip.function not in student.failed:  # those have been paid for
-            yield Finding(f"{COMMAND} stops at a syntax error at {slip.text}")
+def check_script(student: Student, sgd_works: bool) -> Iterator[Finding]:
+    findings = list(_reaches_training(student))
+    if not sgd_works and not any(finding.counts() for finding in findings):
+        findings.append(
+            Finding(Kind.UNFINISHED, f"the script cannot train yet. Next: {PART['script'].next_step}")
+        )
+    yield from findings
+    if student.solution.script_run.trains_on_import:
+        yield remark('importing the file starts training; put that under if __name__ == "__main__":')
+    if not findings:
+        for line, name in list(_undefined_names(student))[:1]:
+            yield remark(f"after training, line {line} ends the script in a NameError: {name} is not defined")
+
+
+def _reaches_training(student: Student) -> Iterator[Finding]:
+    solution, run = student.solution, student.solution.script_run
+    for bad_line in [*solution.source.bad_lines, *solution.helper_source.bad_lines]:
+        if bad_line.function not in student.failed:  # those have been paid for
+            yield Finding(Kind.SYNTAX, f"{COMMAND} stops at a syntax error at {bad_line.text}")
             return
-    asked: list[str] = []
-    error = _run_as_main(student, asked)
-    if isinstance(error, (IndexError, ValueError)):  # it may count on all 70,000 images
-        student.files.supply(student.files.full_data)
-        student.timer.restart()
-        error = _run_as_main(student, asked)
-    if isinstance(error, TrainingBegan):
+    if student.constructor_error:
+        finding = crash_finding(student, "BackPropagation()", student.constructor_error)
+        yield Finding(
+            finding.kind,
+            f"{finding.text}. The rest was marked with the course's constructor",
+            for_review=True,
+        )
         return
-    inside = {frame.name for frame in traceback.extract_tb(error.__traceback__)} if error else set()
-    methods = set(vars(getattr(student.module, "BackPropagation", object))) - {"__init__"}
-    if asked:
-        yield Finding(f"{COMMAND} waits for typed input, so it was not followed as far as training", 0)
-    elif error is None:
-        yield Finding(f"{COMMAND} ends without calling sgd; it should start training")
-    elif isinstance(error, Stuck) and inside & methods:
-        yield Finding(f"{COMMAND} kept the network busy for a long time without calling sgd", 0)
-    elif not inside & student.failed:
-        yield Finding(f"before any training, {COMMAND} {student.describe(error)}")
+    methods = set(vars(getattr(solution.module, "BackPropagation", object))) - {"__init__"}
+    if run.prompted and not run.trains:
+        yield remark(f"{COMMAND} waits for typed input, so it was not followed as far as training")
+        return
+    for error in run.errors:
+        inside = {frame.name for frame in traceback.extract_tb(error.__traceback__)}
+        if isinstance(error, OutOfTime) and inside & methods:
+            yield remark(f"{COMMAND} kept the network busy for a long time without calling sgd")
+            return
+        if not inside & student.failed:
+            yield crash_finding(student, f"before any training, {COMMAND}", error)
+            return
+    if not run.trains and not run.errors:
+        yield Finding(Kind.TRAINING, f"{COMMAND} ends without calling sgd; it should start training")
 
 
-def _run_as_main(student: Student, asked: list[str]) -> BaseException | None:
-    """What stopped the script, if anything did. Its prompts are added to `asked`."""
-
-    def answer(prompt: str = "") -> str:
-        asked.append(prompt)
-        if len(asked) > 20:  # a menu that wants a real answer
-            raise EOFError
-        return ""
-
-    main = sys.modules["__main__"] = ModuleType("__main__")
-    main.__file__ = str(student.source.path)
-    try:
-        with replaced(builtins, {"input": answer}):
-            for _, code in student.source.statements():
-                run_without_training(code, main)
-    except BaseException as error:
-        return error
-    return None
+def _undefined_names(student: Student) -> Iterator[tuple[int, str]]:
+    """(line, name) for each name that the top level or `main` reads, and that nothing there or above sets."""
+    solution = student.solution
+    body, kinds = solution.source.tree.body, (ast.FunctionDef, ast.ClassDef)
+    top = [node for node in body if not isinstance(node, kinds)]
+    mains = [node for node in body if isinstance(node, ast.FunctionDef) and node.name == "main"]
+    made_global = (node.names for node in ast.walk(solution.source.tree) if isinstance(node, ast.Global))
+    defined = set(vars(solution.module)).union(vars(builtins), *made_global)
+    for scope in (top, mains):
+        nodes = [node for statement in scope for node in ast.walk(statement)]
+        names = [node for node in nodes if isinstance(node, ast.Name)]
+        defined |= {node.id for node in names if not isinstance(node.ctx, ast.Load)}
+        # Parameters, imports, inner functions and caught exceptions are names too.
+        defined |= {
+            str(getattr(node, f, "")).partition(".")[0] for node in nodes for f in ("arg", "name", "asname")
+        }
+        yield from ((node.lineno, node.id) for node in names if node.id not in defined)

@@ -1,73 +1,124 @@
-"""Right code in place of a student's methods that have already lost their marks."""
+"""Right code in place of a student's functions that have already lost their marks."""
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from backprop.course.examiner import reference
-from backprop.course.examiner.attributes import centred, layer, store
-from backprop.course.examiner.comparing import close, flat
-from backprop.course.hosting.loading import quietly
+from backprop.course.examiner.comparing import flat, layer, quietly, store
+from backprop.course.examiner.reference import Activation
+from backprop.course.examiner.student import CheckEnded
+from backprop.course.hosting.replacements import replaced
+from backprop.course.marks import undecided
 
-if TYPE_CHECKING:
-    from backprop.course.examiner.bench import Bench
+
+class BackwardStyle(NamedTuple):
+    """One of the ways in which an `sgd` may expect `backward` to hand over its gradient."""
+
+    accumulates: bool = False
+    returns: tuple[str, str] = ("dw", "db")
 
 
-class StandIns:
-    """Installs, on the bench's network, those that its setup names."""
+def backward_styles(accumulates: bool | None) -> list[BackwardStyle]:
+    """The styles that fit what is known of the student's own `backward`."""
+    adds = [False, True] if accumulates is None else [accumulates]
+    return [*map(BackwardStyle, adds), BackwardStyle(adds[0], ("db", "dw"))]
 
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
-        net = bench.net
-        self._own: dict[str, Any] = {name: getattr(net, name, None) for name in ("forward", "backward")}
-        stand_ins = {
-            "softmax": reference.softmax,
-            "loss": reference.loss,
-            "forward": self.forward,
-            "backward": self.backward,
-            "predict": lambda x, *_, **__: int(np.argmax(net.forward(x))),
-            "predict_pct": lambda j, *_, **__: float(flat(net.a[-1])[j]),
-        }
-        for name in bench.setup.stand_ins:
-            if name in stand_ins:
-                setattr(net, name, stand_ins[name])
+
+@contextmanager
+def right_functions(module: ModuleType, names: Collection[str]) -> Iterator[None]:
+    """Make the module's functions of these names right, even where a default argument holds them."""
+
+    def call_right(*args: Any, right: Callable[..., Any]) -> Any:
+        return right(*args)
+
+    with ExitStack() as stack:
+        for name, right in {**reference.ACTIVATIONS, "softmax": reference.softmax}.items():
+            own = getattr(module, name, None)
+            if name in names and isinstance(own, FunctionType) and not own.__closure__:
+                stack.callback(setattr, own, "__code__", own.__code__)
+                stack.callback(setattr, own, "__kwdefaults__", own.__kwdefaults__)
+                own.__code__, own.__kwdefaults__ = call_right.__code__, {"right": right}
+            elif name in names:
+                stack.enter_context(replaced(module, {name: right}))
+        yield
+
+
+class RightMethods:
+    """Methods for `net`, which take one example at a time and keep their values where the student's would."""
+
+    def __init__(self, net: Any, activation: Activation, style: BackwardStyle, own_forward: Any) -> None:
+        self.net = net
+        self.activation = activation
+        self.style = style
+        self.own_forward = own_forward
+        self.L = len(net.w)
+
+    def softmax(self, z: Any, *_: Any, **__: Any) -> Any:
+        return reference.softmax(z)
+
+    def loss(self, pred: Any, y: Any, *_: Any, **__: Any) -> float:
+        return reference.loss(pred, y)
+
+    def predict(self, x: Any, *_: Any, **__: Any) -> Any:
+        output = self.net.forward(x)
+        return int(np.argmax(output)) if np.size(x) == 784 else np.argmax(output, axis=-1)
+
+    def predict_pct(self, j: int, *_: Any, **__: Any) -> float:
+        return float(flat(self.net.a[-1])[j])
 
     def forward(self, x: Any, *_: Any, **__: Any) -> Any:
-        bench, net = self.bench, self.bench.net
-        net.a[0] = np.zeros(784)
-        if "forward" not in bench.student.stuck:  # theirs goes first, for its scaling and its array layouts
-            quietly(self._own["forward"], np.array(x))
+        net = self.net
+        if np.size(x) != 784:
+            raise _cannot_stand_in("forward")
+        quietly(store, net, "a", 0, np.zeros(784))
+        quietly(self.own_forward, np.array(x))  # theirs goes first, for its scaling and its array layouts
         a0 = layer(net, "a", 0).ravel()
-        a0 = a0 if a0.size == 784 and a0.std() > 0 else centred(x)
-        z, a = reference.forward(bench.parameters(), a0, bench.activation)
-        for l in range(bench.L):
-            store(net, "z", l, z[l])
-            store(net, "a", l, a[l])
-        return net.a[bench.L - 1]
+        a0 = a0 if a0.size == 784 and a0.std() > 0 else reference.centred(x)
+        for name, values in zip("za", reference.forward(parameters_of(net), a0, self.activation)):
+            if not is_by_layer(net, name):
+                setattr(net, name, list(values))
+            for l in range(self.L):
+                store(net, name, l, values[l])
+        return net.a[-1]
 
     def backward(self, *args: Any, **kwargs: Any) -> Any:
-        bench, net = self.bench, self.bench.net
-        y = kwargs["y"] if "y" in kwargs else next(arg for arg in args if np.size(arg) == bench.sizes[-1])
-        gradient = reference.gradient(bench.parameters(), bench.state("a")[0], flat(y), bench.activation)
-        for i, part in enumerate(gradient):
+        net, a0 = self.net, layer(self.net, "a", 0).ravel()
+        # The label is the argument of its size with the fewest entries set. `x` may be anything at all.
+        labels = [each for each in map(flat, [*args, *kwargs.values()]) if each.size == np.size(net.b[-1])]
+        if not labels or a0.size != 784 or not (is_by_layer(net, "dw") and is_by_layer(net, "db")):
+            raise _cannot_stand_in("backward")
+        y = min(reversed(labels), key=np.count_nonzero)
+        for i, part in enumerate(reference.gradient(parameters_of(net), a0, y, self.activation)):
             name, l = ("dw", "db")[i % 2], i // 2 + 1
             so_far = layer(net, name, l)
-            adds = self.accumulates and so_far.size == part.size
+            adds = self.style.accumulates and so_far.size == part.size
             store(net, name, l, part + so_far.reshape(part.shape) if adds else part)
-        return net.dw, net.db
+            if name == "db":
+                quietly(store, net, "delta", l, part)
+        return tuple(list(getattr(net, name)) for name in self.style.returns)
 
-    @cached_property
-    def accumulates(self) -> bool:
-        """Whether the student's own `backward` adds to dw and db, as their `sgd` will then expect."""
-        bench = self.bench
-        if "backward" in bench.student.stuck or self._own["backward"] is None:
-            return False
-        bench.clear_gradients()
-        bench.forward(0)
-        once, twice = (quietly(bench.backward, 0, self._own["backward"]) for _ in range(2))
-        bench.clear_gradients()
-        pairs = zip(once or [], twice or [])
-        return any(np.abs(first).sum() > 1e-9 and close(second, 2 * first) for first, second in pairs)
+
+def parameters_of(net: Any) -> reference.Parameters:
+    return [p for l in range(1, len(net.w)) for p in (layer(net, "w", l), layer(net, "b", l).ravel())]
+
+
+def is_by_layer(net: Any, name: str) -> bool:
+    """Whether `net.name` still has an entry for each layer, and has not been replaced by one array."""
+    values = getattr(net, name, None)
+    holds_arrays = (
+        values.dtype == object if isinstance(values, np.ndarray) else isinstance(values, (list, dict))
+    )
+    return holds_arrays and (isinstance(values, dict) or len(values) == len(net.w))  # type: ignore[arg-type]
+
+
+def _cannot_stand_in(name: str) -> CheckEnded:
+    why = (
+        f"it relies on {name}, which is faulty, in a way that a right one-example {name} cannot stand in for"
+    )
+    return CheckEnded(undecided(f"this could not be judged: {why}"))

@@ -1,160 +1,144 @@
-"""A loaded solution, and what has been learnt about it so far."""
+"""A loaded solution, the data that it is given, and what has been learnt about it so far."""
 
 from __future__ import annotations
 
-import copy
+import ast
+import errno
 import gc
+import runpy
 import sys
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from backprop.course.hosting.limits import Timer, describe
-from backprop.course.hosting.loading import (
-    TrainingBegan,
-    accepts,
-    build_network,
-    empty_module,
-    run_without_training,
-)
+from backprop.course.hosting.solution import Call, Solution
 from backprop.course.hosting.source import Source
-from backprop.course.hosting.surroundings import Files, skip_plots
-from backprop.course.rules import KIT
+from backprop.course.marks import Finding, Kind
+from backprop.course.rules import FULL_SIZE, KIT, METHODS, SCRIPT, USUAL_SHAPE
 from backprop.engine.arrays import Array
 
-EXAMPLES = 8  # that a network is checked on
-USUAL_SHAPE = (784, 20, 20, 20, 10)
-FEWEST_ROWS = 20  # holding 10,000 images back leaves none of the small data set
-FULL_DATA_ALLOWANCES = 6  # of time: unzipping all the images on a busy machine is no endless loop
+EXAMPLES = 12  # the data set is these few images over and over, so any copy of it holds nothing else
+SMALL_SIZE = 100 * EXAMPLES  # the skeleton's `evaluate` samples 1,000
+FULL_DATA_ALLOWANCES = 6  # of time: 60,000 images on a busy machine are no endless loop
 
 
-class Unmarkable(Exception):
-    """Something that a check relies on is not there. The message is for the student."""
+class CheckEnded(Exception):
+    """A check cannot go on, for the reason in `finding`."""
+
+    def __init__(self, finding: Finding) -> None:
+        self.finding = finding
 
 
-def one_of_each_class(labels: Any) -> Array:
-    """The rows where each of a few classes first appears among one-hot `labels`."""
-    return np.unique(np.reshape(labels, (len(labels), -1)).argmax(axis=1), return_index=True)[1][:EXAMPLES]
+def repeated(images: Array, labels: Array, rows: int) -> list[Array]:
+    """A data set, for the host, with `rows` to train on and the course's 10,000 at most to test on."""
+    chosen = np.arange(rows) % len(images)
+    return [array[part] for part in (chosen, chosen[:10000]) for array in (images, labels)]
+
+
+def raise_if_ours(error: BaseException) -> None:
+    """A full disk is never the fault of the code that met it."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, getattr(errno, "EDQUOT", errno.ENOSPC)):
+        raise error
 
 
 class Student:
     """One solution. `failed` names its faulty functions; the `stuck` ones are not safe to call again."""
 
-    def __init__(self, script: Path, files: Files, timer: Timer, seed: int) -> None:
-        self.folder = files.folder
-        self.timer = timer
-        self.rng = np.random.default_rng(seed)
+    def __init__(self, solution: Solution, images: Array, labels: Array, seed: int) -> None:
+        self.solution = solution
+        self.timer = solution.timer
+        self.rng = np.random.default_rng([seed, 1])
         self.notes: list[str] = []
         self.failed: set[str] = set()
         self.stuck: set[str] = set()
-        self.unscaled = False  # forward leaves pixels at 0 to 255
+        self.constructor_error: BaseException | None = None  # if so, the kit's constructor stands in
         self.squashes_logits = False  # forward applies phi in the last layer
-        self.files = files
-        self._repeating = False
-        self._helper = self._load_helper(script.with_name("fnn_utils.py"))
-        self.source = Source(script)
-        self.module = empty_module(script)
-        self._load(self.source, self.module)
-
-    def describe(self, error: BaseException) -> str:
-        return describe(error, self.folder)
+        self.accumulates: bool | None = None  # backward adds to dw and db; None if it gives no gradient
+        self.forward_range: tuple[float, float] | None = None  # of a[0] after forward(trainX[i])
+        self.training_range: tuple[float, float] | None = None  # of a[0] while sgd runs
+        self.overwritten = list(_drop_overwritten_arguments(solution.source))
+        self._examples = images, labels
+        self._rows = SMALL_SIZE
+        solution.load()
+        self._get_constructor_working()
 
     def lookup(self, name: str) -> Any:
-        if not hasattr(self.module, name):
-            raise Unmarkable(f"the file does not define {name}")
-        return getattr(self.module, name)
+        if not hasattr(self.solution.module, name):
+            raise CheckEnded(Finding(Kind.NAMES, f"the file does not define {name}"))
+        return getattr(self.solution.module, name)
 
-    def build(self, shape: Sequence[int] | None = None, repeating: bool = False) -> Any:
-        """A new network, of the student's default shape unless one is given.
-
-        If `repeating`, the training set that `read_data` gives it is a few examples over and over.
-        """
-        self._repeating = repeating
-        if self.files.data == self.files.full_data:
+    def build(self, shape: Sequence[int] | None = None, as_main: bool = True) -> Any:
+        """A new network, of the student's own shape unless one is given."""
+        self.lookup("BackPropagation")
+        if self.constructor_error:
+            return self._with_the_kits_constructor(shape or USUAL_SHAPE)
+        if self._rows == FULL_SIZE:
             gc.collect()  # each earlier network is hundreds of megabytes, held by the hooks that refer to it
-        network = self.lookup("BackPropagation")
-        if "__init__" in self.stuck:
-            raise Unmarkable("BackPropagation() does not work; see the note above")
-        if shape is None and accepts(network):
-            return network()
-        return build_network(network, shape or USUAL_SHAPE)
+        return self.solution.build(shape, as_main)
 
-    def method(self, name: str) -> Any:
-        """A method that needs no weights or data, so it can be had even if the constructor fails."""
-        network = self.lookup("BackPropagation")
-        return getattr(network.__new__(network) if "__init__" in self.stuck else self.build(), name)
+    @property
+    def main_has_options(self) -> bool:
+        """Whether `main` makes or trains its network in any but the default way."""
+        run = self.solution.script_run
+        return bool(run.prepared) or any(call not in (None, Call()) for call in (run.constructor, run.sgd))
 
-    def find_data(self) -> None:
-        """Get the constructor working: on the small data set, else the full one, else the course's loader."""
-        if not hasattr(self.module, "BackPropagation") or (error := self._try_building("small")) is None:
+    def _get_constructor_working(self) -> None:
+        """On the small data set, else on one of full size, else with the course's loader."""
+        solution = self.solution
+        if not hasattr(solution.module, "BackPropagation"):
             return
-        if isinstance(error, Exception):
-            self.files.supply(self.files.full_data)
-            if self._try_building("full", FULL_DATA_ALLOWANCES) is None:
+        error = self._try_building("small data")
+        if isinstance(error or next(iter(solution.script_run.errors), None), (IndexError, ValueError)):
+            self._reload(FULL_SIZE)  # it, or `main`, may count on all the images
+            if self._try_building("full data", FULL_DATA_ALLOWANCES) is None and (
+                error or not solution.script_run.errors
+            ):
                 return
-            self.files.supply(self.files.small_data)
-            course = self._load_helper(KIT / "fnn_utils.py")
-            for module in (self._helper, self.module):
-                vars(module)["read_data"] = course.read_data
-            if self._try_building("course") is None:
-                self.notes.append(f"the course's read_data was used, as yours {self.describe(error)}")
+            self._reload(SMALL_SIZE)
+        if error:
+            read_data = runpy.run_path(str(KIT / "fnn_utils.py"))["read_data"]
+            for module in (sys.modules["fnn_utils"], solution.module):
+                vars(module)["read_data"] = read_data
+            if isinstance(error, Exception) and self._try_building("the course's loader") is None:
+                self.notes.append(f"the course's read_data was used, as yours {solution.describe(error)}")
                 return
-        self.notes.append(f"BackPropagation() {self.describe(error)}")
-        self.stuck.add("__init__")
+        self.constructor_error = error
+
+    def _with_the_kits_constructor(self, shape: Sequence[int]) -> Any:
+        net = object.__new__(self.solution.module.BackPropagation)
+        runpy.run_path(str(KIT / SCRIPT))["BackPropagation"].__init__(net, shape)
+        net.phi, net.phi_d = self.lookup("relu"), self.lookup("relu_d")
+        return net
+
+    def _reload(self, rows: int) -> None:
+        self._rows = rows
+        self.solution.supply(repeated(*self._examples, rows))
+        self.solution.load(f"loading with {rows} rows")
 
     def _try_building(self, label: str, allowances: int = 1) -> BaseException | None:
         try:
-            with self.timer.step(f"constructor, {label} data", allowances):
+            with self.timer.step(f"constructor, {label}", allowances):
                 rows = getattr(self.build(), "trainX", None)
-                if isinstance(rows, (np.ndarray, list)) and len(rows) < FEWEST_ROWS:
+                if (
+                    isinstance(rows, (np.ndarray, list)) and len(rows) < 10 * EXAMPLES
+                ):  # the rest is held back
                     raise ValueError(f"trainX is left with {len(rows)} rows")
         except BaseException as error:
+            raise_if_ours(error)
             return error
         return None
 
-    def _load_helper(self, path: Path) -> ModuleType:
-        """The submission's `fnn_utils`, or else the course's, with its two slow plots skipped."""
-        helper = sys.modules["fnn_utils"] = ModuleType("fnn_utils")
-        path = path if path.is_file() else KIT / path.name
-        helper.__file__ = str(path)
-        self._load(Source(path), helper)
-        skip_plots(helper)
-        if hasattr(helper, "read_data"):
-            vars(helper)["read_data"] = self._remembering(helper.read_data)
-        return helper
 
-    def _remembering(self, read_data: Callable[..., Any]) -> Callable[..., Any]:
-        """Every check builds a network, and unzipping the data each time would be half of all the work."""
-        results = {}
-
-        def read(*args: Any, **kwargs: Any) -> Any:
-            key = repr((self.files.data, args, kwargs))
-            if key not in results:
-                results[key] = read_data(*args, **kwargs)
-            data = copy.deepcopy(results[key])
-            if self._repeating:
-                rows = np.resize(one_of_each_class(data[1]), len(data[1]))
-                return data[0][rows], data[1][rows], *data[2:]
-            return data
-
-        return read
-
-    def _load(self, source: Source, module: ModuleType) -> None:
-        self.notes += [f"syntax error at {slip.text}" for slip in source.slips[:5]]
-        problems = []
-        trained = False
-        for line, code in source.statements():
-            try:
-                with self.timer.step(f"line {line} of {source.path.name}"):
-                    run_without_training(code, module)
-            except TrainingBegan:
-                trained = True
-            except BaseException as error:
-                if not trained:  # what follows the skipped training cannot be expected to work
-                    problems.append(f"on import, {source.path.name} {self.describe(error)}")
-        self.notes += problems[:5]
-        if trained:
-            self.notes.append('importing the file starts training; put that under if __name__ == "__main__":')
+def _drop_overwritten_arguments(source: Source) -> Iterator[ast.Assign]:
+    """Take lines such as `epochs = 5` out of `sgd`, and yield them, so that the rest of it can be judged."""
+    for sgd in (function for function in source.functions() if function.name == "sgd"):
+        given = {argument.arg for argument in sgd.args.args} & set(METHODS["sgd"])
+        for i, node in enumerate(sgd.body):
+            given -= {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+            if (
+                isinstance(node, ast.Assign)
+                and set(ast.unparse(node.targets[0]).strip("()").split(", ")) <= given
+            ):
+                sgd.body[i] = ast.copy_location(ast.Pass(), node)
+                yield node

@@ -19,13 +19,8 @@ MAX_FILE_BYTES = 64 * 2**20
 PATIENCE = 8  # a step may take this many times its processor time by the clock, as machines get busy
 
 
-class Stuck(BaseException):
-    """A step ran out of time or took the process down. Students' `except Exception` does not catch it."""
-
-
-def close_log() -> None:
-    """Throw standard error away from now on, as standard output is. The log is for a failure to start."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+class OutOfTime(BaseException):
+    """A step ran out of time, or took the process down. Students' `except Exception` does not catch it."""
 
 
 def limit_resources(megabytes: int) -> None:
@@ -42,12 +37,12 @@ def limit_resources(megabytes: int) -> None:
 class Timer:
     """Interrupts a step that uses too much processor time, and ends the process if that does not help.
 
-    Each step is announced through `announce`, so that the grader knows which one a dead process was in.
-    It then starts again with that step in `fatal`.
+    Each step is announced through `announce`, so that the parent knows which one a dead process was in.
+    The grader then starts again with that step in `fatal`.
     """
 
     def __init__(self, seconds: float, fatal: Mapping[str, str], announce: Callable[[str], None]) -> None:
-        self.seconds = seconds
+        self.seconds = self._allowed = seconds
         self._fatal = fatal
         self._announce = announce
         self._deadline = math.inf
@@ -57,7 +52,7 @@ class Timer:
     @contextmanager
     def step(self, name: str, allowances: int = 1) -> Iterator[None]:
         if name in self._fatal:
-            raise Stuck(self._fatal[name])
+            raise OutOfTime(self._fatal[name])
         self._announce(name)
         self.restart(allowances)
         try:
@@ -68,8 +63,9 @@ class Timer:
 
     def restart(self, allowances: int = 1) -> None:
         """Give the current step a fresh allowance."""
-        self._deadline = time.process_time() + allowances * self.seconds
-        faulthandler.dump_traceback_later(PATIENCE * allowances * self.seconds, exit=True, file=2)
+        self._allowed = allowances * self.seconds
+        self._deadline = time.process_time() + self._allowed
+        faulthandler.dump_traceback_later(PATIENCE * self._allowed, exit=True, file=2)
 
     def _watch(self, sleep: Callable[[float], None]) -> None:
         while True:
@@ -80,19 +76,19 @@ class Timer:
     def _interrupt(self, *_: object) -> None:
         if time.process_time() > self._deadline:
             self._deadline = time.process_time() + 0.2  # time to unwind; then again, if it was swallowed
-            raise Stuck(f"did not finish in {self.seconds:g} s of processor time (an endless loop?)")
+            raise OutOfTime(f"did not finish in {self._allowed:g} s of processor time (an endless loop?)")
 
 
 def describe(error: BaseException, folder: Path) -> str:
     """What happened and on which of the student's lines, worded to follow a function's name."""
-    if isinstance(error, Stuck):
+    if isinstance(error, OutOfTime):
         what = str(error)
     elif isinstance(error, SystemExit):
         what = f"called sys.exit({'' if error.code is None else repr(error.code)})"
     elif isinstance(error, MemoryError):
         what = "ran out of memory"
     elif isinstance(error, SyntaxError):
-        return f"has a syntax error: {error}"
+        return f"has a syntax error: line {error.lineno} of {Path(error.filename or '').name}: {error.msg}"
     else:
         what = f"raised {type(error).__name__}: {str(error)[:300]}".rstrip(": ")
     frames = [f for f in traceback.extract_tb(error.__traceback__) if folder in Path(f.filename).parents]

@@ -1,4 +1,4 @@
-"""Loading as much of a file as works, so that one bad line costs only the marks that depend on it."""
+"""Reading a student's file past its syntax errors, so that one bad line costs only what depends on it."""
 
 from __future__ import annotations
 import __future__
@@ -11,37 +11,50 @@ from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
 
+from backprop.errors import BackpropError
+
 MAX_REPAIRS = 40
+MAX_SOURCE_BYTES = 20_000_000
 _DEF = re.compile(r"(\s*)def\s+(\w+)")
+_BLANK_TO_FILL = re.compile(r"[^#]*=\s*(#.*)?")  # as in the skeleton's `self.w[l] = # TODO`
 
 
-class Slip(NamedTuple):
-    """A syntax error, and the function that it spoils, if it lies in one."""
+class BadLine(NamedTuple):
+    """A syntax error, and the function that it spoils, if it does."""
 
     text: str
     function: str | None
 
 
 class Source:
-    """A file in which each function with a syntax error has been swapped for one that raises it."""
+    """A file's syntax `tree`, in which each function with a syntax error is swapped for one that raises it.
+
+    `unfinished` names the functions that are still empty, or hold a blank or a `...` to fill in.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.slips: list[Slip] = []
-        self.text = read_source(path)  # as it was written
+        self.bad_lines: list[BadLine] = []
+        self.unfinished: set[str] = set()
+        # A comment saved in some other encoding does not spoil the code around it.
+        self.text = path.read_text(encoding="utf-8-sig", errors="replace")
         self._lines = self.text.replace("\0", "\ufffd").split("\n")
         while (error := _syntax_error(self._lines)) is not None:
-            if len(self.slips) == MAX_REPAIRS:
+            if len(self.bad_lines) == MAX_REPAIRS:
                 self._lines = []
             else:
                 self._repair(error)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self.tree = ast.parse("\n".join(self._lines))
+        self.unfinished |= {node.name for node in self.functions() if _is_unfinished(node)}
 
-    def tree(self) -> ast.Module:
-        return ast.parse("\n".join(self._lines))
+    def functions(self) -> Iterator[ast.FunctionDef]:
+        return (node for node in ast.walk(self.tree) if isinstance(node, ast.FunctionDef))
 
     def imports(self) -> Iterator[tuple[int, str]]:
         """(line, top-level name) for each import, even one inside a function that is never called."""
-        for node in ast.walk(self.tree()):
+        for node in ast.walk(self.tree):
             if isinstance(node, ast.Import):
                 modules = [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and not node.level:
@@ -56,42 +69,112 @@ class Source:
                 if name.isidentifier():
                     yield node.lineno, name
 
-    def statements(self) -> Iterator[tuple[int, CodeType]]:
-        """Each top-level statement, compiled alone, with its line number."""
-        tree = self.tree()
-        whole = compile(tree, str(self.path), "exec", dont_inherit=True)
+    def statements(self) -> Iterator[tuple[ast.stmt, CodeType]]:
+        """Each top-level statement, and its code compiled alone."""
+        whole = compile(self.tree, str(self.path), "exec", dont_inherit=True)
         flags = whole.co_flags & __future__.annotations.compiler_flag
-        for node in tree.body:
-            yield node.lineno, compile(ast.Module([node], []), str(self.path), "exec", flags, True)
+        for node in self.tree.body:
+            yield node, compile(ast.Module([node], []), str(self.path), "exec", flags, True)
 
     def _repair(self, error: SyntaxError) -> None:
         lines = self._lines
         at = min(max(error.lineno or 1, 1), len(lines)) - 1
-        for start, end, indent, name in self._functions():
+        if not self._reindent(at, error):
+            if self._stub_function(at, error):
+                return
+            blank = next((i for i in range(at, 0, -1) if lines[i].strip()), 0)
+            lines[blank] = ""
+        self.bad_lines.append(BadLine(f"line {at + 1} of {self.path.name}: {error.msg}", None))
+
+    def _reindent(self, at: int, error: SyntaxError) -> bool:
+        """Move a line that has strayed to an indent that is in use above it, if that mends the next too."""
+        lines = self._lines
+        if not re.match("unexpected indent|unindent", error.msg):
+            return False
+        above = (line for line in reversed(lines[:at]) if line.strip() and not line.lstrip().startswith("#"))
+        indents = dict.fromkeys([*(_indent(line) for line in above), ""])
+        following = next((i for i in range(at + 1, len(lines)) if lines[i].strip()), at)
+        for indent in sorted(indents, key=lambda each: abs(len(each) - len(_indent(lines[at])))):
+            mended = [*lines[:at], indent + lines[at].lstrip(), *lines[at + 1 :]]
+            later = _syntax_error(mended)
+            if later is None or (later.lineno or 0) > following + 1:
+                self._lines = mended
+                return True
+        return False
+
+    def _stub_function(self, at: int, error: SyntaxError) -> bool:
+        lines = self._lines
+        for start, end, indent, name in self._function_spans():
             # Python often notices on the line after the function, as when its body is missing.
             # Python 3.9 notices an unclosed string only at the end of the file.
             suspect = start <= at <= end or "EOF" in error.msg
             alone = _syntax_error(["if True:"] * bool(indent) + lines[start:end]) if suspect else None
-            if alone is not None:
-                line = start + (alone.lineno or 1) - bool(indent)
-                text = f"line {line} of {self.path.name}: {re.sub(r' on line [0-9]+', '', alone.msg)}"
-                stub = f"{indent}def {name}(*args, **kwargs): raise SyntaxError({text!r})"
-                lines[start:end] = [stub] + [""] * (end - start - 1)
-                self.slips.append(Slip(text, name))
-                return
-        self.slips.append(Slip(f"line {at + 1} of {self.path.name}: {error.msg}", None))
-        while at > 0 and not lines[at].strip():
-            at -= 1
-        lines[at] = ""
+            if alone is None:
+                continue
+            line = min(start + (alone.lineno or 1) - bool(indent), end)
+            message = re.sub(r" on line \d+", "", alone.msg)
+            code = [text for text in lines[start + 1 : end] if text.partition("#")[0].strip()]
+            if not code or _BLANK_TO_FILL.fullmatch(lines[line - 1]):
+                self.unfinished.add(name)
+            raised = f"SyntaxError({message!r}, ({str(self.path)!r}, {line}, 0, ''))"
+            lines[start:end] = [
+                f"{indent}def {name}(*args, **kwargs): raise {raised}",
+                *[""] * (end - start - 1),
+            ]
+            self.bad_lines.append(BadLine(f"line {line} of {self.path.name}: {message}", name))
+            return True
+        return False
 
-    def _functions(self) -> Iterator[tuple[int, int, str, str]]:
+    def _function_spans(self) -> Iterator[tuple[int, int, str, str]]:
         """(first line, line after the last, indent, name) for each function, judged by indentation."""
-        for start, line in enumerate(self._lines):
+        lines = self._lines
+        # A string of several lines may be indented in any way. Its lines are blanked, as it ends nothing.
+        hidden = re.sub(
+            r'(?s)("""|\'\'\').*?\1', lambda text: "#" + "\n#" * text[0].count("\n"), "\n".join(lines)
+        )
+        code = hidden.split("\n") if hidden.count('"""') + hidden.count("'''") == 0 else lines
+        for start, line in enumerate(code):
             if match := _DEF.match(line):
                 outside = re.compile(rf" {{0,{len(match[1].expandtabs())}}}[^\s#)]")
-                later = range(start + 1, len(self._lines))
-                end = next((i for i in later if outside.match(self._lines[i].expandtabs())), len(self._lines))
+                later = range(start + 1, len(code))
+                end = next((i for i in later if outside.match(code[i].expandtabs())), len(code))
                 yield start, end, match[1], match[2]
+
+
+def local_sources(script: Path) -> dict[str, Source]:
+    """The script, and every module beside it that it imports, directly or not, by their relative paths."""
+    found: dict[str, Source] = {}
+    waiting, size = [script], 0
+    while waiting:
+        file = waiting.pop()
+        name = file.relative_to(script.parent).as_posix()
+        if name in found:
+            continue
+        size += file.stat().st_size
+        if size > MAX_SOURCE_BYTES:
+            raise BackpropError(
+                f"{script} and its imports are over {MAX_SOURCE_BYTES:,} bytes; is it the right file?"
+            )
+        found[name] = Source(file)
+        for module in sorted({module for _, module in found[name].imports()} - {"backprop"}):
+            waiting += [*script.parent.glob(f"{module}.py"), *sorted(script.parent.glob(f"{module}/**/*.py"))]
+    return found
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _is_unfinished(function: ast.FunctionDef) -> bool:
+    def is_blank(node: ast.AST) -> bool:
+        value = getattr(node, "value", None)
+        return isinstance(node, ast.stmt) and isinstance(value, ast.Constant) and value.value is ...
+
+    body = [ast.unparse(node) for node in function.body[bool(ast.get_docstring(function)) :]]
+    placeholders = "pass", "return", "return None"
+    return any(map(is_blank, ast.walk(function))) or all(
+        text in placeholders or text.startswith("raise NotImplementedError") for text in body
+    )
 
 
 def _syntax_error(lines: list[str]) -> SyntaxError | None:
@@ -102,8 +185,3 @@ def _syntax_error(lines: list[str]) -> SyntaxError | None:
     except SyntaxError as error:
         return error
     return None
-
-
-def read_source(path: Path) -> str:
-    """A Python file's text. A comment saved in some other encoding does not spoil the code around it."""
-    return path.read_text(encoding="utf-8-sig", errors="replace")

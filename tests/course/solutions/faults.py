@@ -66,7 +66,7 @@ FAULTS = {
     "whole batches of a copy, going back through weights that have already moved": (
         on_columns(("below = self.w[l].T", "below = (self.w[l] - epsilon * delta @ a[l - 1].T).T")),
         {5: 2},
-        ["did not move by -epsilon times the batch's mean gradient"],
+        ["w[1], b[1], w[2], b[2], w[3], b[3] did not move with the rest"],
     ),
     "last example only, from a copy of the data": (
         with_copy("self.pairs = list(zip(self.trainX, self.trainY))", "self.pairs[row]", *LAST_EXAMPLE),
@@ -82,8 +82,8 @@ FAULTS = {
         with_copy(
             "self.X = self.trainX / 255 - 0.5", "self.X[row], self.trainY[row]", ("= x / 255 - 0.5", "= x")
         ),
-        {2: 0.5},
-        ["left unscaled"],
+        {},
+        ["only sgd scales the pixels"],
     ),
     "last example only": (
         edited(*LAST_EXAMPLE),
@@ -130,8 +130,8 @@ FAULTS = {
             ("self.trainX[row],", "self.trainX[row] / 255,"),
             ("argmax(self.forward(x", "argmax(self.forward(x / 255"),
         ),
-        {2: 0.5},
-        ["left unscaled"],
+        {},
+        ["only sgd scales the pixels"],
     ),
     "relu_d for numbers only; predict_pct ignores j": (
         edited((RELU_D, "return 1 if x > 0 else 0"), ("self.a[-1][j]", "self.a[-1].max()")),
@@ -183,7 +183,7 @@ FAULTS = {
             ("permutation[k * batch_size + i]", "permutation[i + 0 * k]"),
         ),
         {5: 1.25},
-        ["sigmoid_d treats x as sigmoid's output", "where each should count once"],
+        ["sigmoid_d treats x as sigmoid's output", "not once each"],
     ),
     "relu hard-coded throughout; biases never updated": (
         edited(
@@ -206,12 +206,12 @@ FAULTS = {
     "epochs ignored for ever": (
         edited(("for _ in range(epochs):", "while True:")),
         {5: 1},
-        ["it ignores epochs"],
+        ["went on past 100 steps"],
     ),
     "one epoch, whatever is asked": (
         edited(("for _ in range(epochs):", "for _ in range(1):")),
         {5: 1},
-        ["sgd(epochs=3) moved the weights as far as 1 passes"],
+        ["made 50 steps, not 100"],
     ),
     "a syntax error in backward; sys.exit in loss": (
         edited(

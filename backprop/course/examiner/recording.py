@@ -1,0 +1,155 @@
+"""Running a student's `sgd` on examples that we know, and recording each step that the weights take."""
+
+from __future__ import annotations
+
+import numbers
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from backprop.course.examiner.bench import Bench
+from backprop.course.examiner.comparing import layer, quietly
+from backprop.course.examiner.student import EXAMPLES, CheckEnded, raise_if_ours
+from backprop.course.hosting.limits import OutOfTime
+from backprop.course.hosting.replacements import replaced
+from backprop.engine.arrays import Array
+
+
+class _SeenEnough(BaseException):
+    pass
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A call of `sgd` on the examples, repeated to `rows`."""
+
+    rows: int
+    batch_size: int
+    epochs: int
+    kept: int  # the steps whose weights are recorded; any more are only counted
+    limit: int  # the call is cut short after this many
+
+    @property
+    def steps(self) -> int:
+        """How many a right `sgd` takes."""
+        return self.epochs * (self.rows // self.batch_size)
+
+    def __str__(self) -> str:
+        return f"sgd(batch_size={self.batch_size}, epochs={self.epochs}) on {self.rows} examples"
+
+
+class Recording:
+    """What one call of `sgd` did.
+
+    `path` has the parameters before the first step, and after each that is kept. `inputs` has each a[0] that
+    `backward` was called on. `error` is the exception that ended the call, if one did.
+    """
+
+    def __init__(self, bench: Bench, plan: Plan, epsilon: float) -> None:
+        self.bench = bench
+        self.plan = plan
+        self.epsilon = epsilon
+        self.path = [bench.parameters()]
+        self.steps = 0
+        self.inputs: dict[bytes, Array] = {}
+        self.backward_calls = 0
+        self.error: BaseException | None = None
+        self._latest = self.path[0]
+        self._sample = b""
+        self._sample = self._sample_now()
+        self._moved = np.zeros(
+            len(self._sample) // 8, bool
+        )  # which of its entries the present step has moved
+
+        net, chosen = bench.net, np.arange(plan.rows) % EXAMPLES
+        net.trainX, net.trainY = bench.rows[chosen], bench.row_labels[chosen]
+        if plan.rows > 10000:
+            net.testX, net.testY = net.trainX[:10000], net.trainY[:10000]
+        quick = {"evaluate": _on_a_few(net.evaluate)} if hasattr(net, "evaluate") else {}
+        bench.clear("dw", "db", "delta")
+        bench.student.timer.restart()
+        try:
+            with replaced(net, quick):
+                sys.settrace(self._on_call)
+                try:
+                    bench.student.solution.train(
+                        net, plan.batch_size, epsilon, plan.epochs, as_main=bench.setup.as_main
+                    )
+                finally:
+                    sys.settrace(None)
+        except _SeenEnough:
+            return
+        except CheckEnded:
+            raise
+        except (Exception, SystemExit, OutOfTime) as error:
+            raise_if_ours(error)
+            self.error = error
+        finally:
+            bench.student.timer.restart()
+        self._look()
+        if self._moved.any():
+            self._end_step()
+
+    def _on_call(self, frame: FrameType, event: str, arg: object) -> None:
+        """Python calls this before every function, and an `sgd` calls some between any two steps."""
+        if frame.f_code.co_name == "backward":
+            self.backward_calls += 1
+            if len(self.inputs) < EXAMPLES and 784 in (a0 := layer(self.bench.net, "a", 0)).shape:
+                rows = np.moveaxis(a0, a0.shape.index(784), -1).reshape(-1, 784)
+                self.inputs |= {row.tobytes(): row for row in rows}
+        self._look()
+        if self.steps >= self.plan.limit:
+            raise _SeenEnough
+
+    def _look(self) -> None:
+        """An update may be half done, so a step ends only when some weight moves for a second time."""
+        sample = self._sample_now()
+        if sample == self._sample:
+            return
+        if len(sample) != len(self._sample):  # an array changed shape
+            moved = np.ones(len(sample) // 8, bool)
+            self._moved = moved & self._moved.any()
+        else:
+            moved = np.frombuffer(sample, np.int64) != np.frombuffer(self._sample, np.int64)
+        if (moved & self._moved).any():
+            self._end_step()
+        self._moved |= moved
+        self._sample = sample
+        if self.steps < self.plan.kept:
+            self._latest = self.bench.parameters()
+
+    def _end_step(self) -> None:
+        if self.steps < self.plan.kept:
+            self.path.append(self._latest)
+        self.steps += 1
+        self._moved.fill(False)
+        self.bench.student.timer.restart()  # slow is not stuck
+
+    def _sample_now(self) -> bytes:
+        """A few hundred entries of each array of parameters, which are quick to compare."""
+        net = self.bench.net
+        try:
+            arrays = (np.asarray(each[l], float) for l in range(1, self.bench.L) for each in (net.w, net.b))
+            return b"".join([array.flat[:: array.size // 500 * 2 + 1].tobytes() for array in arrays])
+        except (LookupError, TypeError, ValueError):  # it is rebuilding the lists
+            return self._sample
+
+
+def _on_a_few(evaluate: Callable[..., Any]) -> Callable[..., Any]:
+    """`evaluate` on four examples, not a thousand: quick, and no more than the training set now holds."""
+
+    def few(value: Any) -> Any:
+        if isinstance(value, numbers.Integral):
+            return min(value, 4)
+        return value[:4] if isinstance(value, np.ndarray) and value.ndim else value
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        # A failure here is `check_evaluate`'s to report, and may only be the fault of our small data.
+        result = quietly(lambda: evaluate(*map(few, args), **{k: few(v) for k, v in kwargs.items()}))
+        return 0.0 if result is None else result
+
+    return call

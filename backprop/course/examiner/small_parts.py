@@ -1,0 +1,239 @@
+"""Checks of the small functions: the activations, softmax, loss and the predictions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from backprop.course.examiner import reference
+from backprop.course.examiner.bench import Bench
+from backprop.course.examiner.comparing import cause, close, difference, flat, quietly, store, usable
+from backprop.course.examiner.crashes import crash_finding
+from backprop.course.examiner.reference import softmax
+from backprop.course.examiner.student import EXAMPLES, CheckEnded, Student
+from backprop.course.marks import Finding, Kind
+from backprop.course.rules import FULL_SIZE
+from backprop.engine.arrays import Array
+
+
+def _written(result: object) -> object:
+    """`result`, unless it is that of a function with no body yet."""
+    if result is None or result is ...:
+        raise NotImplementedError
+    return result
+
+
+def check_activation(student: Student, name: str) -> Iterator[Finding]:
+    function, right = student.lookup(name), reference.ACTIVATIONS[name]
+    values = student.rng.permutation([*student.rng.uniform(0.05, 6, 4), *-student.rng.uniform(0.05, 6, 4)])
+    values = np.append(values, [0.003, -0.003, 12.5, -12.5])  # never 0, where either slope of relu will do
+
+    def agrees(got: Any, x: Any) -> bool:
+        return close(flat(got) + 1, flat(right(x)) + 1, 1e-6)
+
+    takes_numbers = all(agrees(quietly(function, x), x) for x in [*values, 2, -3.0])
+    for x in (values, np.array([-2, 1, 3])):
+        given = x.copy()
+        try:
+            got = _written(function(given))
+        except (TypeError, ValueError) as error:
+            if not takes_numbers:
+                raise
+            yield Finding(
+                Kind.ARRAYS, f"{name} does not work on arrays: it {student.solution.describe(error)}"
+            )
+            return
+        if not np.array_equal(given, x):
+            text = f"{name} overwrites its argument, so the caller's z is lost; return a new array"
+            yield Finding(Kind.OVERWRITES, text)
+            return
+        if not agrees(got, x):
+            suspects = {f"that is {other}": f(x) for other, f in reference.ACTIVATIONS.items()}
+            suspects["sigmoid_d treats x as sigmoid's output; it is given the pre-activation z"] = x * (1 - x)
+            text = f"{name}({np.round(x, 3).tolist()}) {difference(got, right(x))}{cause(got, suspects)}"
+            yield Finding(Kind.VALUE, text) if x is values else Finding(Kind.INTEGERS, f"on integers, {text}")
+            return
+    if not takes_numbers:
+        yield Finding(Kind.SCALARS, f"{name} works on arrays, but not on a single number such as -3.0")
+    extreme = np.array([-1000.0, 1000.0])
+    if not close(quietly(function, extreme.copy()), right(extreme)):
+        yield Finding(Kind.OVERFLOW, f"{name} overflows at -1000 or 1000")
+
+
+def _network_after_a_pass(student: Student) -> tuple[Any, Array]:
+    """A network that holds logits of its own, to show up code that reads those in place of its arguments."""
+    net, logits = student.build(), student.rng.normal(size=10)
+    for name, values in {"z": logits, "a": softmax(logits)}.items():
+        quietly(store, net, name, -1, values)
+    return net, logits
+
+
+def check_softmax(student: Student) -> Iterator[Finding]:
+    (net, stored), rng = _network_after_a_pass(student), student.rng
+
+    def works(z: Array) -> bool:
+        return close(quietly(net.softmax, z.copy()), softmax(z))
+
+    if close(quietly(net.softmax, rng.normal(size=10)), softmax(stored)):
+        yield Finding(Kind.ARGUMENTS, "softmax ignores its argument z, and works on self.z instead")
+        return
+    for z in [*rng.normal(0, 3, (4, 10)), rng.normal(20, 2, 10)]:
+        if not close(got := _written(net.softmax(z.copy())), softmax(z)):
+            suspects = {"exp is missing": z / z.sum(), "it takes exp(-z)": softmax(-z)}
+            why = cause(got, {**suspects, "it is not divided by its sum": np.exp(z)})
+            if np.array_equal(flat(got), flat(quietly(net.softmax, z[::-1] / 2))):
+                why = ": it ignores its argument z"
+            elif not why and not close(flat(got).sum(), 1):
+                why = f"; its entries sum to {flat(got).sum():.6g}"
+            text = f"softmax(z) for z = {z.round(2).tolist()} {difference(got, softmax(z))}{why}"
+            yield Finding(Kind.VALUE, text)
+            return
+    if not works(rng.permutation(10)):
+        text = "softmax fails on an array of integers, such as the handout's np.arange(10)"
+        yield Finding(Kind.INTEGERS, text, 0.5)
+    for shift in [shift for shift in (1000, -1000) if not works(rng.normal(shift, 2, 10))][:1]:
+        text = f"softmax overflows on logits near {shift}; subtract max(z) before taking exp"
+        yield Finding(Kind.OVERFLOW, text, 0.5)
+    if not works(rng.normal(size=4)):
+        yield Finding(Kind.SHAPES, "softmax fails on 4 logits: the number of classes is hard-coded", 0.5)
+
+
+def check_loss(student: Student) -> Iterator[Finding]:
+    net, stored = _network_after_a_pass(student)
+    for y in student.rng.permutation(np.eye(10)):
+        pred = softmax(student.rng.uniform(-2, 2, 10))
+        got, right = _written(net.loss(pred.copy(), y.copy())), reference.loss(pred, y)
+        if close(got, right, 1e-3):
+            continue
+        if np.array_equal(flat(got), flat(quietly(net.loss, softmax(-pred), y.copy()))):
+            source = (
+                "the network's own z or a" if close(got, reference.loss(softmax(stored), y)) else "elsewhere"
+            )
+            yield Finding(
+                Kind.ARGUMENTS, f"loss ignores its argument pred, and takes its values from {source}"
+            )
+        elif close(got, reference.loss(softmax(pred), y), 1e-3):
+            yield Finding(Kind.TWICE, "loss applies softmax to pred, which already holds probabilities")
+        else:
+            each_class = -(y * np.log(pred) + (1 - y) * np.log(1 - pred))
+            suspects = {
+                "the minus sign is missing": -right,
+                "it is averaged over the ten classes; only the true class counts": right / 10,
+                "it averages -log(pred) over all the classes; only the true class counts": -np.log(
+                    pred
+                ).mean(),
+                "it sums -log(pred) over all the classes; only the true class counts": -np.log(pred).sum(),
+                "it sums a yes-or-no loss over all the classes": each_class.sum(),
+                "it averages a yes-or-no loss over all the classes": each_class.mean(),
+                "it is a value for each class; add them up": y * right,
+                "it uses the likeliest class, not the true one": -np.log(pred.max()),
+                "it is a squared error": np.sum((pred - y) ** 2),
+                "it is half a squared error": np.sum((pred - y) ** 2) / 2,
+                "it is a mean squared error": np.mean((pred - y) ** 2),
+                **{f"it uses log{base}, not the natural log": right / math.log(base) for base in (2, 10)},
+            }
+            case = f"with probability {pred[y.argmax()]:.4g} on the true class"
+            yield Finding(Kind.VALUE, f"{case}, the loss {difference(got, right)}{cause(got, suspects)}")
+        return
+    if not close(quietly(net.loss, np.array([0.5, 0.5] + [0.0] * 8), np.eye(10)[0]), math.log(2), 1e-3):
+        text = "loss fails when a wrong class has probability 0; take the log of the true class's alone"
+        yield Finding(Kind.OVERFLOW, text, 0.5)
+
+
+def check_predict(bench: Bench) -> Iterator[Finding]:
+    def answers(images: Array) -> list[Any]:
+        found = []
+        for i in range(EXAMPLES):
+            bench.forward(i - 1)  # so that an answer read from an earlier pass is wrong
+            found.append(_written(bench.net.predict(images[i].copy())))
+        return found
+
+    probabilities = np.array([bench.probabilities(i) for i in range(EXAMPLES)])
+    got, right = answers(bench.images), probabilities.argmax(axis=1)
+    if close(got, right) or close(quietly(answers, bench.rows), right):  # `predict` may do the scaling
+        return
+    suspects = {
+        "it does not call forward, so it answers for the previous image": np.roll(right, 1),
+        "it does not call forward, and gives the brightest pixel": bench.images.reshape(EXAMPLES, -1).argmax(
+            1
+        ),
+        "it counts the classes from 1, not 0": right + 1,
+        "it gives the least likely": probabilities.argmin(axis=1),
+        "it gives that class's probability, not its index": probabilities.max(axis=1),
+        "it gives all the probabilities": probabilities,
+    }
+    why = cause(got, suspects)
+    if not why and "forward" not in getattr(bench.net.predict, "__code__", answers.__code__).co_names:
+        why = ": it does not call forward"
+    i = next((i for i in range(EXAMPLES) if not close(got[i], right[i])), 0)
+    yield Finding(
+        Kind.VALUE, f"predict should return the likeliest class, but it {difference(got[i], right[i])}{why}"
+    )
+
+
+def check_predict_pct(bench: Bench) -> Iterator[Finding]:
+    for i in range(3):
+        bench.forward(i)
+        right, logits = bench.probabilities(i), bench.state("z")[-1]
+        _written(bench.net.predict_pct(0))
+        answers = [flat(quietly(bench.net.predict_pct, j)) for j in range(len(right))]
+        if answers[0].size != 1:
+            yield Finding(Kind.VALUE, "predict_pct(j) should return one number: class j's probability")
+            return
+        got = np.array([each[0] if each.size == 1 else np.nan for each in answers])
+
+        def gives(values: Array, got: Array = got) -> bool:
+            """As a fraction or a percentage, perhaps rounded for display."""
+            return any(np.nanmax(np.abs(got / scale - values)) <= 0.01 for scale in (1, 100))
+
+        if gives(right) and not np.isnan(got).any():
+            continue
+        if gives(softmax(right)):
+            yield Finding(
+                Kind.TWICE, "predict_pct applies softmax to a[L-1], which already holds probabilities"
+            )
+            return
+        suspects = {
+            "it is off by one, and gives class j - 1's": np.roll(right, 1),
+            "it is off by one, and gives class j + 1's": np.roll(right, -1),
+            "it gives the same for every j": np.full_like(got, got[0]),
+            "it gives z[L-1][j], from before the softmax": usable(logits, right),
+        }
+        j = int(np.argmax(np.abs(got / (100 if np.nansum(got) > 50 else 1) - right)))
+        why = next((f": {slip}" for slip, values in suspects.items() if gives(values)), "")
+        text = f"predict_pct({j}) {'fails' if np.isnan(got[j]) else f'is {got[j]:.4g}'}"
+        yield Finding(Kind.VALUE, f"{text}, but class {j}'s probability is {right[j]:.4g}{why}")
+        return
+
+
+def check_evaluate(bench: Bench) -> Iterator[Finding]:
+    """On copies of one image, the accuracy must be zero under every label but one."""
+
+    def scores(rows: int) -> list[Any]:
+        def copies(row: Array) -> Array:
+            return (
+                np.repeat(row[None], rows, axis=0)
+                if rows < FULL_SIZE
+                else np.broadcast_to(row, (rows, *row.shape))
+            )
+
+        labels = np.eye(bench.sizes[-1], dtype=bench.labels.dtype).reshape(-1, *bench.labels.shape[1:])
+        return [bench.net.evaluate(copies(bench.images[0]), copies(label), 3) for label in labels]
+
+    try:
+        try:
+            got = scores(100)
+        except IndexError:  # it may count on the full data set
+            got = scores(FULL_SIZE)
+    except CheckEnded:  # it gave a batch to a stand-in
+        return
+    except (Exception, SystemExit) as error:
+        yield crash_finding(bench.student, "evaluate", error, Kind.EVALUATE, 0.5)
+        return
+    if all(not isinstance(score, (tuple, list, dict)) for score in got) and np.count_nonzero(got) != 1:
+        yield Finding(
+            Kind.EVALUATE, "evaluate does not give the share of the examples that predict gets right", 0.5
+        )
