@@ -27,10 +27,11 @@ class _Steppers(Stepper):
 
     def __init__(self, optimizer: Optimizer, network: Network, rate_factors: Sequence[float]) -> None:
         tensors = network.architecture.parameters.tensors
-        self.optimizer, self.rate_factors = optimizer, rate_factors
+        self.optimizer, self.rate_factors, self.steps = optimizer, rate_factors, 0
         self.each = [Stepper(optimizer, *rows, tensors) for rows in zip(network.theta, network.gradient)]
 
     def step(self, rate: Any) -> None:
+        self.steps += 1
         for stepper, own_rate in zip(self.each, rate):
             stepper.step(own_rate)
 
