@@ -120,7 +120,7 @@ for source in """
     layers.Conv2D(4, (2, 3), strides=2, padding="same", use_bias=False, kernel_regularizer="l2")
     layers.MaxPooling2D()
     layers.MaxPool2D(3, 2, "same")
-    layers.AveragePooling2D()
+    layers.AveragePooling2D(2)
     layers.AvgPool2D(3, 2, "same")
     layers.GlobalAveragePooling2D()
     layers.UpSampling2D()

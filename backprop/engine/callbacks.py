@@ -9,10 +9,10 @@ from typing import Any
 from backprop.engine.arrays import Logs
 from backprop.errors import BackpropError, look_up, real_number, unknown, whole_number
 
-# Which way is better, by the last word of a figure's name.
+# Which way is better, by the end of a figure's name.
 _BETTER = {
-    **dict.fromkeys(["loss", "error", "mae", "mse", "mape", "rmse"], "min"),
-    **dict.fromkeys(["accuracy", "acc", "r2", "auc", "precision", "recall"], "max"),
+    "min": ("loss", "error", "mae", "mse", "mape"),
+    "max": ("accuracy", "acc", "r2", "auc", "precision", "recall"),
 }
 
 
@@ -93,10 +93,10 @@ class Monitor(Callback):
     def __init__(self, monitor: str, mode: str) -> None:
         self.monitor = monitor
         if mode == "auto":
-            figure = monitor.lower().removesuffix("_score").rpartition("_")[2]
-            if figure not in _BETTER:
+            figure = monitor.lower().removesuffix("_score")
+            mode = next((way for way, endings in _BETTER.items() if figure.endswith(endings)), "")
+            if not mode:
                 raise BackpropError(f'is a higher {monitor} better? Give mode="max" or mode="min"')
-            mode = _BETTER[figure]
         self._sign = look_up("mode", mode, {"min": 1, "max": -1})
         self._worst = self._sign * math.inf
 

@@ -128,7 +128,7 @@ class Checkpoint(Callback):
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         self._logs.append((epoch, logs))
         started = time.perf_counter()
-        if started < self._next_copy and epoch + 1 < self._epochs and not self.model.stop_training:
+        if started < self._next_copy:
             return
         network, rate = self.model.network, self.model.optimizer.learning_rate
         self._copy = {

@@ -42,33 +42,11 @@ class _ByName(Configurable):
         return INITIALIZERS[self.kind](rng, shape, fan_in, fan_out)
 
 
-class GlorotNormal(_ByName):
-    kind = "glorot_normal"
+def _class(kind: str) -> type[_ByName]:
+    return type(kind.title().replace("_", ""), (_ByName,), {"kind": kind, "__module__": __name__})
 
 
-class GlorotUniform(_ByName):
-    kind = "glorot_uniform"
-
-
-class HeNormal(_ByName):
-    kind = "he_normal"
-
-
-class HeUniform(_ByName):
-    kind = "he_uniform"
-
-
-class LecunNormal(_ByName):
-    kind = "lecun_normal"
-
-
-class LecunUniform(_ByName):
-    kind = "lecun_uniform"
-
-
-class Ones(_ByName):
-    kind = "ones"
-
-
-class Zeros(_ByName):
-    kind = "zeros"
+GlorotNormal, GlorotUniform = _class("glorot_normal"), _class("glorot_uniform")
+HeNormal, HeUniform = _class("he_normal"), _class("he_uniform")
+LecunNormal, LecunUniform = _class("lecun_normal"), _class("lecun_uniform")
+Ones, Zeros = _class("ones"), _class("zeros")

@@ -73,7 +73,9 @@ def test_a_clone_has_weights_of_its_own():
 
 
 def test_json_holds_the_layers_without_their_weights():
-    model = Sequential([regressor(use_bias=False), nn.LeakyReLU(0.1)])
+    model = Sequential(
+        [regressor(use_bias=False, kernel_initializer=keras.initializers.HeNormal()), nn.LeakyReLU(0.1)]
+    )
     again = keras.models.model_from_json(model.to_json())
     again.set_weights(model.weights)
     assert_array_equal(again.predict(X), model.predict(X))
