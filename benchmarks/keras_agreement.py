@@ -339,7 +339,7 @@ def main(words):
             )
     agreeing = sum(value <= TOLERANCE for value in differences.values())
     print(f"{agreeing} of {len(differences)} cases agree with Keras {keras.__version__} to {TOLERANCE:g}")
-    return agreeing != len(differences)
+    return 0 if agreeing == len(differences) else 1
 
 
 if __name__ == "__main__":
