@@ -89,7 +89,7 @@ class DataInfo:
         if self.features and (hasattr(x, "columns") or names_of(x) not in (None, self.features)):
             from backprop.io.tables.frames import values_of
 
-            x = values_of(x, name, self.features, may_be_renamed=self.fill is None)
+            x = values_of(x, name, self.features, can_fill=self.fill is not None)
         values = as_numbers(name, x)
         if self.fill is not None:
             rows = as_rows(

@@ -131,11 +131,13 @@ def _in_model_units(x: Array, info: DataInfo, is_table: bool, source: object) ->
 
     # The user scaled the training data, and at most we know the range of the result.
     low, high = info.input_range or (0, 1)
+    takes_bytes = low >= 0 and 127 < high <= 255
     if x.dtype == np.uint8 and high <= pixels.BEYOND_NOISE and x.max() > 2 * high:
-        return pixels.from_unit_range(info.from_pixels(x), (0, 1) if 0 <= low < high <= 1 else (low, high))
+        x = info.from_pixels(x)
+        return x if 0 <= low < high <= 1 else pixels.from_unit_range(x, (low, high))
     is_unit_image = pixels.image_shape(x.shape[1:]) and x.dtype.kind == "f" and 0 <= x.min() <= x.max() <= 1
-    if is_unit_image and low >= 0 and 127 < high <= 255:
-        return x * 255
+    if is_unit_image and (takes_bytes or low < 0 < high <= pixels.BEYOND_NOISE):
+        return pixels.from_unit_range(x, pixels.BYTES if takes_bytes else (low, high))
     is_far = np.abs(x[:1000] - (low + high) / 2).mean(axis=0) > 2 * (high - low)
     if info.input_range and (is_far.any() or (x.dtype == np.uint8 and low < 0)):
         warnings.warn(

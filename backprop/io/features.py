@@ -39,13 +39,19 @@ def first_inputs(features: Sequence[Feature]) -> list[int]:
     return starts
 
 
-def describe_missing(x: Array, features: Sequence[Feature]) -> str:
-    """Such as "5 missing values ('age' 4, 'sex' 1)"; empty if there are none."""
-    if x.dtype.kind != "f" or not np.isnan(x.min()):
-        return ""
-    counts = np.isnan(x).sum(axis=0)[first_inputs(features)]
-    each = [f"{features[n].name!r} {counts[n]:,}" for n in np.argsort(-counts, kind="stable") if counts[n]]
-    return f"{counts.sum():,} missing value{'s' * int(counts.sum() > 1)} ({listed(each, 8)})"
+def count_missing(x: Array, features: Sequence[Feature]) -> Array:
+    """How many rows of x have NaN for each feature."""
+    if x.dtype.kind != "f" or not x.size or not np.isnan(x.min()):
+        return np.zeros(len(features), int)
+    counts: Array = np.isnan(x).sum(axis=0)[first_inputs(features)]
+    return counts
+
+
+def counted(counts: Sequence[int] | Array, features: Sequence[Feature], what: str) -> str:
+    """Such as "5 missing values ('age' 4, 'sex' 1)"."""
+    most_first = sorted(zip(counts, features), key=lambda pair: -pair[0])
+    each = [f"{feature.name!r} {count:,}" for count, feature in most_first if count]
+    return f"{sum(counts):,} {what}{'s' if sum(counts) > 1 else ''} ({listed(each, 8)})"
 
 
 class Named(np.ndarray[Any, Any]):

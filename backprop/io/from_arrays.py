@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -34,14 +35,13 @@ def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None)
         table = table_of(inputs[0], "x")
         data = inputs_of(table, range(len(table.header.names)))
         table.refuse_faults()
-        inputs = [data.train_x, *(values_of(x, "test_x", data.features or (), False) for x in inputs[1:])]
+        inputs = [data.train_x, *(values_of(x, "test_x", data.features or (), True) for x in inputs[1:])]
     xs, ys = [as_numbers("x", x) for x in inputs], [_one_a_row(np.asarray(y)) for y in targets]
     for x, y in zip(xs, ys):
         if x.ndim == 0 or not x.size or len(x) != len(y) or x.shape[1:] != xs[0].shape[1:]:
             raise BackpropError(f"x of shape {x.shape} does not fit {len(y)} targets and the other rows")
-        require_finite(
-            "x", x if x.ndim > 2 else np.where(np.isnan(x), 0, x)
-        )  # NaN is a table's missing value
+        if x.dtype.kind == "f" and not math.isfinite(np.vdot(x, x)):  # in a table, NaN is a missing value
+            require_finite("x", x if x.ndim > 2 else np.where(np.isnan(x), 0, x))
         require_finite("y", y)
     labels = None
     if task == "regress" or (task is None and ys[0].dtype.kind == "f"):

@@ -115,8 +115,10 @@ def _from_pictures(folder: Path, image_size: int | None) -> Dataset:
     images = pictures.read_to_train([path for part in parts for path in part], image_size)
     train_x, test_x = np.split(images.reshape(len(images), -1), [len(ys[0])])
     names = tuple(labels.tolist())
-    test = (test_x, ys[1]) if len(ys) > 1 else (None, None)
-    return Dataset(train_x, ys[0], *test, names, names, images.shape[1:], files=(folder,))
+    data = Dataset(
+        train_x, ys[0], labels=names, class_names=names, image_shape=images.shape[1:], files=(folder,)
+    )
+    return replace(data, test_x=test_x, test_y=ys[1]) if len(ys) > 1 else data
 
 
 def _with_numeric_target(data: Dataset) -> Dataset:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from backprop.errors import listed
-from backprop.io.features import Feature, describe_missing
+from backprop.io.features import Feature, count_missing, counted
 from backprop.workflows.fitting import Prepared
 
 _NAMES_SHOWN = 12
@@ -31,8 +31,8 @@ def describe(prepared: Prepared) -> list[str]:
                     f"{kind} in {len(names)} column{'s' * (len(names) > 1)}: {listed(names, _NAMES_SHOWN)}"
                 )
     lines += data.notes
-    if missing := describe_missing(data.train_x, features):
-        lines.append(f"filled in from the training rows: {missing}")
+    if (missing := count_missing(data.train_x, features)).any():
+        lines.append(f"filled in from the training rows: {counted(missing, features, 'missing value')}")
     tests = "" if data.test_x is None else f", {len(data.test_x):,} to test"
     return [
         *lines,

@@ -36,7 +36,8 @@ class Prepared(NamedTuple):
 
     def rows(self, which: Array) -> tuple[Array, Array]:
         """(x, y), unscaled."""
-        return self.data.train_x[which], self.data.train_y[which]
+        rows = slice(None) if len(which) == len(self.data.train_x) else which  # which spares a copy
+        return self.data.train_x[rows], self.data.train_y[rows]
 
 
 class Fitted(NamedTuple):
@@ -47,7 +48,7 @@ class Fitted(NamedTuple):
 def prepare(data: Dataset, validation_split: float | None = None, seed: int | None = None) -> Prepared:
     """Hold some rows out, and describe the rest."""
     training, held = split(data, validation_split, seed)
-    info = DataInfo.of(data, training)
+    info = DataInfo.of(data, training if len(held) else slice(None))
     if not (info.target_scaling.scale[0] if info.target_scaling else np.ptp(data.train_y[training])):
         name, cure = (f" {data.target!r}", " or choose another --target") if data.target else ("", "")
         raise BackpropError(
@@ -92,13 +93,11 @@ def fit(
     prepared: Prepared,
     settings: Settings,
     seed: int | None = None,
-    *,
-    sample_weight: Array | None = None,
     **options: Any,
 ) -> Fitted:
     """A model with the weights of its best epoch on the held rows, or of its last if there are none.
 
-    `sample_weight` has a number for each row of the data set. `options` go to `Sequential.fit`.
+    `options` go to `Sequential.fit`.
     """
     data, info, training, held = prepared
     model = Sequential(layers_for(info, info.inputs(data.train_x[:1]).shape[1], settings), seed=seed)
@@ -106,16 +105,14 @@ def fit(
     model.compile(
         settings.make_optimizer(), settings.make_loss(data.classes), ["accuracy" if data.classes else "r2"]
     )
-    weights = [None if sample_weight is None else sample_weight[rows] for rows in (training, held)]
     best = EarlyStopping(
         "val_accuracy" if data.labels and len(held) >= 1000 else "val_loss", patience=settings.epochs
     )
     model.fit(
         *prepared.rows(training),
-        sample_weight=weights[0],
         batch_size=settings.batch_size,
         epochs=settings.epochs,
-        validation_data=(*prepared.rows(held), weights[1]) if len(held) else None,
+        validation_data=prepared.rows(held) if len(held) else None,
         callbacks=[best] if len(held) else [],
         **options,
     )

@@ -2,6 +2,7 @@ import csv
 import os
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -99,15 +100,8 @@ def test_a_model_from_a_table_with_no_header(backprop, write, order, target):
     ("command", "rows", "cause"),
     [
         ("predict", [("length", "colour"), (1, "red")], "lacks 1 of the model's columns: 'size'"),
-        (
-            "predict",
-            [HEADER[:2], (1, "red"), (0, "green")],
-            "line 3, column 2 ('colour'): 'green' is none of",
-        ),
-        ("predict", [HEADER[:2], (1, "red"), ("", "red")], "line 3, column 1 ('size'): a blank cell"),
-        ("predict", [HEADER[:2], (1.7e308, "red")], "row 1 overflows"),
+        ("predict", [HEADER[:2], (1, "red"), ("big", "red")], "line 3, column 1 ('size'): 'big' is not a"),
         ("predict", [(1, "red", 2, 3)], "has 4 input columns but the model takes 2"),
-        ("predict", [(1, "red", 2)], "no header to say which"),
         ("evaluate", [HEADER[:2], (1, "red")], "no target column 'kind'"),
         ("evaluate", [HEADER, (1, "red", "new")], "line 2, column 3 ('kind'): 'new' is none of"),
     ],
@@ -118,7 +112,7 @@ def test_a_table_that_does_not_fit_is_refused(backprop, write, trained, command,
 
 def test_other_data_than_the_models_is_refused(backprop, trained, pictures):
     assert "784 values an example but the model takes 3" in backprop("evaluate", "model.npz", fails=True)
-    assert "give its folder" in backprop("evaluate", "model.npz", "t10k-images-idx3-ubyte.gz", fails=True)
+    assert "give the folder" in backprop("evaluate", "model.npz", "t10k-images-idx3-ubyte.gz", fails=True)
     assert "nothing.csv does not exist" in backprop("predict", "model.npz", "nothing.csv", fails=True)
 
 
@@ -181,6 +175,7 @@ def test_per_class_figures_by_hand(backprop, write):
         ["0", "3", "0.7500", "1.0000", "0.8571"],
         ["1", "2", "0.5000", "0.5000", "0.5000"],
         ["2", "1", "-", "0.0000", "0.0000"],
+        ["baseline,", "always", "'0':", "0.5000"],
         ["accuracy:", "0.6667"],
     ]
 
@@ -189,6 +184,7 @@ def test_regression_figures_by_hand(backprop, write):
     plain_model([[2]], loss="mse")
     data = write([("truth", "x"), (1, 1), (3, 1.5), (8, 3)])  # errors of 1, 0 and -2; the variance is 26/3
     assert backprop("evaluate", "model.npz", data, "--target", "truth") == [
+        "baseline, always the mean (4): RMSE 2.94392, R2 0.0000",
         "RMSE: 1.29099",
         "MAE: 1",
         "R2: 0.8077",
@@ -230,3 +226,41 @@ def test_load_examples_suits_a_model_of_pixels_and_one_hot_targets(tmp_path):
     model = load_model(tmp_path / "m.npz")
     x, y = load_examples(model)
     assert np.array_equal(x, bp.testX) and np.array_equal(y, bp.testY)
+
+
+def test_gaps_and_unseen_categories_are_filled_in_with_one_warning(backprop, write, trained, capsys):
+    model = load_model("model.npz")
+    size = np.mean([row[0] for row in ROWS])
+    rows = [HEADER[:2], (1, "green"), (1, "mauve"), (1, "NA"), ("?", "red"), (model.data_info.fill[0], "red")]
+    assert model.data_info.fill[0] == pytest.approx(size, abs=0.1)
+    assert main(["predict", "model.npz", write(rows)]) == 0
+    out, err = capsys.readouterr()
+    lines = out.splitlines()
+    assert lines[1] == lines[2] == lines[3] and lines[4] == lines[5]
+    (warning,) = err.splitlines()
+    assert "2 unknown category values ('colour' 2); 2 missing values" in warning
+
+
+def test_a_plain_model_cannot_fill_in_a_gap(backprop, write):
+    plain_model([[1], [1]])
+    assert "line 2, column 2: '' is missing" in backprop(
+        "predict", "model.npz", write([(1, 2), (3, "")]), fails=True
+    )
+
+
+def test_a_headerless_file_may_keep_the_row_numbers_that_training_left_out(backprop, write):
+    rows = [(n, *row) for n, row in enumerate(ROWS)]
+    backprop("train", write(rows), *QUICK, "--batch-size", 8)
+    for which in ((0, 1, 2, 3), (0, 1, 2), (1, 2)):
+        assert first_column(backprop("predict", "model.npz", write(columns(rows, *which)))) == KINDS
+
+
+def test_predict_does_not_hold_every_rows_outputs(backprop, write):
+    plain_model([np.arange(1000.0)], "softmax")
+    data = write([[1]] * 30_000)
+    tracemalloc.start()
+    lines = backprop("predict", "model.npz", data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert lines[1:] == [f"999,{1 - np.exp(-1):.4f}"] * 30_000
+    assert peak < 30_000 * 1000 * 8 / 2

@@ -3,10 +3,11 @@ import re
 import numpy as np
 import pytest
 
-from backprop import load_dataset, load_model
+from backprop import Dense, Sequential, load_dataset, load_model
+from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
 from backprop.io.idx import write_idx
-from backprop.workflows import fitting, splitting
+from backprop.workflows import splitting
 
 QUICK = ("--epochs", 40, "--seed", 0)
 
@@ -86,7 +87,7 @@ def test_fashion_mnist_is_the_default_and_ends_with_the_test_accuracy(backprop):
     assert figure(lines, "test accuracy") > 0.78
     report = backprop("evaluate", "model.npz")
     assert report[-1] == lines[-1]
-    assert report[-2].split()[:3] == ["Ankle", "boot", "1000"]
+    assert report[-3].split()[:3] == ["Ankle", "boot", "1000"]
 
 
 def test_kaggles_table_trains_like_the_idx_files(backprop, write, tmp_path):
@@ -117,24 +118,26 @@ def test_kaggles_table_trains_like_the_idx_files(backprop, write, tmp_path):
         ("--save data.csv", "must end in .npz"),
         ("--optimizer sgd --learning-rate 1e9", "diverged"),
         ("--optimizer sgd --lr 1e9", "diverged"),
+        ("--image-size 8", "for a folder of pictures"),
         ("--momentum 0.5", "only sgd has it"),
         ("--optimizer adam --weight-decay 0.1", "only adamw has it"),
         ("--conv-head average", "no convolutions"),
     ],
 )
 def test_a_failed_run_says_why_and_leaves_the_old_model(backprop, write, tmp_path, flags, cause):
-    (tmp_path / "model.npz").write_bytes(b"earlier")
+    Sequential([Dense(1, input_dim=1)]).save("model.npz")
+    earlier = (tmp_path / "model.npz").read_bytes()
     assert cause in backprop(
         "train", write(rings()), "--save", "model.npz", *QUICK, *flags.split(), fails=True
     )
-    assert (tmp_path / "model.npz").read_bytes() == b"earlier"
+    assert (tmp_path / "model.npz").read_bytes() == earlier
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_split_is_shuffled_and_stratified_and_keeps_rare_classes(seed):
     classes = np.repeat(range(12), [50, 100] + [1] * 10)
     training, held = splitting.split(
-        Dataset(classes[:, None], classes, labels=tuple("abcdefghijkl")), 0.2, seed
+        Dataset(np.arange(160)[:, None], classes, labels=tuple("abcdefghijkl")), 0.2, seed
     )
     assert sorted([*training, *held]) == list(range(160))
     assert np.bincount(classes[held]).tolist() == [10, 20]
@@ -142,6 +145,54 @@ def test_the_split_is_shuffled_and_stratified_and_keeps_rare_classes(seed):
 
 
 def test_validation_rows_do_not_shape_the_scaling():
-    data = Dataset(np.array([[1.0], [5.0], [1e9]]), np.array([0, 1, 1]), labels=("no", "yes"))
-    model, _ = fitting.fit(data, fitting.settings_for(data, epochs=1), np.array([0, 1]), np.array([2]), 0)
-    assert (model.layers[1].scale, model.layers[1].offset) == ([0.5], [-1.5])
+    data = Dataset(np.array([[1.0], [5.0], [np.nan], [1e9]]), np.array([0, 1, 1, 1]), labels=("no", "yes"))
+    info = DataInfo.of(data, np.array([0, 1, 2]))
+    assert info.fill == info.scaling.centre == (3,)
+
+
+def test_train_says_what_it_did_with_each_column(backprop, write):
+    rows = [
+        (n, f"Person {n}", n % 7 / 2 or "?", "ab"[n % 2], n % 3, "xy"[n % 3 > 0] if n else "")
+        for n in range(40)
+    ]
+    lines = backprop(
+        "train", write([("no", "name", "age", "sex", "deck", "y"), *rows]), *QUICK, "--categorical", "deck"
+    )
+    assert lines[:7] == [
+        "classifying 'y' into 2 classes: x, y",
+        "numbers in 1 column: age",
+        "categories in 2 columns: sex (2), deck (3)",
+        "left out: 'no' (counts the rows), 'name' (seldom repeats); --keep brings a column back",
+        "skipped: 1 row with no target",
+        "filled in from the training rows: 5 missing values ('age' 5)",
+        "rows: 39 to train on, 0 to validate",
+    ]
+    assert lines[-2] == f"baseline, always 'y': {26 / 39:.4f}"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("leak", ["a row counter", "repeated rows"])
+def test_noise_does_not_validate(backprop, write, leak):
+    noise, y = np.random.default_rng(0).normal(size=(200, 6)), np.arange(200) // 100
+    table = np.column_stack([np.arange(200), noise, y])
+    table = table if leak == "a row counter" else np.tile(table[:, 1:], (4, 1))
+    assert figure(backprop("train", write(table.tolist()), *QUICK), "validation accuracy") < 0.8
+
+
+def test_a_few_cases_many_times_over_are_all_trained_on(backprop, write):
+    lines = backprop("train", write([(0, 0, 0), (0, 1, 1), (1, 0, 1), (1, 1, 0)] * 50), *QUICK)
+    assert lines[-1] == "training accuracy: 1.0000"
+
+
+def test_the_kept_epoch_ranks_rare_positives(backprop, write):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(12_000, 4)).round(3)
+    risk = 1 / (1 + np.exp(5 - 1.2 * x[:, 0] * x[:, 1]))  # about 1.5%, and seldom above a half
+    y = rng.random(len(x)) < risk
+    lines = backprop("train", write(np.column_stack([x, y])[:6000].tolist()), "--seed", 0, "--save", "m.npz")
+    assert lines[-2].startswith("baseline, always '0.0': 0.98")
+
+    def area_under_curve(scores):
+        return (scores[y[6000:], None] > scores[~y[6000:]]).mean()
+
+    assert area_under_curve(load_model("m.npz").predict(x[6000:])[:, 1]) > area_under_curve(risk[6000:]) - 0.1

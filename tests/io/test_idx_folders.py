@@ -42,6 +42,12 @@ def test_the_bundled_data_is_read_once_and_cannot_be_edited():
             array.flags.writeable = True
 
 
+def test_emnist_is_turned_upright(tmp_path):
+    data = load_idx_folder(fill(tmp_path, [f"emnist-digits-{name}" for name in NAMES]))
+    assert data.image_shape == (4, 3)
+    assert np.array_equal(data.train_x[1].reshape(4, 3), IMAGES[1].T)
+
+
 def test_a_users_folder_is_never_stale(tmp_path):
     load_idx_folder(fill(tmp_path))
     assert load_idx_folder(fill(tmp_path, images=IMAGES + 1)).train_x[0, 0] == 1
@@ -53,7 +59,7 @@ def test_a_users_folder_is_never_stale(tmp_path):
         NAMES,
         [name.replace("-idx", ".idx").removesuffix(".gz") for name in NAMES],
         [name.replace("t10k", "test") for name in NAMES],
-        ["emnist-letters-" + name.replace("t10k", "test") for name in NAMES],
+        ["k49-" + name.replace("t10k", "test") for name in NAMES],
         ["qmnist-" + name.replace("idx1-ubyte", "idx2-int") for name in NAMES],
     ],
 )

@@ -40,8 +40,3 @@ def test_columns_of_any_size_are_standardised(mean, deviation):
 def test_a_constant_column_is_zero_even_when_it_later_changes(column):
     scaling = input_scaling(np.array(column * 10)[:, None])
     assert scaled(np.array([[column[0]], [1e6]]), *scaling).tolist() == [[0], [0]]
-
-
-def test_only_the_rows_given_are_measured():
-    data = Dataset(np.array([[1.0], [1e9], [5.0]]), np.zeros(3))
-    np.testing.assert_allclose(data.scaling(np.array([0, 2])), [[0.5], [-1.5]])

@@ -58,19 +58,15 @@ def load_table(path: Path, task: str | None, options: TableOptions) -> Dataset:
     labels = targets.labels_of(table, target, task, beside_image=data.has_pixels)
     _blame_totals(table, [*columns, target])
     table.refuse_faults()
-    y = targets.target_values(table, target, labels)
-    if labels is None and (blank := np.isnan(y)).any():  # placeholders, such as "-"
-        data, y, skipped = replace(data, train_x=data.train_x[~blank]), y[~blank], skipped + int(blank.sum())
-    notes = [f"skipped: {skipped:,} row{'s' * (skipped > 1)} with no target"] if skipped else []
     return replace(
         data,
-        train_y=y,
+        train_y=targets.target_values(table, target, labels),
         labels=labels,
         class_names=labels,
         target=header.names[target],
         files=(path,),
         file_columns=header.names,
-        notes=(*data.notes, *notes),
+        notes=(*data.notes, *skipped),
     )
 
 

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, listed
-from backprop.io.features import Feature, first_inputs
+from backprop.io.features import Feature, count_missing, counted, first_inputs
 from backprop.io.tables import cells, kinds
 from backprop.io.tables.table import Header, Table
 
@@ -49,19 +50,27 @@ def input_matrix(
     return x, unknown
 
 
-def inputs_for_model(table: Table, columns: Sequence[int], features: Sequence[Feature]) -> Array:
+def inputs_for_model(
+    table: Table, columns: Sequence[int], features: Sequence[Feature], can_fill: bool, *, count_gaps: bool
+) -> Array:
     """A trained model's inputs. A category that it does not know counts as missing, with a warning."""
     for column, feature in zip(columns, features):
         if feature.categories is None:
             kinds.blame_words(table, table.read_numbers(column), column, "or leave the cell blank")
     table.refuse_faults()
     x, unknown = input_matrix(table, columns, features)
-    if total := sum(unknown):
-        names = [f"{cells.shown(f.name)} {count:,}" for f, count in zip(features, unknown) if count]
+    missing = count_missing(x, features)
+    if not can_fill:
+        for column, start in compress(zip(columns, first_inputs(features)), missing):
+            problem = "is missing or unknown, and this model cannot fill it in; give a value"
+            table.blame(np.flatnonzero(np.isnan(x[:, start])), column, problem)
+        table.refuse_faults()
+    said = [counted(unknown, features, "unknown category value")] if any(unknown) else []
+    if count_gaps and (missing - unknown).any():
+        said.append(counted(missing - unknown, features, "missing value"))
+    if said:
         warnings.warn(
-            f"{table.header.source}: treating {total:,} cell{'s' * (total > 1)} as missing, since the model"
-            f" does not know the category ({listed(names, 8)})",
-            stacklevel=2,
+            f"{table.header.source}: treated as missing, and filled in: {'; '.join(said)}", stacklevel=2
         )
     return x
 

@@ -59,14 +59,17 @@ def _row_numbers(rows: list[int]) -> list[str]:
     return [f"row {row}" for row in rows]
 
 
-def values_of(frame: Any, source: str, features: Sequence[Feature], may_be_renamed: bool) -> Array:
-    """A frame's values for a model with these `features`: by name, or in order if either has no names."""
+def values_of(frame: Any, source: str, features: Sequence[Feature], can_fill: bool) -> Array:
+    """A frame's values for a model with these `features`: by name, or in order if either has no names.
+
+    A model that cannot fill in gaps is a plain one, which like Keras' also takes a frame of other names.
+    """
     table, names = table_of(frame, source), [feature.name for feature in features]
     found = table.header.find(names)
     columns = [column for column in found if column is not None]
     if len(columns) < len(names):
-        nameless = table.header.is_blank or all(map(is_unnamed, names)) or (may_be_renamed and not columns)
+        nameless = table.header.is_blank or all(map(is_unnamed, names)) or not (can_fill or columns)
         if not nameless or len(table.header.names) != len(names):
             raise lacking(table.header, names, found)
         columns = list(range(len(names)))
-    return inputs_for_model(table, columns, features)
+    return inputs_for_model(table, columns, features, can_fill, count_gaps=False)

@@ -58,7 +58,7 @@ def _holds_names(row: Row, below: list[Row], numeric: list[int], expected: set[s
     if any(cells.name_key(row.cells[column]) in expected for column in words):
         return True
     if not numeric:
-        return bool(words) and len(words) == sum(map(cells.is_word, row.cells))
+        return bool(words) and len(words) == sum(map(_could_be_name, row.cells))
     word_over_numbers = not set(words).isdisjoint(numeric)
     numbers = [row.cell(column).strip() for column in numeric if cells.is_number(row.cell(column))]
     if not numbers or 2 * len(numbers) < len(set(words).intersection(numeric)):
@@ -71,12 +71,16 @@ def _holds_names(row: Row, below: list[Row], numeric: list[int], expected: set[s
     return len(numbers) >= 8 or not row.cells[0] or word_over_numbers or fractions >= 12
 
 
+def _could_be_name(cell: str) -> bool:
+    return cells.is_word(cell) and not cells.is_placeholder(cell)
+
+
 def _lone_words(row: Row, below: list[Row]) -> list[int]:
     """The columns in which `row` has a word that, like a name, hardly comes again."""
     return [
         column
         for column, cell in enumerate(row.cells)
-        if cells.is_word(cell)
+        if _could_be_name(cell)
         and not any(other.cell(column) == cell and other.cells != row.cells for other in below)
         and 10 * sum(other.cell(column) == cell for other in below) <= len(below)
     ]

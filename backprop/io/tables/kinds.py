@@ -66,10 +66,9 @@ def _belong_together(numbers: Array, words: Sequence[str], word_rows: int) -> bo
 
 def blame_words(table: Table, rows: Array, column: int, cure: str) -> None:
     """Note a fault for the words in these rows of a column of numbers."""
-    if not len(rows):
-        return
-    text = table.texts[column]
-    rows = rows[text.where([not cells.is_placeholder(cell) for cell in text.spellings])[rows]]
+    if len(rows):
+        text = table.texts[column]
+        rows = rows[text.where([not cells.is_placeholder(cell) for cell in text.spellings])[rows]]
     if len(rows) and cells.is_number(table.cell(rows[0], column)):
         table.blame(rows, column, f"does not use {table.decimal_mark!r} for decimals; use one mark, {cure}")
     else:

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
-from backprop.io.features import Feature, describe_missing, first_inputs
+from backprop.io.features import Feature
 from backprop.io.tables import cells, kinds, targets
 from backprop.io.tables.features import inputs_for_model, lacking
 from backprop.io.tables.layout import TARGET_NAMES, Layout, read_layout
 from backprop.io.tables.reading import read_table
-from backprop.io.tables.table import Header, Table, is_unnamed, unnamed
+from backprop.io.tables.table import Header, is_unnamed, unnamed
 
 
 def read_for_model(
@@ -32,33 +29,19 @@ def read_for_model(
     columns, target = _locate(layout, names, None if named is None else layout.header.column(named), info)
     as_text = {column for column, feature in zip(columns, features) if feature.categories}
     if not answers:
-        return _inputs(read_table(layout, columns, as_text, decimal), columns, features, info), None
+        table = read_table(layout, columns, as_text, decimal)
+        return inputs_for_model(table, columns, features, info.fill is not None, count_gaps=True), None
     if target is None or target in columns:
         called = f" {info.target!r}" if info.target else ""
         raise BackpropError(f"{path} has no target column{called} to score against; name it with --target")
 
     table = read_table(layout, [*columns, target], as_text | ({target} if info.labels else set()), decimal)
-    skipped = targets.drop_rows_with_no_target(table, target)
+    for note in targets.drop_rows_with_no_target(table, target):
+        warnings.warn(f"{path}: {note}", stacklevel=2)
     if info.labels is None:
         kinds.blame_words(table, table.read_numbers(target), target, "or leave the cell blank")
     y = targets.target_values(table, target, info.labels)
-    x, known = _inputs(table, columns, features, info), ~np.isnan(y)
-    if skipped := skipped + int((~known).sum()):
-        warnings.warn(f"{path}: skipped {skipped:,} row{'s' * (skipped > 1)} with no target", stacklevel=2)
-    return (x, y) if known.all() else (x[known], y[known])
-
-
-def _inputs(table: Table, columns: list[int], features: Sequence[Feature], info: DataInfo) -> Array:
-    x = inputs_for_model(table, columns, features)
-    if missing := describe_missing(x, features):
-        if info.fill is not None:
-            warnings.warn(f"{table.header.source}: filled in {missing}", stacklevel=2)
-            return x
-        for column, start in zip(columns, first_inputs(features)):
-            problem = "is a missing value, which this model cannot fill in; give one"
-            table.blame(np.flatnonzero(np.isnan(x[:, start])), column, problem)
-        table.refuse_faults()
-    return x
+    return inputs_for_model(table, columns, features, info.fill is not None, count_gaps=True), y
 
 
 def _locate(
@@ -72,7 +55,10 @@ def _locate(
         found = header.find(names)
         columns = [column for column in found if column is not None]
         if len(columns) == len(names):
-            return columns, header.find([info.target or ""])[0] if target is None else target
+            others = [column for column in range(len(header.names)) if column not in columns]
+            named = header.find([info.target] if info.target else TARGET_NAMES)
+            lone = others if len(others) == 1 and not info.target else []
+            return columns, next((column for column in (target, *named, *lone) if column is not None), None)
         if columns or not info.image_shape:
             raise lacking(header, names, found)
     return _locate_in_order(layout, len(names), target, info)

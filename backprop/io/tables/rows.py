@@ -59,7 +59,7 @@ class TableFile:
                 f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB; use some of its rows"
             )
         self.path = path
-        self.sheet = _first_sheet(path) if zipfile.is_zipfile(path) else None
+        self.sheet = _first_sheet(path) if path.suffix.lower() in (".xlsx", ".xlsm") else None
 
     def open(self) -> TextIO:
         return open(self.path, encoding=ENCODING) if self.sheet is None else io.StringIO(self.sheet)

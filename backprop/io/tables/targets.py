@@ -29,27 +29,33 @@ def default_target(layout: Layout, ignored: Collection[int] = ()) -> int:
     return last
 
 
-def drop_rows_with_no_target(table: Table, column: int) -> int:
-    """Returns how many rows were dropped."""
+def drop_rows_with_no_target(table: Table, column: int) -> list[str]:
+    """Returns a line that counts them, if there were any."""
     missing = np.isnan(table.numbers[:, column])
     if text := table.texts.get(column):
-        missing = (missing & (text.codes < 0)) | text.where([cells.is_missing(c) for c in text.spellings])
+        blank = [cells.is_missing(cell) for cell in text.spellings]
+        words = [cell for cell in text.spellings if cells.is_word(cell)]
+        has_numbers = (~missing & (text.codes < 0)).any() or len(words) + sum(blank) < len(blank)
+        if has_numbers and all(map(cells.is_placeholder, words)):  # among numbers, "-" is no class
+            blank = [not cells.is_number(cell) for cell in text.spellings]
+        missing = (missing & (text.codes < 0)) | text.where(blank)
     if missing.all():
         table.refuse_faults()
         raise BackpropError(
             f"{table.header.source}: the target, {table.header.describe(column)}, is empty; fill it in,"
             " or choose another --target"
         )
-    if missing.any():
-        table.keep_rows(~missing)
-    return int(missing.sum())
+    if not (count := int(missing.sum())):
+        return []
+    table.keep_rows(~missing)
+    return [f"skipped: {count:,} row{'s' * (count > 1)} with no target"]
 
 
 def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -> tuple[str, ...] | None:
     """The target's classes, or None if it is a number to regress on."""
     if task is None:
         kind = kinds.kind_of(table, column, "or give --task classify")
-        if kind is Kind.NAMES and len(table.texts[column].spellings) > kinds.FEW_VALUES:
+        if kind is Kind.NAMES and len(table.texts[column].spellings) > max(len(table) / 2, kinds.FEW_VALUES):
             problem = "is neither a number nor one of a few classes; set --target or --task"
             table.blame(table.read_numbers(column)[:1], column, problem)
             return None

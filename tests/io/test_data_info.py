@@ -1,0 +1,158 @@
+"""A model's description of its data decides what its inputs are, whichever way they come."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import backprop as nn
+from backprop.io.idx import write_idx
+from backprop.io.loading import as_dataset
+from backprop.workflows import fitting
+
+FRUIT = {"blue": "plum", "green": "pear", "red": "cherry"}
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def train(data, **settings):
+    settings = fitting.settings_for(data, **{"epochs": 20, "hidden": 16, **settings})
+    return fitting.fit(fitting.prepare(data, seed=0), settings, 0, verbose=0).model
+
+
+def score(model, *source):
+    return model.evaluate(*nn.load_examples(model, *source), verbose=0)[1]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    rows = "".join(f"{n / 4},{skin},{fruit}\n" for n in range(30) for skin, fruit in FRUIT.items())
+    (folder / "fruit.csv").write_text("size,skin,fruit\n" + rows)
+    (folder / "more.csv").write_text("fruit,skin,size\nplum,blue,3\npear,green,4\nplum,blue,1\n")
+    fashion = nn.load_dataset()
+    x, y = fashion.train_x[:600], fashion.train_y[:600].astype(np.uint8)
+    write_idx(folder / "train-images-idx3-ubyte", x.reshape(-1, 28, 28))
+    write_idx(folder / "train-labels-idx1-ubyte", y)
+    for name, pixels in (("bytes.csv", x[:50]), ("unit.csv", x[:50] / 255)):
+        np.savetxt(folder / name, np.column_stack([y[:50], pixels]), "%g", ",")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def fruit_model(folder):
+    train(as_dataset(folder / "fruit.csv"), epochs=60).save(folder / "fruit.npz")
+    return nn.load_model(folder / "fruit.npz")
+
+
+def test_a_second_files_classes_and_categories_are_matched_to_the_models(folder, fruit_model):
+    more = nn.load_dataset(folder / "more.csv", "fruit")
+    assert (more.labels, more.train_y.tolist()) == (("pear", "plum"), [1, 0, 1])
+    assert fruit_model.predict(more.train_x).argmax(axis=1).tolist() == [2, 1, 2]
+    assert fruit_model.evaluate(more.train_x[:2], more.train_y[:2], verbose=0)[1] == 1
+
+
+def test_a_plain_model_learns_the_names_of_what_it_is_fitted_on(folder):
+    data, more = (nn.load_dataset(folder / name, "fruit") for name in ("fruit.csv", "more.csv"))
+    model = nn.Sequential([nn.Dense(3, "softmax")], seed=0)
+    model.compile(nn.Adam(0.1), "sparse_categorical_crossentropy", ["accuracy"])
+    model.fit(data.train_x, data.train_y, epochs=30, verbose=0)
+    assert model.evaluate(more.train_x, more.train_y, verbose=0)[1] == score(model, folder / "more.csv") == 1
+
+
+def test_names_last_only_through_a_choice_of_rows(folder):
+    x = nn.load_dataset(folder / "fruit.csv").train_x
+    assert x[::2].names == x[[0, 1], :].names == x.names
+    assert all(type(other) is np.ndarray for other in (x[:, ::-1], x * 2, x[0], x.sum(axis=0)))
+    assert isinstance(x.mean(), float)
+
+
+def test_a_data_frame_is_matched_by_name(folder, fruit_model):
+    frame = pytest.importorskip("pandas").read_csv(folder / "more.csv")
+    assert np.array_equal(fruit_model.predict(frame[:1]), fruit_model.predict([[3, 1, 0, 0]]))
+    assert fruit_model.evaluate(frame, frame["fruit"], verbose=0)[1] == 1
+    with pytest.raises(nn.BackpropError, match="lacks 1 of the model's columns: 'size'"):
+        fruit_model.predict(frame.rename(columns={"size": "mass"}))
+    with pytest.warns(UserWarning, match="1 unknown category"):
+        unknown = fruit_model.predict(frame[:1].assign(skin="mauve"))
+    assert np.array_equal(unknown, fruit_model.predict(frame[:1].assign(skin=None)))
+
+
+def test_a_plain_model_fitted_on_a_data_frame_matches_by_name():
+    frame = pytest.importorskip("pandas").DataFrame({"a": [1.0, 2, 3], "b": [5.0, 3, 1]})
+    model = nn.Sequential([nn.Dense(1)], seed=0)
+    model.compile("sgd", "mse")
+    model.fit(frame, frame["a"], verbose=0)
+    assert np.array_equal(model.predict(frame[["b", "a"]]), model.predict(frame.to_numpy()))
+
+
+def test_regression_is_scored_in_the_targets_units():
+    x = np.random.default_rng(0).normal(size=(40, 2))
+    y = 1e6 + 1000 * x[:, 0]
+    model = train(as_dataset((x, y)))
+    assert model.evaluate(x, y, verbose=0)[0] == pytest.approx(np.mean((model.predict(x)[:, 0] - y) ** 2))
+
+
+def test_pixels_mean_the_same_in_any_type_or_file(folder):
+    data = as_dataset(folder)
+    model, x = train(data, epochs=3), data.train_x[:50]
+    expected = model.predict(x)
+    files = [nn.load_examples(model, folder / name)[0] for name in ("bytes.csv", "unit.csv")]
+    for same in (x.astype(np.int64), x.tolist(), x.astype(float), x / 255, x.reshape(50, 28, 28), *files):
+        np.testing.assert_allclose(model.predict(same), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1 / 255, 0), (2 / 255, -1)])
+def test_a_plain_model_gets_a_files_pixels_as_it_was_trained_on_them(folder, scale, offset):
+    data = as_dataset(folder)
+    x = data.train_x if scale == 1 else data.train_x * scale + offset
+    model = nn.Sequential([nn.Rescaling(1 / 255 if scale == 1 else 1), nn.Dense(10, "softmax")], seed=0)
+    model.compile("adam", "sparse_categorical_crossentropy", ["accuracy"])
+    model.fit(x, data.train_y, epochs=2, verbose=0)
+    model.save(folder / "plain.npz")
+    again = nn.load_model(folder / "plain.npz")
+    for source in (folder, folder / "bytes.csv", folder / "unit.csv"):
+        given = nn.load_examples(again, source)[0][:50]
+        np.testing.assert_allclose(again.predict(given), model.predict(x[:50]), atol=1e-4)
+
+
+def test_a_plain_model_warns_of_a_table_that_is_not_scaled_like_its_data(tmp_path):
+    model = nn.Sequential([nn.Dense(1)])
+    model.compile("sgd", "mse")
+    model.fit([[-1.0], [1.0]], [0, 1], verbose=0)
+    (tmp_path / "raw.csv").write_text("3500\n4200\n")
+    with pytest.warns(UserWarning, match="unlike the -1 to 1"):
+        nn.load_examples(model, tmp_path / "raw.csv", answers=False)
+
+
+def with_data(path, tmp_path, **fields):
+    """The model in a file, with some fields of its description changed."""
+    arrays = dict(np.load(path))
+    manifest = json.loads(arrays["manifest"].tobytes())
+    manifest["data"].update(fields)
+    np.savez(tmp_path / "m.npz", **{**arrays, "manifest": np.frombuffer(json.dumps(manifest).encode(), "u1")})
+    return nn.load_model(tmp_path / "m.npz")
+
+
+def test_format_1_gains_its_categories_and_means(tmp_path):
+    """The network starts with x * (2, 1) + (0, -1), so the training means were 0 and 1."""
+    old = nn.load_model(FIXTURES / "format-1.npz")
+    assert np.array_equal(old.predict([[3, np.nan]]), old.predict([[3, 1]]))
+    coloured = with_data(FIXTURES / "format-1.npz", tmp_path, columns=["skin = blue", "skin = red"])
+    (tmp_path / "new.csv").write_text("skin\nred\nblue\n")
+    assert nn.load_examples(coloured, tmp_path / "new.csv", answers=False)[0].tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"fill": [0]},
+        {"features": [["size", None]]},
+        {"labels": [1, 2, 3]},
+        {"pixel_range": [1, 0]},
+        {"odd": 1},
+    ],
+)
+def test_a_damaged_description_is_refused(folder, fruit_model, tmp_path, damage):
+    with pytest.raises(nn.BackpropError, match="cannot load"):
+        with_data(folder / "fruit.npz", tmp_path, **damage)
