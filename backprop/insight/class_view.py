@@ -163,7 +163,7 @@ class ClassView(View):
         We go by the values, since a student's `forward` may call `sigmoid` whatever `phi` is.
         """
         for name in ELEMENTWISE:
-            if np.allclose(Phi(name)(z), a, rtol=1e-6, atol=1e-12, equal_nan=True):
+            if np.allclose(Phi(name)(z), a, rtol=1e-4, atol=1e-6, equal_nan=True):
                 return name, Phi(name, derivative=True)(z)
         return "phi", np.array([np.broadcast_to(self._bp.phi_d(row.copy()), row.shape) for row in z], float)
 

@@ -26,7 +26,7 @@ LEARNT = 0.5  # its squared error, as a share of that of giving every example th
 STUCK_THOUGH_LEARNT = 0.85  # the share that is dead or saturated
 LARGE_INPUT = 10  # an input's mean size
 SMALL_INPUT = 0.005  # the largest standard deviation of any input
-LARGE_TARGET = 100
+LARGE_TARGET = 100  # the targets' mean size
 
 _FLAT = 0.05  # a slope below this share of the activation's steepest is flat
 _STEEPEST = {"sigmoid": 0.25, "tanh": 1.0}

@@ -117,7 +117,8 @@ class Explanation:
         layer, (target, y) = self._layers[last], self._target()
         error, mean = f"a[{last}] - {target}", f" / {len(y)}" * (len(y) > 1)
         numbers: list[Term] = [self.a[last], "-", y]
-        if layer.is_plain and loss in (*_CATEGORICAL, BinaryCrossentropy):
+        fused = set(layer.steps) - {"Flatten", "Reshape"} == {layer.activation}
+        if fused and loss in (*_CATEGORICAL, BinaryCrossentropy):
             if loss is BinaryCrossentropy and mean:
                 error, numbers = f"({error}){mean}", ["(", *numbers, ")" + mean]
             yield Equation(f"delta[{last}]", error, numbers, self.delta[last], self._listed(last))

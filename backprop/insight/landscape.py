@@ -46,7 +46,7 @@ def landscape(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorder | None 
         low, high = path.min(axis=0) - margin, path.max(axis=0) + margin
 
     side = _SIDE if view.rows_in_time(_SIDE**2) >= _ENOUGH_ROWS else _SIDE_IF_SLOW
-    x, targets = view.sample(x, y, passes=side**2, most=400)
+    x, targets = view.sample(x, y, passes=side**2 // 3, most=400)  # few rows make a rough landscape
     u, v = np.linspace(low, high, side).T
     losses = np.empty((side, side))
     for j, i in np.ndindex(side, side):

@@ -72,7 +72,7 @@ class SequentialView(View):
         return self._model.inputs(x)
 
     def outputs(self, x: Array) -> Array:
-        outputs = self._network.predict(x).reshape(len(x), -1)
+        outputs = self._model.outputs_of(self._network, x).reshape(len(x), -1)
         for step in self._steps[len(self._network.architecture.steps) :]:
             outputs = step.forward(outputs, Workspace())
         return outputs

@@ -105,7 +105,8 @@ def _input_column(view: View, trace: Trace, backward: bool) -> _Column:
     if shape := view.image_shape:
         gradient = as_signed(trace.dx[0].reshape(shape).sum(axis=2))
         picture = gradient if backward else as_picture(trace.x[0].reshape(shape))
-        return _Column(np.arange(1), 1, picture[None], f"input\n{shape[0]}×{shape[1]} pixels")
+        size = f"up to ±{np.abs(trace.dx).max():.1g}" if backward else f"{shape[0]}×{shape[1]} pixels"
+        return _Column(np.arange(1), 1, picture[None], f"input\n{size}")
     inputs = trace.inputs[0].ravel()
     shown = _chosen(np.abs(inputs))
     return _Column(

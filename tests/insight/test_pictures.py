@@ -164,3 +164,28 @@ def test_a_picture_that_does_not_suit_the_model_says_why():
     ]:
         with pytest.raises(nn.BackpropError, match=reason):
             picture(model, x, y)
+
+
+def test_a_model_that_averages_mirror_images_is_shown_as_it_predicts():
+    model = nn.Sequential([nn.Input((8, 8, 1)), nn.Flatten(), nn.Dense(3, "softmax")], seed=0)
+    model.average_mirrored = True
+    x = np.random.default_rng(0).normal(size=(5, 8, 8, 1))
+    assert texts(plots.predictions(model, x).axes[0]) == [
+        f"{p.argmax()} {p.max():.0%}" for p in model.predict(x)
+    ]
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        lambda: [nn.Conv2D(1, 3, padding="same", activation="sigmoid")],
+        lambda: [nn.Flatten(), nn.Dense(4, "relu"), nn.Dense(64, "sigmoid"), nn.Reshape((8, 8, 1))],
+    ],
+)
+def test_an_autoencoder_can_be_looked_into(layers):
+    model = nn.Sequential([nn.Input((8, 8, 1)), *layers()], seed=0)
+    model.compile("sgd", "binary_crossentropy")
+    x = np.random.default_rng(0).random((20, 8, 8, 1))
+    assert nn.diagnose(model, x, x).loss == pytest.approx(model.evaluate(x, x, verbose=0))
+    assert ") / 64" in str(nn.explain(model, x[0], x[0]))
+    assert plots.network(model, x[0], x[0]).axes[0].images
