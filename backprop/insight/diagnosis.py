@@ -74,6 +74,7 @@ class Diagnosis:
     rows: int  # how many examples were looked at
     loss: float  # as training logs it, without any penalty on the weights
     accuracy: float | None  # None for regression
+    learnt: bool  # whether it does far better than giving every example the same answer
 
     def __repr__(self) -> str:
         table = [
@@ -109,10 +110,9 @@ class Diagnosis:
             lines += textwrap.wrap(f"{finding.kind}: {finding.evidence}", 96, subsequent_indent="  ")
             lines += textwrap.wrap(f"  Try: {finding.advice}", 96, subsequent_indent="  ")
         if not self.findings:
-            lines += [
-                "Nothing is wrong inside. If it still does not learn, try other learning rates and more",
-                "epochs, check that x and y belong together, and run gradient_check.",
-            ]
+            lines.append("Nothing looks wrong inside.")
+        if not self.findings and not self.learnt:
+            lines.append("If it does not learn, try more epochs, other learning rates, and gradient_check.")
         return "\n".join(lines)
 
 
@@ -130,10 +130,11 @@ def diagnose(model: Any, x: ArrayLike, y: ArrayLike) -> Diagnosis:
         predicted, truth = (view.by_class(rows).argmax(axis=1) for rows in (outputs, targets))
         accuracy = float(np.mean(predicted == truth))
     with np.errstate(all="ignore"):
-        learnt = np.mean((outputs - targets) ** 2) < LEARNT * targets.var(axis=0).mean()
+        guessing = targets.var(axis=0).mean() or targets.var()  # for a single class, an even guess
+        learnt = bool(np.mean((outputs - targets) ** 2) < LEARNT * guessing)
         findings = [*_unscaled(trace, learnt), *_stuck(layers, len(x), learnt)]
         findings += [] if learnt else _gradients(layers)
-    return Diagnosis(layers, findings, len(x), view.loss(x, targets), accuracy)
+    return Diagnosis(layers, findings, len(x), view.loss(x, targets), accuracy, learnt)
 
 
 def measure(trace: Trace) -> list[LayerHealth]:

@@ -112,6 +112,7 @@ class _Plane:
             old.remove()
         for c in np.unique(chosen)[1:]:  # the edge of a class is where its lead over the others is zero
             lead = p[..., c] - np.delete(p, c, axis=2).max(axis=2)
-            axes.contour(*self.grid, lead, [0], colors="0.15", linewidths=1.2)
+            if lead.min() < 0 < lead.max():
+                axes.contour(*self.grid, lead, [0], colors="0.15", linewidths=1.2)
         right = view.by_class(view.outputs(self.x)).argmax(axis=1) == self.truth
         axes.set_title(f"{heading}{right.mean():.1%} of these points are right", fontsize=11)

@@ -48,8 +48,9 @@ def training_panel(
     }
     panels = ["accuracy"] * bool(curves["accuracy"]) + ["activations"] * bool(len(activations)) + ["loss"]
     figure = new_figure(_PANEL * len(panels), 3.5, figure, by_hand=True)
+    width = figure.get_figwidth() / len(panels)  # a window may have been resized
     for before, name in enumerate(panels):
-        axes = place(figure, _PANEL * before + 0.75, 0.55, _PANEL * (len(panels) - before - 1) + 0.15, 0.3)
+        axes = place(figure, width * before + 0.75, 0.55, width * (len(panels) - before - 1) + 0.15, 0.3)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         if name == "activations":
             _violins(axes, activations)
@@ -115,7 +116,7 @@ def confusion_matrix(
     axes.imshow(colormaps["Blues"](shade, bytes=True))
     axes.set(xlabel="predicted class", ylabel="true class")
     if named:
-        slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if class_names else {}
+        slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if room > 0.3 else {}
         axes.set_xticks(range(classes), names, **slanted)
         axes.set_yticks(range(classes), names)
     if classes <= _MOST_NUMBERED_CLASSES:

@@ -133,7 +133,8 @@ def _notes(view: View, trace: Trace, shown: Array, sheet: _Sheet) -> tuple[list[
         matters = bool(sheet.labelled or targets[unit] or not view.classes)
         name = shortened(view.class_names[unit], 13) if named else ""
         answers.append(f"{name}\n{f'y = {target}' * matters}".strip())
-        errors.append(f"= {sheet.number(p[unit])} − {target}" * (is_difference and matters))
+        output = sheet.number(p[unit])
+        errors.append(f"= {output} − {target}" * (is_difference and matters and output != target))
     return answers, errors
 
 

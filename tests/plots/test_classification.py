@@ -77,7 +77,7 @@ def test_a_run_at_chance_looks_flat_and_chance_is_marked():
     history = {"accuracy": [0.099, 0.101], "loss": [2.3026, 2.3025]}
     accuracy, loss = plots.training_panel(history, classes=10).axes
     assert accuracy.get_ylim()[0] == loss.get_ylim()[0] == 0 and accuracy.get_ylim()[1] >= 1
-    assert [axes.lines[-1].get_ydata()[0] for axes in (accuracy, loss)] == [0.1, np.log(10)]
+    assert [axes.lines[-1].get_ydata()[0] for axes in (accuracy, loss)] == pytest.approx([0.1, 2.302585])
 
 
 def test_a_sequentials_history_knows_chance():
