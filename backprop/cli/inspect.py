@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from backprop.cli import flags
+from backprop.cli import evaluate
 from backprop.insight import diagnose
 from backprop.io.writing import check_folder
 from backprop.keras.sequential import load_model
@@ -14,11 +14,8 @@ from backprop.workflows.scoring import load_examples
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    evaluate.configure(parser)  # the same model and data
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a saved model")
-    add("data", nargs="?", metavar="DATA", help=flags.DATA_HELP)
-    add("--target", metavar="COLUMN", help="the right answers (default: the column that the model learnt)")
-    flags.add_decimal_flag(add)
     add("--out", type=Path, default=Path("out/inspect"), metavar="DIR", help="for the pictures (%(default)s)")
 
 
