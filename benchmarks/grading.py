@@ -1,4 +1,4 @@
-"""Make a class of hand-ins and time `backprop grade` on it.
+"""Make a class of hand-ins and time `backprop grade` on it, then on one of them that has changed.
 
     python benchmarks/grading.py [--size 100] [--jobs 2] [--keep DIR]
 
@@ -27,7 +27,10 @@ SOLUTIONS = ROOT / "tests" / "course" / "solutions"
 
 def make_class(folder: Path, size: int) -> list[float]:
     """Write the tarballs, and return the total that each should get."""
-    faults = runpy.run_path(str(SOLUTIONS / "faults.py"))["FAULTS"].values()
+    faults = [
+        *runpy.run_path(str(SOLUTIONS / "faults.py"))["FAULTS"].values(),
+        *runpy.run_path(str(SOLUTIONS / "real_class.py"))["CASES"].values(),
+    ]
     kinds = [(source, 15 - sum(lost.values())) for source, lost, _ in faults]
     right = ("textbook.py", "accumulating.py", "matrices.py")
     kinds += [((SOLUTIONS / name).read_text(encoding="utf-8"), 15) for name in right * 2]
@@ -44,6 +47,23 @@ def make_class(folder: Path, size: int) -> list[float]:
     return [total for _, total in students]
 
 
+def timed_grading(hand_ins: Path, out: Path, jobs: int) -> float:
+    command = [
+        sys.executable,
+        "-m",
+        "backprop",
+        "grade",
+        str(hand_ins),
+        "--out",
+        str(out),
+        "--jobs",
+        str(jobs),
+    ]
+    start = time.perf_counter()
+    subprocess.run(command, cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time backprop grade on a made-up class.")
     parser.add_argument("--size", type=int, default=100)
@@ -53,17 +73,20 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (args.keep or Path(scratch)).resolve()
         expected = make_class(folder / "class", args.size)
-        command = ["grade", str(folder / "class"), "--out", str(folder / "marks"), "--jobs", str(args.jobs)]
-        before, start = os.times(), time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "backprop", *command], cwd=ROOT, stdout=subprocess.DEVNULL, check=True
-        )
-        after, elapsed = os.times(), time.perf_counter() - start
+        before = os.times()
+        seconds = timed_grading(folder / "class", folder / "marks", args.jobs)
+        processor = sum(os.times()[2:4]) - sum(
+            before[2:4]
+        )  # of child processes, which Windows does not report
         with open(folder / "marks" / "grades.csv", encoding="utf-8", newline="") as file:
             totals = [float(row["total"]) for row in csv.DictReader(file)]
-    processor = sum(after[2:4]) - sum(before[2:4])  # of child processes, which Windows does not report
-    print(f"{args.size} hand-ins, {args.jobs} jobs: {elapsed:.0f} s, {processor:.0f} CPU-s")
-    print(f"{sum(got == total for got, total in zip(totals, expected))} got the expected total")
+        print(f"{args.size} hand-ins, {args.jobs} jobs: {seconds:.0f} s, {processor:.0f} CPU-s")
+        print(f"{sum(got == total for got, total in zip(totals, expected))} got the expected total")
+        first, *_, last = sorted((folder / "class").iterdir())
+        first.write_bytes(last.read_bytes())
+        print(
+            f"again, with one changed: {timed_grading(folder / 'class', folder / 'marks', args.jobs):.1f} s"
+        )
 
 
 if __name__ == "__main__":

@@ -3,49 +3,92 @@
 from __future__ import annotations
 
 import argparse
-import signal
 from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
 
 from backprop.course import feedback
-from backprop.course.grading import Policy, grade_all
-from backprop.course.marks import ADVICE, Grade
-from backprop.course.submissions import find_submissions
+from backprop.course.gradebook import Gradebook, row_for
+from backprop.course.grading import Policy, grade_all, scratch_folder
+from backprop.course.marks import ADVICE, GRADER_FAILED, KINDS, Grade
+from backprop.course.rules import GRADES
+from backprop.course.submissions import Submission, find_submissions
+from backprop.engine.tuning.threads import job_count
+from backprop.errors import BackpropError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "This runs the submissions' code with your permissions. It is not a security sandbox."
-    advice = [kind.word for kind in ADVICE]
     add = parser.add_argument
-    add("paths", metavar="PATH", nargs="+", help="a Python file, a tarball, a solution, or a folder of these")
-    add("--out", metavar="DIR", type=Path, help="write grades.csv, and each one's feedback and results.json")
-    add("--jobs", metavar="N", type=int, help="submissions to mark at once (default: one a core)")
-    add("--count", action="append", choices=advice, help="make this advice cost marks; may be repeated")
     add(
-        "--strict", dest="count", action="store_const", const=advice, help="make all four kinds cost marks"
+        "paths",
+        metavar="PATH",
+        nargs="+",
+        help="a solution's file, folder or archive; or a class's folder or zip",
     )
-    add("--seed", metavar="N", type=int, help="of the random inputs (default: drawn, and printed)")
+    add(
+        "--out",
+        metavar="DIR",
+        type=Path,
+        help=f"keep {GRADES}, feedback and reports there, with earlier ones",
+    )
+    add("--jobs", metavar="N", type=int, help="submissions to mark at once (default: one a core)")
+    add_policy_flags(parser)
+
+
+def add_policy_flags(parser: argparse.ArgumentParser) -> None:
+    add, advice = parser.add_argument, [kind.word for kind in ADVICE]
+    add("--count", action="append", choices=advice, help="make this advice cost marks; may be repeated")
+    add("--strict", dest="count", action="store_const", const=advice, help="make all advice cost marks")
+    add("--waive", metavar="KIND", action="append", help=f"make this fault cost nothing: {', '.join(KINDS)}")
+    add("--seed", metavar="N", type=int, help=f"of the random inputs (default: {Policy.seed})")
     add("--timeout", metavar="S", type=float, help=f"processor seconds a check (default: {Policy.timeout})")
     add("--memory", metavar="MB", type=int, help=f"for each solution (default: {Policy.memory})")
 
 
+def chosen_policy(args: argparse.Namespace) -> Policy:
+    given = {field.name: getattr(args, field.name) for field in fields(Policy)}
+    return Policy(**{name: value for name, value in given.items() if value is not None})
+
+
 def run(args: argparse.Namespace) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the solutions are stopped too
-    given = {field.name: getattr(args, field.name, None) for field in fields(Policy)}
-    policy = Policy(**{name: value for name, value in given.items() if value is not None})
-    submissions = find_submissions(args.paths, args.out)
-    folders = feedback.prepare_folders(args.out, submissions) if args.out else []
-    grades: list[Grade] = []
-    with closing(grade_all(submissions, policy, args.jobs)) as results:
-        for index, grade in enumerate(results):
+    policy, jobs = chosen_policy(args), job_count(args.jobs)
+    with scratch_folder() as scratch:
+        submissions = find_submissions(args.paths, scratch, args.out)
+        grades = _keep(submissions, policy, jobs, args.out) if args.out else _show(submissions, policy, jobs)
+    if failed := [grade for grade in grades if grade.status == GRADER_FAILED]:
+        cause = feedback.printable(failed[0].doubts[0])
+        raise BackpropError(
+            f"the grader failed on {len(failed)}, which have no marks: {cause}; mend that and run it again"
+        )
+
+
+def _show(submissions: list[Submission], policy: Policy, jobs: int) -> list[Grade]:
+    grades = []
+    with closing(grade_all(submissions, policy, jobs)) as results:
+        for grade in results:
             grades.append(grade)
-            if args.out:
-                feedback.write_feedback(folders[index], grade)
             print(feedback.report(grade), end="\n\n", flush=True)
-    if args.out:
-        feedback.write_grades(args.out, grades)
     if len(grades) > 1:
-        print(feedback.summary(grades))
-    if args.out:
-        print(f"wrote {args.out / 'grades.csv'}, with a folder of feedback beside it for each submission")
+        print(feedback.summary(list(map(row_for, grades)), grades))
+    return grades
+
+
+def _keep(submissions: list[Submission], policy: Policy, jobs: int, out: Path) -> list[Grade]:
+    book, grades = Gradebook(out, submissions, policy), []
+    changed = [submission for submission in submissions if book.unchanged(submission) is None]
+    try:
+        with closing(grade_all(changed, policy, jobs, book.report_file)) as results:
+            for submission, grade in zip(changed, results):
+                grades.append(grade)
+                book.add(submission, grade)
+                print(feedback.report(grade), end="\n\n", flush=True)
+    finally:
+        rows = [row for row in book.save() if row["feedback"]]
+    if len(rows) > 1:
+        print(feedback.summary(rows, book.grades()), end="\n\n")
+    unchanged = f"{len(submissions) - len(changed)} unchanged since the last run"
+    print(
+        f"wrote {out / GRADES}, with the feedback and reports beside it ({len(changed)} marked, {unchanged})"
+    )
+    return grades

@@ -1,18 +1,28 @@
-"""Grades as a readable report, a CSV table and Gradescope's results.json."""
+"""Grades as a student's feedback, as Gradescope's results.json, and as a view of the whole class."""
 
 from __future__ import annotations
 
-import re
+import statistics
 import textwrap
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
-from backprop.course.marks import FREE, FULL_MARKS, PARTS, TASKS, Grade
-from backprop.errors import BackpropError
+from backprop.course.marks import (
+    ADVICE,
+    FREE,
+    FULL_MARKS,
+    GRADER_FAILED,
+    MARKED,
+    PARTS,
+    TASK_MARKS,
+    TASKS,
+    Grade,
+)
 from backprop.io.text import aligned
-from backprop.io.writing import write_csv, write_json, write_text
 
 WIDTH = 100
+BAR_WIDTH = 40
+FAULTS_LISTED = 15
 
 
 def printable(text: str) -> str:
@@ -20,30 +30,34 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
 
 
-def _marks(task: int) -> float:
-    return sum(part.marks for part in PARTS if part.task == task)
+def _headline(grade: Grade) -> str:
+    if not grade.findings:
+        return f"no marks ({grade.status})"
+    return f"{grade.total:g} / {FULL_MARKS:g}" + (
+        "" if grade.status == MARKED else f", provisional ({grade.status})"
+    )
 
 
 def _notes(grade: Grade) -> list[str]:
-    return [
-        printable(f"note: {note}")
-        for note in grade.notes + grade.misnamed + ([] if grade.findings else grade.doubts)
-    ]
+    shown = {finding.text for findings in grade.findings.values() for finding in findings}
+    notes = [doubt for doubt in grade.doubts if doubt not in shown] + grade.notes + grade.misnamed
+    notes += [f"report: {grade.report}"] * (grade.report not in ("", "ok"))
+    return [printable(f"note: {note}") for note in notes]
 
 
 def _comments(grade: Grade, task: int) -> Iterator[str]:
     """A line for each finding. What they take away adds up to the marks lost."""
     for part in (part for part in PARTS if part.task == task):
         left = part.marks
-        if grade.findings and part.name not in grade.findings:
-            yield f"-{left:g}: {part.name} was not marked; see the note"
-        for finding in grade.findings.get(part.name, []):
+        for finding in grade.findings[part.name]:
             if finding.counts(grade.waived):
                 cost = min(finding.cost, left)
                 left -= cost
-                label = f"-{cost:g}" if cost else "also"
+                label = (f"-{cost:g}" if cost else "also") + ", for a marker to check" * finding.for_review
+            elif finding.kind in FREE:
+                label = "for a marker to decide" if finding.for_review else "advice"
             else:
-                label = "advice" if finding.kind in FREE else f"advice ({finding.kind.word})"
+                label = f"{'advice' if finding.kind in ADVICE else 'waived'} ({finding.kind.word})"
             yield printable(f"{label}: {finding.text}")
 
 
@@ -56,87 +70,63 @@ def report(grade: Grade) -> str:
             text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
         )
 
-    lines = [f"{printable(grade.submission)}: {grade.total:g} / {FULL_MARKS:g}"]
-    lines += [wrapped(note, 2) for note in _notes(grade)]
-    if grade.findings:
-        for task, title in TASKS.items():
-            lines.append(f"  Task {task}, {title}: {grade.task(task):g} / {_marks(task):g}")
-            lines += [wrapped(comment, 4) for comment in _comments(grade, task)]
-    return "\n".join(lines)
-
-
-def _rows(grades: Sequence[Grade]) -> list[list[str]]:
-    header = ["submission", *(f"task{task}" for task in TASKS), "total"]
-    return [header] + [
-        [grade.submission.encode(errors="replace").decode()]
-        + [f"{marks:g}" for marks in (*map(grade.task, TASKS), grade.total)]
-        for grade in grades
+    lines = [
+        f"{printable(grade.submission)}: {_headline(grade)}",
+        *(wrapped(note, 2) for note in _notes(grade)),
     ]
-
-
-def summary(grades: Sequence[Grade]) -> str:
-    """A class's marks as a table."""
-    lines = aligned(
-        [[*marks, printable(name)] for name, *marks in _rows(grades)], ">" * (len(TASKS) + 1) + "<"
-    )
-    mean = sum(grade.total for grade in grades) / len(grades)
-    perfect = sum(grade.total == FULL_MARKS for grade in grades)
-    unmarked = sum(not grade.findings for grade in grades)
-    counts = f"{perfect} with full marks, {unmarked} that could not be read"
-    lines.append(f"{len(grades)} submissions: mean {mean:.2f}, {counts}")
+    for task, title in TASKS.items() if grade.findings else ():
+        lines.append(f"  Task {task}, {title}: {grade.task(task):g} / {TASK_MARKS[task]:g}")
+        lines += [wrapped(comment, 4) for comment in _comments(grade, task)]
     return "\n".join(lines)
 
 
 def gradescope(grade: Grade) -> dict[str, object]:
-    """The contents of results.json, with one test for each task."""
+    """The contents of results.json, with one test for each task. Our own failure gives no score at all."""
     tests = [
         {
             "name": f"Task {task}: {title}",
             "score": grade.task(task),
-            "max_score": _marks(task),
-            "output": "\n".join(_comments(grade, task) if grade.findings else _notes(grade)) or "Correct.",
+            "max_score": TASK_MARKS[task],
+            "output": "\n".join(_comments(grade, task)) or "Correct.",
+            "output_format": "text",  # it quotes the student's code, which must not be read as HTML
         }
-        for task, title in TASKS.items()
+        for task, title in (TASKS.items() if grade.findings else ())
     ]
-    return {"score": grade.total, "output": "\n".join(_notes(grade)), "tests": tests}
+    results = {"output": "\n".join([_headline(grade), *_notes(grade)]), "output_format": "text"}
+    return {**results} if grade.status == GRADER_FAILED else {"score": grade.total, **results, "tests": tests}
 
 
-def folder_names(submissions: Sequence[str]) -> list[str]:
-    """A distinct, portable folder name for each submission: its path, less what they all start with."""
-    paths = [Path(submission).absolute().parts for submission in submissions]
-    shared = 0
-    while all(len(parts) > shared + 1 and parts[shared] == paths[0][shared] for parts in paths):
-        shared += 1
-    names: list[str] = []
-    taken = {"grades.csv"}
-    for parts in paths:
-        stem = re.sub(r"(\.tar\.gz|\.tgz|\.tar|\.py)$", "", "_".join(parts[shared:]))
-        name = stem = re.sub(r"[^\w.-]+", "_", stem)[:60].strip("._") or "submission"
-        copy = 1
-        while name.casefold() in taken:
-            copy += 1
-            name = f"{stem}-{copy}"
-        taken.add(name.casefold())
-        names.append(name)
-    return names
+def summary(rows: Sequence[Mapping[str, str]], grades: Sequence[Grade]) -> str:
+    """The class at a glance: the rows of grades.csv, the spread of marks, and the commonest faults."""
+    tasks = [f"task{task}" for task in TASKS]
+    columns = [*tasks, *["task6"] * any(row["task6"] for row in rows), "total", "status", "submission"]
+    table = [columns, *([printable(row[column]) or "-" for column in columns] for row in rows)]
+    statuses = ", ".join(
+        f"{n} {printable(status)}" for status, n in Counter(row["status"] for row in rows).items()
+    )
+    lines = [*aligned(table, ">" * (len(columns) - 2) + "<"), "", f"{len(rows)} submissions: {statuses}"]
+    if totals := [sum(float(row[task]) for task in tasks) for row in rows if all(map(row.get, tasks))]:
+        lines += _spread(totals)
+    faults = Counter(
+        f"{part} {kind.value} ({'advice: ' * (kind in ADVICE)}{kind.word})"
+        for grade in grades
+        for part, findings in grade.findings.items()
+        for kind in dict.fromkeys(finding.kind for finding in findings if finding.kind not in FREE)
+    )
+    if faults:
+        ranked = [[str(students), fault] for fault, students in faults.most_common(FAULTS_LISTED)]
+        lines += ["", *aligned([["students", "fault (and its kind)"], *ranked], "><")]
+    return "\n".join(lines)
 
 
-def prepare_folders(out: Path, submissions: Sequence[str]) -> list[Path]:
-    """Make `out`, and say where in it each submission's feedback goes."""
-    if out.is_file():
-        raise BackpropError(f"--out {out} is a file; give a folder")
-    folders = [out / name for name in folder_names(submissions)]
-    if {Path(path).resolve() for path in submissions} & {folder.resolve() for folder in folders}:
-        raise BackpropError(f"--out {out} would write among the students' files; give another folder")
-    out.mkdir(parents=True, exist_ok=True)
-    return folders
-
-
-def write_feedback(folder: Path, grade: Grade) -> None:
-    """Write one submission's feedback.txt and results.json."""
-    write_text(folder / "feedback.txt", report(grade))
-    write_json(folder / "results.json", gradescope(grade))
-
-
-def write_grades(out: Path, grades: Sequence[Grade]) -> None:
-    write_csv(out / "grades.csv", _rows(grades))
+def _spread(totals: list[float]) -> list[str]:
+    middle = f"mean {statistics.mean(totals):.2f}, median {statistics.median(totals):g}"
+    lines = [
+        f"tasks 1 to 5, for the {len(totals)} with marks: {middle}, from {min(totals):g} to {max(totals):g}"
+    ]
+    bands = {"15": (15, 16), **{f"{low} to <{low + 1}": (low, low + 1) for low in (14, 13, 12)}}
+    bands |= {f"{low} to <{low + 3}": (low, low + 3) for low in (9, 6, 3, 0)}
+    counts = {label: sum(low <= total < high for total in totals) for label, (low, high) in bands.items()}
+    scale = min(1, BAR_WIDTH / max(counts.values()))
+    bars = [[label, str(n), "#" * max(round(n * scale), n > 0)] for label, n in counts.items()]
+    return lines + [f"  {line}" for line in aligned(bars, ">><")]

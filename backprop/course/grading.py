@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,17 +20,21 @@ import numpy as np
 from backprop.course.examiner.examine import examine
 from backprop.course.examiner.student import EXAMPLES, SMALL_SIZE, repeated
 from backprop.course.hosting.process import HostError, Job, ProcessEnded, run
-from backprop.course.marks import ADVICE, GRADER_FAILED, KINDS, NEEDS_REVIEW, NOT_MARKED, Grade, Kind
+from backprop.course.marks import ADVICE, GRADER_FAILED, KINDS, MARKED, NEEDS_REVIEW, NOT_MARKED, Grade, Kind
+from backprop.course.pages import report_problems
 from backprop.course.rules import DATA_FILES
-from backprop.course.staging import stage
+from backprop.course.staging import NeedsHuman, Staged
+from backprop.course.submissions import Submission, submission_at
 from backprop.engine.arrays import Array
-from backprop.engine.tuning.threads import job_count
 from backprop.errors import BackpropError, look_up, real_number, whole_number
 from backprop.io.datasets import bundled_folder
+from backprop.io.writing import atomically
 
 MAX_RESTARTS = 8
 STEPS_ALLOWED = 60  # a whole submission may take as long as this many steps that run out of time
 _FIRST_IMAGES = 1000  # to choose from; unzipping them all would take as long as marking a solution
+
+ReportFile = Callable[[Submission], Path]
 
 
 @dataclass(frozen=True)
@@ -57,14 +61,14 @@ class Policy:
 
 def grade(submission: str | os.PathLike[str], policy: Policy | None = None) -> Grade:
     """The grade of one submission: a Python file, an archive or a folder."""
-    return Grader(policy or Policy()).grade(os.fspath(submission))
+    return _Grader(policy or Policy()).grade(submission_at(submission))
 
 
 def grade_all(
-    submissions: Sequence[str], policy: Policy, jobs: int | None = None
+    submissions: Sequence[Submission], policy: Policy, jobs: int, report_file: ReportFile | None = None
 ) -> Generator[Grade, None, None]:
-    """The grade of each submission, in order. They are marked `jobs` at a time; by default, one a core."""
-    grader, pool = Grader(policy), ThreadPoolExecutor(job_count(jobs))
+    """The grade of each submission, in order, `jobs` at a time. Reports are checked and copied, if asked."""
+    grader, pool = _Grader(policy, report_file), ThreadPoolExecutor(jobs)
     try:
         yield from pool.map(grader.grade, submissions)
     finally:
@@ -72,51 +76,72 @@ def grade_all(
         pool.shutdown(cancel_futures=True)
 
 
-class Grader:
-    def __init__(self, policy: Policy) -> None:
+class _Grader:
+    def __init__(self, policy: Policy, report_file: ReportFile | None = None) -> None:
         self.policy = policy
+        self.report_file = report_file
         self.stop = threading.Event()
 
-    def grade(self, submission: str) -> Grade:
+    def grade(self, submission: Submission) -> Grade:
+        report = ""
         try:
-            result = self._examine(submission)
+            with scratch_folder() as folder:
+                staged = Staged(submission, folder)
+                if self.report_file:
+                    report = _collect(staged.report(), self.report_file(submission))
+                result = self._examine(staged)
         except (HostError, OSError) as error:
-            result = Grade(submission, GRADER_FAILED, doubts=[str(error)])
+            result = Grade("", GRADER_FAILED, doubts=[str(error)])
         except BackpropError as error:
-            result = Grade(submission, NOT_MARKED, doubts=[str(error)])
-        return replace(result, submission=submission, waived=self.policy.waived)
+            result = Grade(
+                "", NEEDS_REVIEW if isinstance(error, NeedsHuman) else NOT_MARKED, doubts=[str(error)]
+            )
+        return replace(result, submission=submission.name, waived=self.policy.waived, report=report)
 
-    def _examine(self, submission: str) -> Grade:
+    def _examine(self, staged: Staged) -> Grade:
         """If a step kills the process, start again, failing that step unrun."""
-        policy, fatal = self.policy, dict[str, str]()
+        policy, script, fatal = self.policy, staged.script(), dict[str, str]()
         deadline = time.monotonic() + STEPS_ALLOWED * policy.timeout
         images, labels = _examples(policy.seed)
         task = functools.partial(examine, images, labels, policy.seed)
         data = repeated(images, labels, SMALL_SIZE)
+        job = Job(task, staged.folder, script, data, policy.seed, policy.timeout, policy.memory, True, fatal)
 
         def should_stop() -> bool:
             return self.stop.is_set() or time.monotonic() > deadline
 
         while True:
-            with scratch_folder() as folder:
-                notes: list[str] = []
-                script = stage(Path(submission), folder, notes)
-                job = Job(task, folder, script, data, policy.seed, policy.timeout, policy.memory, True, fatal)
-                try:
-                    (result,) = map(Grade.from_json, run(job, should_stop))
-                except ProcessEnded as error:
-                    if should_stop() or error.step in fatal or len(fatal) == MAX_RESTARTS:
-                        doubt = (
-                            f"marking was abandoned at {error.step}: it keeps crashing or running out of time"
-                        )
-                        return Grade(submission, NEEDS_REVIEW, doubts=[doubt])
-                    fatal[error.step] = str(error)
-                    continue
-            result.notes[:0] = notes
-            result.doubts += [
-                each.text for found in result.findings.values() for each in found if each.for_review
-            ]
-            return replace(result, status=NEEDS_REVIEW) if result.doubts else result
+            try:
+                (result,) = map(Grade.from_json, run(job, should_stop))
+                break
+            except ProcessEnded as error:
+                if should_stop() or error.step in fatal or len(fatal) == MAX_RESTARTS:
+                    raise NeedsHuman(
+                        f"it keeps crashing Python or running out of time, at {error.step}"
+                    ) from error
+                fatal[error.step] = str(error)
+        doubts = staged.doubts + [
+            each.text for found in result.findings.values() for each in found if each.for_review
+        ]
+        return replace(
+            result,
+            status=NEEDS_REVIEW if doubts else MARKED,
+            notes=staged.notes + result.notes,
+            doubts=doubts,
+        )
+
+
+def _collect(report: Path | None, copy: Path) -> str:
+    """Copy a student's report for the marker, and say whether it keeps to the rules."""
+    if report is None:
+        copy.unlink(missing_ok=True)
+        return "there is no PDF"
+    with atomically(copy) as temporary:
+        shutil.copyfile(report, temporary)
+    try:
+        return "; ".join(report_problems(report)) or "ok"
+    except BackpropError as error:  # pypdf is not installed
+        return f"not checked: {error}"
 
 
 @functools.cache

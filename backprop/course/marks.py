@@ -156,6 +156,7 @@ class Grade:
     notes: list[str] = field(default_factory=list)
     misnamed: list[str] = field(default_factory=list)  # departures from the fixed names and signatures
     doubts: list[str] = field(default_factory=list)  # why it has no marks, or what a marker should check
+    report: str = ""  # "ok", or what is wrong with it; empty if it was not looked at
 
     def score(self, part: Part) -> float:
         if part.name not in self.findings:

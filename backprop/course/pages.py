@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from backprop.course.rules import MAX_PAGES
+from backprop.course.rules import MAX_PAGES, UNANSWERED
 from backprop.errors import require
 
 MAX_BYTES = 50 * 2**20
@@ -40,6 +41,19 @@ def report_problems(report: Path) -> list[str]:
             )
             break
     return problems
+
+
+def unanswered_questions(report: Path) -> list[str]:
+    """A problem, if the report still holds any of the questions that `backprop report` put in its draft."""
+    with suppress(Exception):  # a damaged file is `report_problems`' to name
+        pages = require("pypdf", "report").PdfReader(report).pages
+        texts = ("".join(pages[i].extract_text().split()) for i in range(min(len(pages), MAX_PAGES + 1)))
+        counts = [text.count(UNANSWERED.replace(" ", "")) for text in texts]
+        if any(counts):
+            first = next(number for number, count in enumerate(counts, start=1) if count)
+            found = f'{report.name} still has a question marked "{UNANSWERED}" on page {first}'
+            return [f"{found} ({sum(counts)} in all); answer in the draft, and run backprop report again"]
+    return []
 
 
 def _millimetres(page: Any) -> tuple[int, int]:

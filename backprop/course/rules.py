@@ -5,6 +5,7 @@ from pathlib import Path
 SCRIPT = "backprop-softmax.py"
 HAND_IN = "cw1-2020-files"
 REPORT = "report.pdf"
+GRADES = "grades.csv"
 MAX_PAGES = 5
 UNANSWERED = "TO ANSWER:"  # how the draft of `backprop report` begins each question to the student
 FULL_SIZE = 60000  # training images

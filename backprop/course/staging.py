@@ -1,100 +1,128 @@
-"""Copying a submission into a folder of its own, with the data set, to be marked."""
+"""Copying a submission into a folder of its own, and finding the script and the report there."""
 
 from __future__ import annotations
 
-import itertools
-import os
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
-from backprop.course.rules import DATA_FILES, SCRIPT
-from backprop.course.submissions import ARCHIVES, OTHER_ARCHIVES, is_archive, walk
-from backprop.course.tarballs import MAX_BYTES, MAX_FILES, unpack
+from backprop.course.archives import HAND_IN_LIMITS, is_archive, unpack, write_placeholder
+from backprop.course.hosting.source import Source
+from backprop.course.rules import DATA_FILES, REPORT, SCRIPT
+from backprop.course.submissions import Submission, own_name, walk
 from backprop.errors import BackpropError, listed
 
 MAX_SCRIPT_BYTES = 2**20
+MAX_ARCHIVES = 4  # in one hand-in, counting those inside others
 
 
-def stage(submission: Path, folder: Path, notes: list[str]) -> Path:
-    """Put a submission's files in `folder`, with the data set from `data`, and return its script."""
-    if submission.is_dir():
-        files = list(itertools.islice(walk(submission), MAX_FILES))
-        tarballs = [file for file in files if is_archive(file)]
-        if len(tarballs) == 1 and not any(file.name == SCRIPT for file in files):
-            return stage(tarballs[0], folder, notes)
-        script = _find_script(submission, notes)
-        _copy(script.parent, walk(script.parent), folder)
-        script = folder / script.name
-    elif submission.suffix.lower() == ".py":
-        _check_size(submission)
-        _copy(submission.parent, itertools.chain([submission], _companions(submission)), folder)
-        script = folder / submission.name
-    elif is_archive(submission, OTHER_ARCHIVES):
-        raise BackpropError(f"{submission.name} is not a .tar.gz file; unpack it, and give its folder")
-    else:
-        notes += unpack(submission, folder)
-        script = _find_script(folder, notes)
-    _check_size(script)
-    return script
+class NeedsHuman(BackpropError):
+    """The hand-in may well hold a solution, but not in a form that can be run."""
 
 
-def _check_size(script: Path) -> None:
-    if script.stat().st_size > MAX_SCRIPT_BYTES:
-        raise BackpropError(
-            f"{script.name} is over {MAX_SCRIPT_BYTES // 2**20} MB; keep data out of the code"
+class Staged:
+    """A submission's files in `folder`. `notes` are for the student, and `doubts` for the marker."""
+
+    def __init__(self, submission: Submission, folder: Path) -> None:
+        self.folder = folder
+        self.notes: list[str] = []
+        self.doubts: list[str] = []
+        self._named = submission.script
+        self._damage: BackpropError | None = None
+        # A file that was handed in alone is an archive, whatever it is called.
+        alone = submission.place.is_file() and submission.place.suffix.lower() not in (".py", ".ipynb")
+        archives = {name: file for name, file in submission.files.items() if is_archive(name)}
+        archives |= {submission.place.name: submission.place} if alone and not archives else {}
+        self._copy({name: file for name, file in submission.files.items() if name not in archives})
+        if not self._named and not any(map(_is_started, self._solutions())):
+            self._unpack(list(archives.values()))
+        for file in [file for file in walk(folder) if file.suffix == ".py" and not self._named]:
+            if not (restored := file.with_name(own_name(file.name))).exists():
+                shutil.copyfile(file, restored)
+
+    def script(self) -> Path:
+        """The file to mark."""
+        script = self.folder / self._named if self._named else self._choose_script()
+        if not script.is_file() or script.stat().st_size > MAX_SCRIPT_BYTES:
+            raise BackpropError(
+                f"{script.name} is over {MAX_SCRIPT_BYTES // 2**20} MB; keep data out of the code"
+            )
+        return script
+
+    def report(self) -> Path | None:
+        """The PDF with the handout's name, or else with most claim to be the report."""
+        documents = [file for file in walk(self.folder) if file.suffix.lower() == ".pdf"]
+        return max(
+            documents,
+            key=lambda file: (
+                file.name.lower() == REPORT,
+                "report" in file.name.lower(),
+                -len(file.parts),
+                file.stat().st_size,
+            ),
+            default=None,
         )
 
+    def _copy(self, files: dict[str, Path]) -> None:
+        """Code first, and the rest for as long as there is room."""
+        room = HAND_IN_LIMITS.size
+        for name in sorted(files, key=lambda name: not name.endswith(".py")):
+            if (size := files[name].stat().st_size) > room:
+                continue
+            room -= size
+            (target := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            if target.name in DATA_FILES:
+                write_placeholder(target, size)
+            else:
+                shutil.copyfile(files[name], target)
 
-def _find_script(folder: Path, notes: list[str]) -> Path:
-    """The shallowest file with the right name, or else the only one that defines the class."""
-    files = list(itertools.islice(walk(folder), MAX_FILES))
-    code = [file for file in files if file.suffix == ".py"]
-    found = [file for file in code if file.name == SCRIPT]
-    found = [file for file in found if len(file.parts) == len(found[0].parts)]
-    if not found:
-        small = [file for file in code if file.stat().st_size <= MAX_SCRIPT_BYTES]
-        found = [
-            file
-            for file in small
-            if re.search(r"(?m)^class BackPropagation\b", file.read_text("utf-8", "replace"))
-        ]
-        if len(found) == 1:
-            notes.append(f"there is no {SCRIPT}, so {found[0].name} was marked; give it the handout's name")
-    if not found:
-        if archives := [file.name for file in files if is_archive(file, ARCHIVES)]:
-            raise BackpropError(
-                f"it holds no {SCRIPT}, but archives ({listed(archives, 5)}); unpack the one to mark"
+    def _unpack(self, waiting: list[Path]) -> None:
+        for number, archive in zip(range(MAX_ARCHIVES), waiting):
+            inside = self.folder / f"archive{number + 1}"
+            inside.mkdir(exist_ok=True)
+            try:
+                self.notes += unpack(archive, inside)
+            except BackpropError as error:
+                self._damage = self._damage or error
+                shutil.rmtree(inside)
+                continue
+            if not self._solutions():
+                waiting += [file for file in walk(inside) if is_archive(file.name)]
+
+    def _solutions(self) -> list[Path]:
+        def defines_the_class(file: Path) -> bool:
+            is_code = file.suffix.lower() == ".py" and file.stat().st_size <= MAX_SCRIPT_BYTES
+            return is_code and bool(re.search(rb"(?m)^\s*class BackPropagation\b", file.read_bytes()))
+
+        return [file for file in walk(self.folder) if file.name == SCRIPT or defines_the_class(file)]
+
+    def _choose_script(self) -> Path:
+        """The shallowest with the handout's name; but an untouched skeleton gives way to any other."""
+        found = self._solutions()
+        started = list(filter(_is_started, found))
+        notebooks = [file.name for file in walk(self.folder) if file.suffix.lower() == ".ipynb"]
+        if not started and self._damage:
+            raise self._damage
+        if not started and notebooks:
+            raise NeedsHuman(f"the work is in a notebook ({listed(notebooks, 3)}), which a marker must read")
+        if not found:
+            raise BackpropError(f"there is no {SCRIPT} in it; hand in a file of that name")
+        found = started or found
+        named = [file for file in found if file.name == SCRIPT]
+        found = [file for file in named if len(file.parts) == len(named[0].parts)] or found
+        script = max(found, key=lambda file: ("final" in file.name.lower(), -len(file.parts), file))
+        if len({file.read_bytes() for file in found}) > 1:
+            names = [file.relative_to(self.folder).as_posix() for file in (script, *found)]
+            self.doubts.append(
+                f"it holds several solutions ({listed(names[1:], 5)}), and {names[0]} was marked"
             )
-        raise BackpropError(f"there is no {SCRIPT} in it; hand in a file of that name")
-    if len(found) > 1:
-        names = listed([file.relative_to(folder).as_posix() for file in found], 5)
-        raise BackpropError(f"it holds several solutions ({names}); give the one to mark")
-    return found[0]
+        if script.name != SCRIPT:
+            self.notes.append(f"{script.name} was marked; the handout asks for your work in {SCRIPT}")
+        return script
 
 
-def _companions(script: Path) -> Iterator[Path]:
-    """What a lone file brings: the modules and packages beside it, and any file or folder that it names."""
-    words = set(re.findall(r"[\w-]+", script.read_text("utf-8", "replace"))) | {"data"}
-
-    def wanted(entry: Path) -> bool:
-        if entry.parent != script.parent or entry.name.partition(".")[0] in words:
-            return True
-        return entry.suffix == ".py" or os.path.exists(entry / "__init__.py")
-
-    return filter(wanted, walk(script.parent, wanted))
-
-
-def _copy(root: Path, files: Iterator[Path], folder: Path) -> None:
-    """Copy files from under `root`, code first, for as long as there is room."""
-    room = MAX_BYTES
-    for file in sorted(itertools.islice(files, MAX_FILES), key=lambda file: file.suffix != ".py"):
-        target = folder / file.relative_to(root)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if file.name in DATA_FILES:
-            target.touch()
-            os.truncate(target, file.stat().st_size)
-        elif not is_archive(file) and file.stat().st_size <= room:
-            room -= file.stat().st_size
-            shutil.copyfile(file, target)
+def _is_started(script: Path) -> bool:
+    """Whether it is more than the skeleton that was handed out."""
+    if script.stat().st_size > MAX_SCRIPT_BYTES:
+        return True
+    return not {"softmax", "loss", "backward", "predict"} <= Source(script).unfinished.keys()

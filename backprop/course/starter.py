@@ -9,7 +9,7 @@ from pathlib import Path
 from backprop.course.rules import DATA_FILES, KIT, SCRIPT
 from backprop.errors import BackpropError
 from backprop.io.datasets import bundled_folder
-from backprop.io.writing import atomically
+from backprop.io.writing import atomically, check_folder
 
 
 def write_starter(folder: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
@@ -20,6 +20,7 @@ def write_starter(folder: str | os.PathLike[str]) -> tuple[list[str], list[str]]
     for place in (folder, folder / "fashion"):
         if os.path.lexists(place) and not place.is_dir():
             raise BackpropError(f"{place} is a file, where the kit needs a folder; choose another folder")
+    check_folder(folder)
     kept = [name for name in files if os.path.lexists(folder / name)]
     written = [name for name in files if name not in kept]
     for name in written:

@@ -1,19 +1,78 @@
-"""Finding submissions, and their files among the clutter."""
+"""Finding each student's submission, and its files, among what a marker has downloaded."""
 
 from __future__ import annotations
 
+import glob
+import itertools
 import os
+import re
+import tempfile
 import warnings
+import zipfile
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
-from backprop.course.rules import DATA_FILES, HAND_IN, SCRIPT
+from backprop.course.archives import CLASS_LIMITS, HAND_IN_LIMITS, is_archive, unpack
+from backprop.course.hosting.source import local_sources
+from backprop.course.rules import GRADES, HAND_IN, SCRIPT
 from backprop.errors import BackpropError, listed
+from backprop.io.writing import writing_to
 
-_TARBALLS = (".tar.gz", ".tgz", ".tar", ".gz")
-OTHER_ARCHIVES = (".zip", ".rar", ".7z", ".bz2", ".xz")  # listed with a 0, so that nobody is overlooked
-ARCHIVES = _TARBALLS + OTHER_ARCHIVES
+# Canvas adds "-1" to a name that it has seen before. Moodle gives each student a folder, or a prefix.
+_CANVAS = re.compile(
+    r"(?P<student>.+?)_(late_)?(?P<id>\d+)_(?P<upload>\d+)_(?P<name>.+?)(-\d\d?)?(?P<suffix>(\.tar)?\.\w+)",
+    re.I,
+)
+_MOODLE = re.compile(
+    r"(?P<student>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<name>.*)(?P<suffix>)(?P<upload>)"
+)
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One student's hand-in."""
+
+    name: str  # its path, as it was given
+    place: Path  # the same in full, to know it by when it is marked again
+    files: dict[str, Path]  # by the relative paths that the student gave them
+    script: str | None = None  # the one to mark, if it was named
+
+
+def submission_at(path: str | os.PathLike[str]) -> Submission:
+    """A Python file, an archive or a folder, as one submission."""
+    name, path = os.fspath(path), Path(path)
+    if not path.exists():
+        raise BackpropError(f"{name} does not exist; give a Python file, a hand-in archive or a folder")
+    if match := _download(path.name):
+        return _group(os.path.dirname(name.rstrip("/")), _student(match), sorted(path.parent.iterdir()))
+    if path.is_dir():
+        return Submission(name, path.resolve(), _by_name(path, walk(path)))
+    files = [path, *filter(Path.is_file, [path.with_name(f"{path.name.partition('.')[0]}.pdf")])]
+    if path.suffix.lower() != ".py":
+        return Submission(name, path.resolve(), _by_name(path.parent, files))
+    return Submission(
+        name, path.resolve(), _by_name(path.parent, itertools.chain(files, _companions(path))), path.name
+    )
+
+
+def find_submissions(paths: Sequence[str], scratch: Path, out: Path | None = None) -> list[Submission]:
+    """A submission for each path, except that a class becomes its members. `scratch` is for its zip."""
+    found: list[Submission] = []
+    # Windows' shells leave patterns such as hand-ins\*.tar.gz to the program.
+    for given in (each for p in paths for each in ([] if os.path.exists(p) else sorted(glob.glob(p))) or [p]):
+        path = Path(given)
+        if _is_class_zip(path):
+            found += _unzipped_class(given, scratch)
+        elif path.is_dir() and not _is_one_students(path):
+            found += _class(given, out)
+        else:
+            found.append(submission_at(given))
+            others = filter(_is_another_hand_in, sorted(path.iterdir())) if (path / SCRIPT).is_file() else ()
+            _warn(list(others), f"{given} holds {SCRIPT}, so it is one submission", "name them as paths too")
+    return list({submission.place: submission for submission in found}.values())
 
 
 def walk(folder: Path, enter: Callable[[Path], bool] = lambda _: True) -> Iterator[Path]:
@@ -30,60 +89,122 @@ def walk(folder: Path, enter: Callable[[Path], bool] = lambda _: True) -> Iterat
 
 
 def _is_clutter(entry: Path) -> bool:
-    if entry.name.startswith(".") or entry.name in ("__pycache__", "__MACOSX"):
+    if (
+        entry.name.startswith(".")
+        or entry.name in ("__pycache__", "__MACOSX")
+        or not os.access(entry, os.R_OK)
+    ):
         return True
-    return not os.access(entry, os.R_OK) or any(
-        os.path.exists(entry / n) for n in ("pyvenv.cfg", "conda-meta")
-    )
+    holds_marks = os.path.exists(entry / GRADES) and any(entry.glob("*/feedback.txt"))
+    return holds_marks or any(os.path.exists(entry / name) for name in ("pyvenv.cfg", "conda-meta"))
 
 
-def is_archive(file: Path, kinds: tuple[str, ...] = _TARBALLS) -> bool:
-    return file.name.lower().endswith(kinds) and file.name not in DATA_FILES
+def _by_name(root: Path, files: Iterable[Path]) -> dict[str, Path]:
+    return {file.relative_to(root).as_posix(): file for file in itertools.islice(files, HAND_IN_LIMITS.files)}
 
 
-def find_submissions(paths: Sequence[str], out: Path | None = None) -> list[str]:
-    """Each path as it was given, except that a folder of submissions becomes its members."""
-    found = []
-    for given in paths:
-        path = Path(given)
-        if not path.is_dir() and not path.is_file():
-            raise BackpropError(f"{given} does not exist; give a Python file, a hand-in tarball or a folder")
-        if path.is_file() or (path / SCRIPT).is_file():
-            found.append(given)
-            if path.is_dir():
-                others = [e for e in sorted(path.iterdir()) if _is_another_hand_in(e)]
-                _warn(others, f"{given} holds {SCRIPT}, so it is one submission", "name them as paths too")
-            continue
-        members = [entry.name for entry in sorted(path.iterdir()) if _is_submission(entry, out)]
-        if not members:
-            raise BackpropError(
-                f"{given} holds no {SCRIPT}, and no tarballs, folders or Python files to mark"
-            )
-        skipped = [f for f in walk(path, lambda _: False) if f.name not in (*members, "fnn_utils.py")]
-        _warn(skipped, f"in {given}, only Python files, archives and folders count", "are they hand-ins?")
-        found += [os.path.join(given, name) for name in members]
-    return list(dict.fromkeys(found))
+def _companions(script: Path) -> Iterator[Path]:
+    """What a lone file brings: `data/`, and each module, file or folder beside it that its code names."""
+    texts = []
+    with suppress(BackpropError):  # it is too large, as staging will say
+        texts = [source.text for source in local_sources(script).values()]
+    words = {"data", *re.findall(r"[\w-]+", " ".join(texts))}
+
+    def wanted(entry: Path) -> bool:
+        return entry.parent != script.parent or entry.name.partition(".")[0] in words
+
+    return filter(wanted, walk(script.parent, wanted))
+
+
+def _class(given: str, out: Path | None = None) -> list[Submission]:
+    skipped = ("fashion", "fnn_utils.py")
+    entries = [e for e in sorted(Path(given).iterdir()) if not _is_clutter(e) and e.name not in skipped]
+    entries = [entry for entry in entries if not (out and entry.resolve() == out.resolve())]
+    students = dict.fromkeys(_student(match) for entry in entries if (match := _download(entry.name)))
+    members = [_group(given, student, entries) for student in students]
+    others = [entry for entry in entries if not _download(entry.name)]
+    members += [submission_at(os.path.join(given, entry.name)) for entry in others if _may_be_hand_in(entry)]
+    if not members:
+        raise BackpropError(f"{given} holds no {SCRIPT}, and no archives, folders or Python files to mark")
+    used = {file for member in members for file in member.files.values()}
+    unused = [entry for entry in others if entry.is_file() and entry not in used]
+    _warn(unused, f"in {given}, only code, archives and folders count", "are they hand-ins?")
+    return sorted(members, key=lambda member: member.name)
+
+
+def _is_one_students(folder: Path) -> bool:
+    return (folder / SCRIPT).is_file() or folder.resolve().name == HAND_IN or bool(_MOODLE.match(folder.name))
+
+
+def _may_be_hand_in(entry: Path) -> bool:
+    return entry.is_dir() or entry.suffix.lower() in (".py", ".ipynb") or is_archive(entry.name)
+
+
+def _download(name: str) -> re.Match[str] | None:
+    return _MOODLE.fullmatch(name) or _CANVAS.fullmatch(name)
+
+
+def own_name(name: str) -> str:
+    """A file's name without what Canvas or Moodle added to it."""
+    match = _download(name)
+    return match["name"] + match["suffix"] if match and match["name"] else name
+
+
+def _student(match: re.Match[str]) -> str:
+    return f"{match['student']}_{match['id']}"
+
+
+def _group(folder: str, student: str, entries: Iterable[Path]) -> Submission:
+    """One student's downloads, under their own names again. A later upload replaces an earlier one."""
+    own = [(m, entry) for entry in entries if (m := _download(entry.name)) and _student(m) == student]
+    files: dict[str, Path] = {}
+    for _, entry in sorted(own, key=lambda pair: int(pair[0]["upload"] or 0)):
+        files |= _by_name(entry, walk(entry)) if entry.is_dir() else {own_name(entry.name): entry}
+    return Submission(os.path.join(folder, student), Path(folder).resolve() / student, files)
+
+
+def _is_class_zip(path: Path) -> bool:
+    """Whether it is a zip of several students' work, and not one student's."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [PurePosixPath(name).parts for name in archive.namelist() if not name.endswith("/")]
+    except (OSError, zipfile.BadZipFile):
+        return False
+    names = [parts for parts in names if parts and parts[0] != "__MACOSX" and not parts[-1].startswith(".")]
+    while len({parts[0] for parts in names}) == 1 and len(names[0]) > 1 and not _download(names[0][0]):
+        names = [parts[1:] for parts in names if parts[1:]]
+    tops = {parts[0] for parts in names}
+    hand_ins = {parts[0] for parts in names if parts[-1] == SCRIPT or is_archive(parts[-1])}
+    mostly_downloads = 2 * sum(bool(_download(top)) for top in tops) > len(tops)
+    return (mostly_downloads or len(hand_ins) > 1) and SCRIPT not in tops and not _download(path.name)
+
+
+def _unzipped_class(given: str, scratch: Path) -> Iterator[Submission]:
+    with writing_to(scratch):
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        for note in unpack(Path(given), folder, CLASS_LIMITS):
+            warnings.warn(f"{given}: {note}", stacklevel=1)
+    while len(inside := [e for e in folder.iterdir() if not _is_clutter(e)]) == 1 and inside[0].is_dir():
+        if _download(inside[0].name):
+            break
+        folder = inside[0]
+    for member in _class(str(folder)):
+        name = os.path.basename(member.name)
+        yield replace(member, name=os.path.join(given, name), place=Path(given).resolve() / name)
 
 
 def _is_another_hand_in(entry: Path) -> bool:
     """Whether something beside a solution's script looks like someone else's."""
     if entry.name.startswith(HAND_IN) or _is_clutter(entry):
         return False
-    return is_archive(entry, ARCHIVES) or os.path.exists(entry / SCRIPT)
+    return (
+        is_archive(entry.name)
+        or os.path.exists(entry / SCRIPT)
+        or own_name(entry.name) == SCRIPT != entry.name
+    )
 
 
 def _warn(unmarked: Sequence[Path], reason: str, cure: str) -> None:
     if unmarked:
-        warnings.warn(
-            f"{reason}; not marked: {listed([repr(path.name) for path in unmarked], 20)}; {cure}",
-            stacklevel=3,
-        )
-
-
-def _is_submission(entry: Path, out: Path | None) -> bool:
-    if entry.name.startswith(".") or entry.name in ("fashion", "fnn_utils.py", "__pycache__", "__MACOSX"):
-        return False
-    if entry.is_dir():
-        is_results = (out and entry.resolve() == out.resolve()) or os.path.exists(entry / "grades.csv")
-        return not is_results or os.path.exists(entry / SCRIPT)
-    return entry.is_file() and (entry.suffix == ".py" or is_archive(entry, ARCHIVES))
+        names = listed([repr(path.name) for path in unmarked], 20)
+        warnings.warn(f"{reason}; not marked: {names}; {cure}", stacklevel=3)

@@ -1,8 +1,5 @@
-"""`backprop starter`, `grade` and `submit`, as a student and a marker type them."""
+"""`backprop starter` and `submit`, as a student types them."""
 
-import csv
-import json
-import os
 import shutil
 import subprocess
 import sys
@@ -12,14 +9,15 @@ from pathlib import Path
 import pytest
 
 from backprop.cli import main
-from backprop.course.feedback import folder_names, printable
+from backprop.course.feedback import printable
 from backprop.course.handin import contents
-from backprop.course.pages import report_problems
-from backprop.course.submissions import find_submissions
+from backprop.course.pages import report_problems, unanswered_questions
+from backprop.course.rules import DATA_FILES
 
 pypdf = pytest.importorskip("pypdf")
 
 ROOT = Path(__file__).parents[2]
+FASHION = ROOT / "data" / "fashion"
 TEXTBOOK = Path(__file__).with_name("solutions") / "textbook.py"
 SCRIPT = "backprop-softmax.py"
 A4, LETTER = (595.28, 841.89), (612, 792)
@@ -61,6 +59,20 @@ assert plt.gca().get_title() == "Dress 50%"
     assert "Training needs more code first" in done.stdout
 
 
+def test_a_finished_starter_gives_a_prompt_at_once_and_takes_the_handouts_backward(tmp_path):
+    assert main(["starter", str(tmp_path)]) == 0
+    script = tmp_path / SCRIPT
+    source = script.read_text().replace('raise NotImplementedError("Task 4: backward")', "return y")
+    script.write_text(
+        source.replace("loss_log, test_acc_log, train_acc_log = [], [], []", "sys.exit('trained')")
+    )
+    typed = "print('got', bp.backward(1), bp.backward(0, 2), bp.backward(y=3))\n"
+    done = subprocess.run(
+        [sys.executable, "-i", SCRIPT], cwd=tmp_path, input=typed, capture_output=True, text=True
+    )
+    assert "got 1 2 3" in done.stdout and "trained" not in done.stderr
+
+
 def test_the_starter_never_overwrites(tmp_path, capsys):
     (tmp_path / SCRIPT).write_text("my work")
     assert main(["starter", str(tmp_path)]) == 0
@@ -70,101 +82,31 @@ def test_the_starter_never_overwrites(tmp_path, capsys):
     assert main(["starter", str(tmp_path / SCRIPT)]) == 1
 
 
-def test_a_marker_grades_a_folder_of_hand_ins(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    Path("class/ada").mkdir(parents=True)
-    Path("class/empty").mkdir()
-    Path("class/torn.tar.gz").write_bytes(b"\x1f\x8b\x08")
-    with tarfile.open("class/ada/cw1-2020-files.tar.gz", "w:gz") as tar:
-        tar.add(TEXTBOOK, f"Desktop/cw1-2020-files/{SCRIPT}")
-    Path("=sum.py").write_text("import numpy as np\nimport torch\ndef relu(x): return np.maximum(x, 0)\n")
-
-    assert main(["grade", "class", "=sum.py", "--out", "marks", "--jobs", "2"]) == 0
-
-    with open("marks/grades.csv", encoding="utf-8", newline="") as file:
-        assert list(csv.reader(file)) == [
-            ["submission", "task1", "task2", "task3", "task4", "task5", "total"],
-            [os.path.join("class", "ada"), "1", "3", "1", "5", "5", "15"],
-            [os.path.join("class", "empty"), *"000000"],
-            [os.path.join("class", "torn.tar.gz"), *"000000"],
-            ["'=sum.py", *"0000", "0.25", "0.25"],
-        ]
-    results = json.loads(Path("marks/class_ada/results.json").read_text())
-    assert results["score"] == 15
-    assert [(test["score"], test["max_score"]) for test in results["tests"]] == [
-        (n, n) for n in (1, 3, 1, 5, 5)
-    ]
-    assert all(set(test) == {"name", "score", "max_score", "output"} for test in results["tests"])
-    assert "not a sound .tar.gz" in Path("marks/class_torn/feedback.txt").read_text()
-    assert "torch is an autograd library" in " ".join(Path("marks/sum/feedback.txt").read_text().split())
-    assert "4 submissions: mean 3.81, 1 with full marks, 2 that could not be read" in capsys.readouterr().out
-    assert sorted(path.name for path in Path("class/ada").iterdir()) == ["cw1-2020-files.tar.gz"]
-
-
-def test_no_hand_in_is_passed_over_in_silence(tmp_path, capsys):
-    Path(tmp_path, "dee").mkdir()
-    for name in ("bo.zip", "cy.ipynb", "dee/work.zip"):
-        Path(tmp_path, name).write_bytes(b"PK")
-    assert main(["grade", str(tmp_path)]) == 0
-    out, err = (" ".join(text.split()) for text in capsys.readouterr())
-    assert "bo.zip is not a .tar.gz file; unpack it" in out and "but archives (work.zip)" in out
-    assert "not marked: 'cy.ipynb'" in err
-
-    for name in (SCRIPT, "cw1-2020-files.tar.gz"):
-        Path(tmp_path, name).touch()
-    with pytest.warns(UserWarning, match="one submission; not marked: 'bo.zip';"):
-        assert find_submissions([str(tmp_path)]) == [str(tmp_path)]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        (["nobody.py"], "nobody.py does not exist"),
-        (["empty"], "empty holds no backprop-softmax.py"),
-        (["ada", "--jobs", "0"], "jobs must be"),
-        (["ada", "--timeout", "0"], "timeout must be"),
-        (["ada", "--out", "."], "among the students' files"),
-        (["ada", "--out", f"ada/{SCRIPT}"], "is a file"),
-    ],
-)
-def test_grade_refuses_bad_arguments(tmp_path, monkeypatch, capsys, arguments, cause):
-    monkeypatch.chdir(tmp_path)
-    solution(Path("ada"))
-    Path("empty").mkdir()
-    assert main(["grade", *arguments]) == 1
-    assert cause in capsys.readouterr().err
-
-
-def test_a_class_folder_lists_every_student_and_nothing_else(tmp_path):
-    for name in ("a.py", "b.TAR.GZ", "c.zip", "fnn_utils.py", "._b.tar.gz", "notes.txt"):
-        (tmp_path / name).touch()
-    for name in ("d", "fashion", "__MACOSX", "out"):
-        (tmp_path / name).mkdir()
-    with pytest.warns(UserWarning, match="not marked: 'notes.txt';"):
-        found = find_submissions([str(tmp_path)], out=tmp_path / "out")
-    assert [Path(path).name for path in found] == ["a.py", "b.TAR.GZ", "c.zip", "d"]
-
-
-def test_feedback_folders_never_collide():
-    paths = ["c/Ada.tar.gz", "c/ada.py", "c/bo/cw.tgz", "c/../c/..", "c/grades.csv"]
-    assert folder_names(paths) == ["Ada", "ada-2", "bo_cw", "c", "grades.csv-2"]
-
-
 def test_a_student_cannot_write_to_the_markers_terminal():
     assert printable("a\x1b[2J\nb\udcff") == "a?[2J b?"
 
 
-def test_submit_packs_the_python_files_and_the_report(tmp_path, capsys):
+def test_submit_packs_the_code_the_data_and_the_report(tmp_path, capsys):
     solution(tmp_path)
     write_pdf(tmp_path / "report.pdf", *[A4] * 4, A4[::-1])
-    for name in ("task6/plots.py", "weights.npy", "env/pyvenv.cfg", "env/lib.py", ".git/hook.py"):
+    for name in (
+        "task6/plots.py",
+        "task6/best.npy",
+        "weights.npy",
+        "env/pyvenv.cfg",
+        "env/lib.py",
+        ".git/hook.py",
+    ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text("# import torch")
+        (tmp_path / name).write_text("saved = './task6/best.npy'  # import torch")
     assert main(["submit", str(tmp_path)]) == 0
     assert "cw1-2020-files.tar.gz: 15 / 15" in capsys.readouterr().out
     with tarfile.open(tmp_path / "cw1-2020-files.tar.gz", "r:gz") as tar:
-        inside = ["", f"/{SCRIPT}", "/report.pdf", "/task6/plots.py"]
+        data = [f"/fashion/{name}" for name in sorted(["LICENSE", *DATA_FILES])]
+        inside = ["", f"/{SCRIPT}", *data, "/report.pdf", "/task6/best.npy", "/task6/plots.py"]
         assert tar.getnames() == [f"cw1-2020-files{name}" for name in inside]
+        for name in DATA_FILES:
+            assert tar.extractfile(f"cw1-2020-files/fashion/{name}").read() == (FASHION / name).read_bytes()
 
 
 def test_submit_names_every_broken_rule_and_keeps_the_earlier_archive(tmp_path, capsys):
@@ -184,6 +126,24 @@ def test_submit_names_every_broken_rule_and_keeps_the_earlier_archive(tmp_path, 
     assert archive.read_text() == "earlier"
     assert main(["submit", str(tmp_path), "--force"]) == 0
     assert tarfile.is_tarfile(archive)
+
+
+def test_a_question_left_in_the_draft_is_noticed(tmp_path):
+    typst = pytest.importorskip("typst")
+    for text, count in [("Done.", 0), ("Method #pagebreak() *TO ANSWER:* why? TO \\ ANSWER: how?", 1)]:
+        (tmp_path / "report.typ").write_text(text)
+        typst.compile(
+            str(tmp_path / "report.typ"), output=str(tmp_path / "report.pdf"), ignore_system_fonts=True
+        )
+        problems = unanswered_questions(tmp_path / "report.pdf")
+        assert len(problems) == count
+    assert "on page 2 (2 in all)" in problems[0]
+
+
+def test_submit_does_not_replace_another_archive(tmp_path, capsys):
+    (tmp_path / "photos.tar.gz").write_text("mine")
+    assert main(["submit", str(solution(tmp_path / "cw")), "--out", str(tmp_path / "photos.tar.gz")]) == 1
+    assert "not replaced" in capsys.readouterr().err and (tmp_path / "photos.tar.gz").read_text() == "mine"
 
 
 def test_this_project_gets_full_marks_from_its_tarball(tmp_path, capsys):

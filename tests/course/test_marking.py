@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from backprop.course.feedback import gradescope
@@ -17,6 +18,7 @@ ROOT = Path(__file__).parents[2]
 faults = runpy.run_path(str(SOLUTIONS / "faults.py"))
 FAULTS, edited = faults["FAULTS"], faults["edited"]
 TOPICS = [kind.word for kind in ADVICE]
+real_class = runpy.run_path(str(SOLUTIONS / "real_class.py"))
 MARKS = {1: 1, 2: 3, 3: 1, 4: 5, 5: 5}
 
 RIGHT = {
@@ -50,7 +52,7 @@ def mark(tmp_path):
             script.write_bytes(solution if isinstance(solution, bytes) else solution.encode())
             solution = script
         endless = solution.is_file() and b"while True" in solution.read_bytes()
-        return grade(solution, Policy(counted, seed=2020, timeout=2 if endless else 20))
+        return grade(solution, Policy(counted, seed=2020, timeout=1 if endless else 20))
 
     return run
 
@@ -69,18 +71,51 @@ def test_right_solutions_get_full_marks_even_when_advice_counts(mark, name):
     assert result.total == 15, feedback(result)
 
 
-@pytest.mark.parametrize("name", FAULTS)
-def test_a_fault_costs_its_own_task_and_is_named(mark, name):
-    source, marks, phrases = FAULTS[name]
-    result = mark(source)
+def check(result, marks, phrases):
     assert lost(result) == marks, feedback(result)
     for phrase in phrases:
         assert phrase in feedback(result)
 
 
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_costs_its_own_task_and_is_named(mark, name):
+    source, *expected = FAULTS[name]
+    check(mark(source), *expected)
+
+
+@pytest.mark.parametrize("name", real_class["CASES"])
+def test_work_in_progress_gets_fair_marks_and_named_causes(mark, name):
+    source, *expected = real_class["CASES"][name]
+    check(result := mark(source), *expected)
+    assert result.status == "marked"
+    assert "hard-coded" not in feedback(result) or "syntax" in name
+
+
+@pytest.mark.parametrize("name", real_class["DOUBTFUL"])
+def test_what_the_grader_cannot_tell_goes_to_a_marker(mark, name):
+    source, *expected = real_class["DOUBTFUL"][name]
+    check(result := mark(source), *expected)
+    assert result.status == "needs review" and result.doubts
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="this NumPy still runs some of it")
+def test_calls_that_numpy_no_longer_allows_are_named_and_cost_nothing(mark):
+    result = mark(real_class["OLD_NUMPY"])
+    check(result, {1: 1}, ["an array of one element in place of a number", "use np.savez"])
+    assert result.status == "needs review" and len(result.doubts) == 2
+
+
+@pytest.mark.parametrize("blank", ["# TODO", "..."])
+def test_the_courses_skeleton_gets_a_next_step_for_every_part(mark, blank):
+    result = mark(real_class["untouched"](blank))
+    check(result, MARKS, [f"Next: {part.next_step}" for part in PARTS])
+    assert "syntax" not in feedback(result) and not result.notes and result.status == "marked"
+
+
 def test_a_marker_can_make_advice_count(mark):
     result = mark(FAULTS["advice only"][0], TOPICS)
     assert lost(result) == {1: 0.5, 4: 1, 5: 1}
+    assert lost(replace(result, waived=Policy(TOPICS, waive=["mean", "overflow"]).waived)) == {4: 1}
     assert lost(replace(result, waived=Policy(["shapes"]).waived)) == {4: 1}
 
 

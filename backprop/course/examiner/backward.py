@@ -9,7 +9,7 @@ import numpy as np
 
 from backprop.course.examiner import reference
 from backprop.course.examiner.bench import Bench
-from backprop.course.examiner.comparing import cause, close, difference, flat, quietly, usable
+from backprop.course.examiner.comparing import cause, close, difference, flat, multiple, quietly, usable
 from backprop.course.examiner.reference import RELU, SIGMOID, softmax
 from backprop.course.examiner.student import CheckEnded
 from backprop.course.marks import Finding, Kind, cost_of, remark, rounded_up, undecided
@@ -17,14 +17,14 @@ from backprop.engine.arrays import Array
 
 
 def check_backward(bench: Bench) -> Iterator[Finding]:
+    once, twice = bench.gradient(0), quietly(bench.backward, 0)
+    if twice and all(part.any() and part.size == p.size for part, p in zip(once, bench.parameters())):
+        bench.student.accumulates = not close(twice[-1], once[-1])
     findings: list[Finding] = []
     for i in range(3):
         if not cost_of(findings):
             findings = list(_Example(bench, i).findings())
     yield from findings
-    once, twice = bench.gradient(0), quietly(bench.backward, 0)
-    if twice and all(part.any() and part.size == p.size for part, p in zip(once, bench.parameters())):
-        bench.student.accumulates = not close(twice[-1], once[-1])
 
 
 class _Example:
@@ -76,6 +76,12 @@ class _Example:
             self.db = right if "delta" in replaced else self.delta
         if "delta" in replaced:
             self.delta = [db.ravel() for db in self.db]
+        share = multiple(self.db[last], right[last]) or 1
+        if bench.student.accumulates and 0 < share < 0.51 and close(1 / share, round(1 / share)):
+            yield remark(
+                f"backward adds 1/{1 / share:.0f} of each gradient, which is taken for a batch's mean"
+            )
+            self.dw, self.db = ([part / share for part in parts] for parts in (self.dw, self.db))
         outers = {l: np.outer(right[l], self.a[l - 1]) for l in self.layers}
         if not all(close(self.dw[l], outers[l]) and close(self.db[l], right[l]) for l in self.layers):
             yield from self._faults(right, outers)

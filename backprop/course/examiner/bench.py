@@ -38,6 +38,7 @@ class Bench:
     `rows` and `row_labels` are the same examples as they stand in `trainX` and `trainY`.
     """
 
+    images: Array
     inputs: Array
 
     def __init__(self, student: Student, setup: Setup) -> None:
@@ -62,7 +63,7 @@ class Bench:
         if self.inputs.std() > RAW_SPREAD:
             self.images = self.images / 255
             self._read_inputs()
-        self.randomise(self.inputs)
+        self.randomise()
 
     def parameters(self) -> Parameters:
         return parameters_of(self.net)
@@ -71,9 +72,9 @@ class Bench:
         for i, values in enumerate(parameters):
             store(self.net, "wb"[i % 2], i // 2 + 1, values)
 
-    def randomise(self, inputs: Array) -> None:
+    def randomise(self) -> None:
         """Weights that spread each z about zero, so that no unit saturates and the classes differ."""
-        parameters, a, rng = [], inputs, self.student.rng
+        parameters, a, rng = [], self.inputs, self.student.rng
         for size, fan_in in zip(self.sizes[1:], self.sizes):
             w = rng.normal(size=(size, fan_in))
             w /= (a @ w.T).std(axis=0).mean() + 1e-12

@@ -18,13 +18,15 @@ _ONE_ELEMENT = r"only (0-dimensional|length-1) arrays can be converted|an array 
 # What NumPy 1.23 allowed, by the words in which later versions refuse it.
 _NO_LONGER_ALLOWED = {
     r"inhomogeneous shape": "one array of layers of different sizes; keep a list, or use np.savez",
-    r"was removed in the NumPy|was a deprecated alias": "that name; the message says what replaces it",
+    r"was removed in the NumPy|was a deprecated alias": "that name; use one such as float or np.inf",
     r"Python integer .* out of bounds for uint8": "such arithmetic on uint8 pixels; convert them to floats",
 }
 
 
-def unfinished(name: str) -> Finding:
-    return Finding(Kind.UNFINISHED, f"{name} gives no result yet. Next: {PART[name].next_step}")
+def unfinished(student: Student, name: str) -> Finding:
+    line = student.solution.source.unfinished.get(name)
+    blank = f", as line {line} has a blank to fill in" if line else ""
+    return Finding(Kind.UNFINISHED, f"{name} gives no result yet{blank}. Next: {PART[name].next_step}")
 
 
 def crash_finding(
@@ -38,7 +40,7 @@ def crash_finding(
     text = f"{name} {solution.describe(error)}"
     frames = list(traceback.walk_tb(error.__traceback__))
     if name in PART and (isinstance(error, NotImplementedError) or name in solution.source.unfinished):
-        return unfinished(name)
+        return unfinished(student, name)
     if isinstance(error, SyntaxError):
         spoilt = frames[-1][0].f_code.co_name
         if spoilt == name or name not in PART:

@@ -68,7 +68,7 @@ class Examiner:
             if is_faulty(findings):
                 student.failed.add(name)
                 if name in student.solution.source.unfinished:
-                    findings = [unfinished(name)]
+                    findings = [unfinished(student, name)]
             found[name] = findings
         found["forward"] += check_scaling(student)
         found["script"] = list(check_script(student, sgd_works=cost_of(found["sgd"]) < PART["sgd"].marks))

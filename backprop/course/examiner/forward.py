@@ -59,7 +59,7 @@ def check_scaling(student: Student) -> Iterator[Finding]:
 
 def _layers(bench: Bench, i: int) -> Iterator[Finding]:
     parameters, phi, last = bench.parameters(), bench.activation.phi, bench.L - 1
-    bench.clear("z", "a")
+    bench.clear(*bench.replaced_lists("z", "a"))
     result = bench.forward(i)
     z, a = bench.state("z"), bench.state("a")
     if not any(values.any() for values in [*z[1:], *a[1:], flat(result)]):

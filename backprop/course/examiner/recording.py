@@ -61,80 +61,87 @@ class Recording:
         self._latest = self.path[0]
         self._sample = b""
         self._sample = self._sample_now()
-        self._moved = np.zeros(
-            len(self._sample) // 8, bool
-        )  # which of its entries the present step has moved
+        self._moved: Array | None = None  # which of the sample's entries the present step has moved
 
         net, chosen = bench.net, np.arange(plan.rows) % EXAMPLES
         net.trainX, net.trainY = bench.rows[chosen], bench.row_labels[chosen]
         if plan.rows > 10000:
             net.testX, net.testY = net.trainX[:10000], net.trainY[:10000]
-        quick = {"evaluate": _on_a_few(net.evaluate)} if hasattr(net, "evaluate") else {}
         bench.clear("dw", "db", "delta")
-        bench.student.timer.restart()
         try:
-            with replaced(net, quick):
-                sys.settrace(self._on_call)
-                try:
-                    bench.student.solution.train(
-                        net, plan.batch_size, epsilon, plan.epochs, as_main=bench.setup.as_main
-                    )
-                finally:
-                    sys.settrace(None)
-        except _SeenEnough:
-            return
+            self._train()
         except CheckEnded:
             raise
+        except _SeenEnough:
+            pass
         except (Exception, SystemExit, OutOfTime) as error:
             raise_if_ours(error)
             self.error = error
-        finally:
-            bench.student.timer.restart()
-        self._look()
-        if self._moved.any():
+        bench.student.timer.restart()
+        if self.steps < plan.limit:
+            self._look()
             self._end_step()
+
+    def _train(self) -> None:
+        bench, plan, net = self.bench, self.plan, self.bench.net
+        quick = {"evaluate": staticmethod(_on_a_few(net.evaluate))} if hasattr(net, "evaluate") else {}
+        bench.student.timer.restart()
+        with replaced(type(net), quick):  # not on `net`, which may be pickled
+            sys.settrace(self._on_call)
+            try:
+                bench.student.solution.train(
+                    net, plan.batch_size, self.epsilon, plan.epochs, bench.setup.as_main
+                )
+            finally:
+                sys.settrace(None)
 
     def _on_call(self, frame: FrameType, event: str, arg: object) -> None:
         """Python calls this before every function, and an `sgd` calls some between any two steps."""
-        if frame.f_code.co_name == "backward":
+        is_backward = frame.f_code.co_name == "backward"
+        if is_backward or self.backward_calls < 2:  # if it trains through `backward`, we need look only there
+            self._look()
+        if is_backward:
             self.backward_calls += 1
+            if self.backward_calls % 16 == 0:
+                self.bench.student.timer.restart()  # slow is not stuck
             if len(self.inputs) < EXAMPLES and 784 in (a0 := layer(self.bench.net, "a", 0)).shape:
                 rows = np.moveaxis(a0, a0.shape.index(784), -1).reshape(-1, 784)
                 self.inputs |= {row.tobytes(): row for row in rows}
-        self._look()
-        if self.steps >= self.plan.limit:
+            self._end_step()
+        if (
+            self.steps >= self.plan.limit
+            or self.backward_calls > 2 * self.plan.limit * self.plan.batch_size + 200
+        ):
             raise _SeenEnough
 
     def _look(self) -> None:
-        """An update may be half done, so a step ends only when some weight moves for a second time."""
+        """An update may be half done. It is over by the next `backward`, or when a weight moves again."""
         sample = self._sample_now()
         if sample == self._sample:
             return
-        if len(sample) != len(self._sample):  # an array changed shape
-            moved = np.ones(len(sample) // 8, bool)
-            self._moved = moved & self._moved.any()
-        else:
+        moved = np.ones(1, bool)  # if an array has changed shape
+        if len(sample) == len(self._sample):
             moved = np.frombuffer(sample, np.int64) != np.frombuffer(self._sample, np.int64)
-        if (moved & self._moved).any():
+        if self._moved is not None and (moved & self._moved).any():
             self._end_step()
-        self._moved |= moved
+        self._moved = moved if self._moved is None else moved | self._moved
         self._sample = sample
         if self.steps < self.plan.kept:
             self._latest = self.bench.parameters()
 
     def _end_step(self) -> None:
-        if self.steps < self.plan.kept:
-            self.path.append(self._latest)
-        self.steps += 1
-        self._moved.fill(False)
-        self.bench.student.timer.restart()  # slow is not stuck
+        if self._moved is not None:
+            if self.steps < self.plan.kept:
+                self.path.append(self._latest)
+            self.steps, self._moved = self.steps + 1, None
+            self.bench.student.timer.restart()
 
     def _sample_now(self) -> bytes:
         """A few hundred entries of each array of parameters, which are quick to compare."""
         net = self.bench.net
         try:
             arrays = (np.asarray(each[l], float) for l in range(1, self.bench.L) for each in (net.w, net.b))
-            return b"".join([array.flat[:: array.size // 500 * 2 + 1].tobytes() for array in arrays])
+            return b"".join([array.ravel()[:: array.size // 500 * 2 + 1].tobytes() for array in arrays])
         except (LookupError, TypeError, ValueError):  # it is rebuilding the lists
             return self._sample
 

@@ -34,8 +34,10 @@ def relu_d(x: Any) -> Any:
 
 
 def softmax(z: Any) -> Any:
-    powers = np.exp(z - np.max(z))
-    return powers / powers.sum()
+    """Of a vector, a column, or each row of a batch."""
+    axis = -1 if np.shape(z)[-1] == 10 else 0 if np.shape(z)[0] == 10 else None
+    powers = np.exp(z - np.max(z, axis, keepdims=True))
+    return powers / powers.sum(axis, keepdims=True)
 
 
 def loss(pred: Any, y: Any) -> float:

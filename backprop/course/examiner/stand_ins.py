@@ -32,20 +32,27 @@ def backward_styles(accumulates: bool | None) -> list[BackwardStyle]:
 
 @contextmanager
 def right_functions(module: ModuleType, names: Collection[str]) -> Iterator[None]:
-    """Make the module's functions of these names right, even where a default argument holds them."""
+    """Make these activations and softmax right, even where a list or a default argument holds them."""
 
-    def call_right(*args: Any, right: Callable[..., Any]) -> Any:
-        return right(*args)
+    def call_right(*args: Any, right: Callable[..., Any], **kwargs: Any) -> Any:
+        return right(*args, *(kwargs[name] for name in ("x", "z") if name in kwargs))
 
+    network = getattr(module, "BackPropagation", None)
+    functions: list[tuple[Any, str, Any]] = [
+        (module, name, right) for name, right in reference.ACTIVATIONS.items()
+    ]
+    functions += [
+        (owner, "softmax", lambda *args: reference.softmax(args[-1])) for owner in (module, network)
+    ]
     with ExitStack() as stack:
-        for name, right in {**reference.ACTIVATIONS, "softmax": reference.softmax}.items():
-            own = getattr(module, name, None)
-            if name in names and isinstance(own, FunctionType) and not own.__closure__:
+        for owner, name, right in (each for each in functions if each[1] in names):
+            own = getattr(owner, name, None)
+            if isinstance(own, FunctionType) and not own.__closure__:
                 stack.callback(setattr, own, "__code__", own.__code__)
                 stack.callback(setattr, own, "__kwdefaults__", own.__kwdefaults__)
                 own.__code__, own.__kwdefaults__ = call_right.__code__, {"right": right}
-            elif name in names:
-                stack.enter_context(replaced(module, {name: right}))
+            elif owner is not None:
+                stack.enter_context(replaced(owner, {name: right}))
         yield
 
 
@@ -58,9 +65,6 @@ class RightMethods:
         self.style = style
         self.own_forward = own_forward
         self.L = len(net.w)
-
-    def softmax(self, z: Any, *_: Any, **__: Any) -> Any:
-        return reference.softmax(z)
 
     def loss(self, pred: Any, y: Any, *_: Any, **__: Any) -> float:
         return reference.loss(pred, y)

@@ -84,16 +84,16 @@ class Student:
         return bool(run.prepared) or any(call not in (None, Call()) for call in (run.constructor, run.sgd))
 
     def _get_constructor_working(self) -> None:
-        """On the small data set, else on one of full size, else with the course's loader."""
+        """As `main` calls it; else by its defaults, on a full-size data set, or with the course's loader."""
         solution = self.solution
         if not hasattr(solution.module, "BackPropagation"):
             return
         error = self._try_building("small data")
-        if isinstance(error or next(iter(solution.script_run.errors), None), (IndexError, ValueError)):
+        if error and self.main_has_options and self._try_building("its defaults", as_main=False) is None:
+            solution.script_run.constructor, solution.script_run.prepared, error = None, {}, None
+        if any(isinstance(each, (IndexError, ValueError)) for each in [error, *solution.script_run.errors]):
             self._reload(FULL_SIZE)  # it, or `main`, may count on all the images
-            if self._try_building("full data", FULL_DATA_ALLOWANCES) is None and (
-                error or not solution.script_run.errors
-            ):
+            if not self._try_building("full data") and (error or not solution.script_run.errors):
                 return
             self._reload(SMALL_SIZE)
         if error:
@@ -102,8 +102,8 @@ class Student:
                 vars(module)["read_data"] = read_data
             if isinstance(error, Exception) and self._try_building("the course's loader") is None:
                 self.notes.append(f"the course's read_data was used, as yours {solution.describe(error)}")
-                return
-        self.constructor_error = error
+            else:
+                self.constructor_error = error
 
     def _with_the_kits_constructor(self, shape: Sequence[int]) -> Any:
         net = object.__new__(self.solution.module.BackPropagation)
@@ -116,14 +116,14 @@ class Student:
         self.solution.supply(repeated(*self._examples, rows))
         self.solution.load(f"loading with {rows} rows")
 
-    def _try_building(self, label: str, allowances: int = 1) -> BaseException | None:
+    def _try_building(self, label: str, as_main: bool = True) -> BaseException | None:
         try:
-            with self.timer.step(f"constructor, {label}", allowances):
-                rows = getattr(self.build(), "trainX", None)
-                if (
-                    isinstance(rows, (np.ndarray, list)) and len(rows) < 10 * EXAMPLES
-                ):  # the rest is held back
-                    raise ValueError(f"trainX is left with {len(rows)} rows")
+            with self.timer.step(
+                f"constructor, {label}", FULL_DATA_ALLOWANCES if self._rows == FULL_SIZE else 1
+            ):
+                rows = getattr(self.build(None, as_main), "trainX", None)
+                if isinstance(rows, (np.ndarray, list)) and len(rows) < 10 * EXAMPLES:
+                    raise ValueError(f"trainX is left with {len(rows)} rows")  # the rest are held back
         except BaseException as error:
             raise_if_ours(error)
             return error

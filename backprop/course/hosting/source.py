@@ -29,13 +29,13 @@ class BadLine(NamedTuple):
 class Source:
     """A file's syntax `tree`, in which each function with a syntax error is swapped for one that raises it.
 
-    `unfinished` names the functions that are still empty, or hold a blank or a `...` to fill in.
+    `unfinished` has each function that is still empty or holds a blank to fill in, with the blank's line.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.bad_lines: list[BadLine] = []
-        self.unfinished: set[str] = set()
+        self.unfinished: dict[str, int | None] = {}
         # A comment saved in some other encoding does not spoil the code around it.
         self.text = path.read_text(encoding="utf-8-sig", errors="replace")
         self._lines = self.text.replace("\0", "\ufffd").split("\n")
@@ -47,7 +47,12 @@ class Source:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self.tree = ast.parse("\n".join(self._lines))
-        self.unfinished |= {node.name for node in self.functions() if _is_unfinished(node)}
+        for function in self.functions():
+            blanks = [
+                node.lineno for node in ast.walk(function) if isinstance(node, ast.stmt) and _is_dots(node)
+            ]
+            if blanks or _is_empty(function):
+                self.unfinished[function.name] = min(blanks, default=None)
 
     def functions(self) -> Iterator[ast.FunctionDef]:
         return (node for node in ast.walk(self.tree) if isinstance(node, ast.FunctionDef))
@@ -115,7 +120,7 @@ class Source:
             message = re.sub(r" on line \d+", "", alone.msg)
             code = [text for text in lines[start + 1 : end] if text.partition("#")[0].strip()]
             if not code or _BLANK_TO_FILL.fullmatch(lines[line - 1]):
-                self.unfinished.add(name)
+                self.unfinished[name] = line if code else None
             raised = f"SyntaxError({message!r}, ({str(self.path)!r}, {line}, 0, ''))"
             lines[start:end] = [
                 f"{indent}def {name}(*args, **kwargs): raise {raised}",
@@ -165,16 +170,15 @@ def _indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _is_unfinished(function: ast.FunctionDef) -> bool:
-    def is_blank(node: ast.AST) -> bool:
-        value = getattr(node, "value", None)
-        return isinstance(node, ast.stmt) and isinstance(value, ast.Constant) and value.value is ...
+def _is_dots(statement: ast.stmt) -> bool:
+    """Whether it is like `return ...` or `x = ...`."""
+    value = getattr(statement, "value", None)
+    return isinstance(value, ast.Constant) and value.value is ...
 
-    body = [ast.unparse(node) for node in function.body[bool(ast.get_docstring(function)) :]]
-    placeholders = "pass", "return", "return None"
-    return any(map(is_blank, ast.walk(function))) or all(
-        text in placeholders or text.startswith("raise NotImplementedError") for text in body
-    )
+
+def _is_empty(function: ast.FunctionDef) -> bool:
+    body = map(ast.unparse, function.body[bool(ast.get_docstring(function)) :])
+    return all(re.fullmatch(r"pass|return( None)?|raise NotImplementedError.*", text) for text in body)
 
 
 def _syntax_error(lines: list[str]) -> SyntaxError | None:

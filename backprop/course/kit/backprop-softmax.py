@@ -1,8 +1,10 @@
 """Coursework 1: backpropagation with a softmax output layer. TASKS.md says what to do.
 
 Replace each `raise NotImplementedError` with your code, and keep every name as it is: automated tests call
-them. To try a task, run `python3 -i backprop-softmax.py`, which leaves you at a prompt.
+them. To try a task, run `python -i backprop-softmax.py`, which gives you a prompt and a network, bp.
 """
+
+import sys
 
 import fnn_utils
 import numpy as np
@@ -69,8 +71,10 @@ class BackPropagation:
         """The cross-entropy between the probabilities pred and the one-hot label y."""
         raise NotImplementedError("Task 3: loss")
 
-    def backward(self, x, y):
+    def backward(self, x=None, y=None):
         """After forward(x): overwrite delta[l], dw[l] and db[l], for l >= 1, with this example's gradient."""
+        if y is None:  # it was called as backward(y). You do not need x, as forward left it in a[0].
+            y = x
         raise NotImplementedError("Task 4: backward")
 
     def predict(self, x):
@@ -87,7 +91,7 @@ class BackPropagation:
         return float(np.mean([self.predict(X[i]) == np.argmax(Y[i]) for i in chosen]))
 
     def sgd(self, batch_size=50, epsilon=0.01, epochs=1000):
-        """Mini-batch gradient descent, with the learning rate epsilon. Ctrl-C stops it early."""
+        """Mini-batch gradient descent, with the learning rate epsilon. Ctrl-C stops it, and keeps w, b."""
         loss_log, test_acc_log, train_acc_log = [], [], []
         for epoch in range(1, epochs + 1):
             order = np.random.permutation(len(self.trainX))
@@ -95,6 +99,7 @@ class BackPropagation:
                 batch = order[start : start + batch_size]  # row numbers in trainX and trainY
 
                 # Find each example's gradient, then move w and b by -epsilon times the batch's mean gradient.
+                # Once that works, see "Whole batches" in TASKS.md: it trains many times faster.
                 # For the plots, append the batch's mean loss to loss_log, and set self.batch_a.
                 raise NotImplementedError(f"Task 5: sgd, one step on these {len(batch)} examples")
 
@@ -107,8 +112,13 @@ class BackPropagation:
 
 def main():
     bp = BackPropagation()
+    if sys.flags.interactive:
+        print("bp is a new network. Try a task on it, or train it with bp.sgd(epochs=1).")
+        return bp
     try:
         bp.sgd()
+    except KeyboardInterrupt:
+        print(f"Stopped. Test accuracy: {bp.evaluate(bp.testX, bp.testY, len(bp.testX)):.4f}")
     except NotImplementedError as task:
         print(f"Training needs more code first. {task}")
     return bp

@@ -206,7 +206,7 @@ FAULTS = {
     "epochs ignored for ever": (
         edited(("for _ in range(epochs):", "while True:")),
         {5: 1},
-        ["went on past 100 steps"],
+        ["went on past step 100"],
     ),
     "one epoch, whatever is asked": (
         edited(("for _ in range(epochs):", "for _ in range(1):")),

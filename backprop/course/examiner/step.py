@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from backprop.engine.arrays import Array
 
 WRONG_STEP = 2.0
 SLIP = 1.0  # the step still goes downhill, or most of it is right
+SHARED_TOTAL = "your total is the very list that backward overwrites; start it from new arrays of zeros"
 
 
 class Step:
@@ -39,16 +42,15 @@ class Step:
 
     def findings(self, size: int) -> list[Finding]:
         """How it differs from a step of -epsilon times the mean gradient of `size` examples."""
-        counts = self.batch(size)
+        counts, examples = self.batch(size), len(self.gradients[0])
         if counts is None or counts.max() == size:  # no batch fits, so compare it with a typical one
-            counts = np.bincount(np.arange(size) % len(self.gradients[0]), minlength=len(self.gradients[0]))
+            counts = np.bincount(np.arange(size) % examples, minlength=examples)
         means = [np.tensordot(counts / size, each, 1) for each in self.gradients]
         not_averaged = [i for i, mean in enumerate(means) if not close(self.moved[i], mean)]
-        wrong = [i for i in not_averaged if not close(self.moved[i], size * means[i])]
-        if wrong:
-            kind, how, cost = self._movement(wrong[0], means[wrong[0]], size)
-            text = f"after one batch {self._names(wrong)} {how}"
-            return [Finding(kind, text, cost if 2 * len(wrong) >= len(means) else SLIP)]
+        if wrong := [i for i in not_averaged if not close(self.moved[i], size * means[i])]:
+            fault = self._fault(wrong[0], means[wrong[0]], size)
+            text = f"after one batch {self._names(wrong)} {fault.text}"
+            return [replace(fault, text=text, cost=fault.cost if 2 * len(wrong) >= len(means) else SLIP)]
         if not_averaged:
             text = f"the batch's gradients are summed, not averaged, for {self._names(not_averaged)}"
             return [Finding(Kind.MEAN, f"{text}: the step is batch_size times too long; divide by it", SLIP)]
@@ -58,52 +60,38 @@ class Step:
         names = ", ".join(f"{'wb'[i % 2]}[{i // 2 + 1}]" for i in arrays)
         return "the weights" if len(arrays) == len(self.moved) else names
 
-    def _movement(self, i: int, mean: Array, size: int) -> tuple[Kind, str, float]:
-        """How array i moved instead, and what that costs."""
+    def _fault(self, i: int, mean: Array, size: int) -> Finding:
+        """How array i moved instead, worded to follow its name."""
         moved, examples = self.moved[i], self.gradients[i]
+        wrong_step = partial(Finding, Kind.STEP, cost=WRONG_STEP)
         if not moved.size:
-            return Kind.STEP, "changed shape; the step must have the shape of what it moves", WRONG_STEP
-        if not moved.any():
-            return Kind.STEP, "did not move", WRONG_STEP
-        if not np.isfinite(moved).all():
-            return Kind.STEP, "held nan or inf", WRONG_STEP
-        for k in (multiple(moved, example) for example in examples):
-            if k is None:
-                continue
+            return wrong_step("changed shape; a step must have the shape of what it moves")
+        if not moved.any() or not np.isfinite(moved).all():
+            return wrong_step("held nan or inf" if moved.any() else "did not move")
+        if k := next(filter(None, (multiple(moved, example) for example in examples)), None):
+            why = "each backward overwrites dw and db, so add them to a total of your own after each one"
             if close(k * size, 2) or close(k, 2):
-                why = "your total is the very list that backward overwrites, so adding only doubles it"
-                cure = "start the total from new arrays of zeros"
-            else:
-                why, cure = (
-                    "each backward overwrites dw and db",
-                    "add them to a total of your own after each one",
-                )
-            return Kind.LAST, f"moved by the last example's gradient alone: {why}; {cure}", WRONG_STEP
-        if (k := multiple(moved, mean)) is not None:
+                why = f"adding only doubles it, as {SHARED_TOTAL}"
+            return Finding(Kind.LAST, f"moved by the last example's gradient alone: {why}", WRONG_STEP)
+        if k := multiple(moved, mean):
             if k < 0:
-                return Kind.STEP, "moved up the gradient, not down: subtract the step", WRONG_STEP
+                return wrong_step("moved up the gradient, not down: subtract the step")
             given = f"with epsilon={self.epsilon:.4g} and batch_size={size}; is each used, and once?"
-            return Kind.STEP, f"moved by {k * self.epsilon:.4g} times the mean gradient, {given}", SLIP
+            return Finding(
+                Kind.STEP, f"moved by {k * self.epsilon:.4g} times the mean gradient, {given}", SLIP
+            )
         if (c := fit(moved, examples)) is not None:
-            used = c[np.abs(c) > 1e-3 * np.abs(c).max()]
-            if used.min() > 0 and (close(used.sum(), 1) or close(used, np.full_like(used, used[0]))):
-                text = (
-                    f"moved by the gradients of {len(used)} different examples, in shares of {used.min():.3g}"
-                )
-                return Kind.BATCHES, f"{text} and up: a batch should hold batch_size={size} examples", SLIP
-            shares = np.sort(used).round(3).tolist()
-            return (
-                Kind.STEP,
-                f"moved by {shares} times the examples' gradients, not 1/{size} of each",
-                WRONG_STEP,
-            )
-        text = "did not move by -epsilon times the batch's mean gradient, nor by any mix of its gradients"
-        if self.shares is not None:
-            text = (
-                f"did not move with the rest: the gradient that the change implies {difference(moved, mean)}"
-            )
+            used = np.sort(c[np.abs(c) > 1e-3 * np.abs(c).max()])
+            text = f"moved by {used.round(3).tolist()} times the gradients of {len(used)} examples"
+            text += f", where a batch of batch_size={size} gives each 1/{size}"
+            is_a_batch = used[0] > 0 and (close(used.sum(), 1) or close(used[0], used[-1]))
+            return Finding(Kind.BATCHES, text, SLIP) if is_a_batch else wrong_step(text)
         cure = "Add up each example's dw and db, found with its own label, and only then update each layer"
-        return Kind.STEP, f"{text}. {cure}", WRONG_STEP
+        if self.shares is not None:
+            implied = f"the gradient that the change implies {difference(moved, mean)}"
+            return wrong_step(f"did not move with the rest: {implied}. {cure}")
+        text = "did not move by -epsilon times the batch's mean gradient, nor by any mix of its gradients"
+        return wrong_step(f"{text}. {cure}", for_review=True)
 
 
 def fit(target: Array, columns: Array) -> Array | None:

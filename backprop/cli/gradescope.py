@@ -1,0 +1,21 @@
+"""`backprop gradescope FILE.zip`"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from backprop.cli.grade import add_policy_flags, chosen_policy
+from backprop.course.autograder import write_autograder
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE.zip", type=Path, help="where to write it")
+    add_policy_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    write_autograder(args.file, chosen_policy(args))
+    print(
+        f"wrote {args.file}; upload it under Configure Autograder, in a programming assignment of 15 points"
+    )

@@ -1,0 +1,66 @@
+"""The autograder for Gradescope: writing its zip, and what that runs for each upload."""
+
+from __future__ import annotations
+
+import json
+import sys
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+
+from backprop.course import feedback
+from backprop.course.grading import Policy, grade
+from backprop.course.rules import DATA_FILES
+from backprop.course.submissions import walk
+from backprop.errors import BackpropError
+from backprop.io.datasets import bundled_folder
+from backprop.io.writing import atomically, check_file, write_json
+
+POLICY = "policy.json"
+# Gradescope unpacks the zip in /autograder/source, runs setup.sh once, and run_autograder for each upload.
+SCRIPTS = {
+    "setup.sh": """#!/usr/bin/env bash
+set -e
+apt-get update
+apt-get install -y python3 python3-venv
+python3 -m venv /autograder/venv
+/autograder/venv/bin/pip install "numpy>=1.23" "matplotlib>=3.6" tqdm
+""",
+    "run_autograder": """#!/usr/bin/env bash
+root="${AUTOGRADER_ROOT:-/autograder}"
+mkdir -p "$root/results"
+# This stands if Python fails. It has no score, as that is no fault of the student's.
+echo '{"output": "The grader failed. Please tell your teacher.", "output_format": "text"}' \\
+    > "$root/results/results.json"
+cd "$root/source" && "${AUTOGRADER_PYTHON:-$root/venv/bin/python}" -m backprop.course.autograder "$root"
+""",
+}
+
+
+def write_autograder(file: Path, policy: Policy) -> None:
+    """Write the zip to upload: the two scripts, the policy, and this package with the training images."""
+    if file.suffix.lower() != ".zip":
+        raise BackpropError(f"Gradescope takes a zip file, so {file} should end in .zip")
+    check_file(file, ours=lambda old: zipfile.is_zipfile(old) and zipfile.Path(old, POLICY).exists())
+    package = Path(__file__).resolve().parents[1]
+    files = {
+        f"backprop/{f.relative_to(package).as_posix()}": f
+        for f in walk(package, lambda d: d.name != "fashion")
+    }
+    files |= {f"backprop/fashion/{name}": bundled_folder() / name for name in (*DATA_FILES[:2], "LICENSE")}
+    with atomically(file) as temporary, zipfile.ZipFile(temporary, "w", strict_timestamps=False) as bundle:
+        for name, text in {**SCRIPTS, POLICY: json.dumps(asdict(policy), default=list)}.items():
+            info = zipfile.ZipInfo(name)
+            info.create_system, info.external_attr = 3, 0o100755 << 16  # executable, even if made on Windows
+            bundle.writestr(info, text)
+        for name, source in files.items():
+            bundle.write(source, name)
+
+
+def mark_upload(root: Path) -> None:
+    policy = Policy(**json.loads((root / "source" / POLICY).read_text(encoding="utf-8")))
+    write_json(root / "results" / "results.json", feedback.gradescope(grade(root / "submission", policy)))
+
+
+if __name__ == "__main__":
+    mark_upload(Path(sys.argv[1]))

@@ -1,0 +1,130 @@
+"""Judging a recorded run of `sgd`: its first step, its length, and the batches that made its steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from backprop.course.examiner import reference
+from backprop.course.examiner.comparing import close, quietly
+from backprop.course.examiner.crashes import crash_finding
+from backprop.course.examiner.recording import Plan, Recording
+from backprop.course.examiner.reference import Parameters
+from backprop.course.examiner.step import SHARED_TOTAL, SLIP, WRONG_STEP, Step, fit
+from backprop.course.examiner.student import EXAMPLES
+from backprop.course.marks import Finding, Kind, cost_of, remark
+from backprop.engine.arrays import Array
+
+LEAST_SHARE = 0.6  # of a long run's steps: some hold part of the data back for validation
+
+Gradient = Callable[[Parameters, int], Parameters]  # of example i, at these parameters
+
+
+def judge(run: Recording) -> Iterator[Finding]:
+    plan, student = run.plan, run.bench.student
+    if not run.steps:
+        text = f"{plan} left the weights as they were; update w and b after each batch"
+        yield crash_finding(student, "sgd", run.error) if run.error else Finding(Kind.STEP, text)
+        return
+    gradient, first, findings = _first_step(run)
+    if (
+        findings
+        and first.batch(1) is not None
+        and plan.kept < run.steps
+        and 0 < run.backward_calls <= run.steps + 1
+    ):
+        text = "the weights move after every example; add up a whole batch's gradients, then take one step"
+        findings = [Finding(Kind.STEP, text, WRONG_STEP)]
+    yield from findings
+    if cost_of(findings) or run.bench.setup.shape is not None:
+        return
+    fewest = plan.steps * (1 if plan.rows == EXAMPLES else LEAST_SHARE)
+    if run.error:
+        when, cost = ("after its last step, sgd", 0.5) if run.steps >= plan.steps else ("sgd", SLIP)
+        yield crash_finding(student, when, run.error, cost=cost)
+    elif plan.limit > plan.steps and not fewest <= run.steps < plan.limit:
+        made = f"made {run.steps} steps, not" if run.steps < plan.limit else "went on past step"
+        text = f"{plan} {made} {plan.steps}: it should take a step for each batch, in each of `epochs` passes"
+        yield Finding(Kind.EPOCHS, text, SLIP)
+        return
+    yield from _later_steps(run, gradient, first)
+
+
+def _step(run: Recording, number: int, gradient: Gradient) -> Step:
+    run.bench.student.timer.restart()  # our own arithmetic is not the student's to pay for
+    before, after = run.path[number - 1 : number + 1]
+    return Step(before, after, run.epsilon, [gradient(before, i) for i in range(EXAMPLES)])
+
+
+def _first_step(run: Recording) -> tuple[Gradient, Step, list[Finding]]:
+    """The gradients that best explain the first step, that step, and what is wrong with it."""
+    bench, labels = run.bench, run.bench.labels.reshape(EXAMPLES, -1)
+
+    def right(inputs: Array, labels: Array, parameters: Parameters, i: int) -> Parameters:
+        return reference.gradient(parameters, inputs[i], labels[i], bench.activation)
+
+    def own(parameters: Parameters, i: int) -> Parameters:
+        bench.set_parameters(parameters)
+        return [part.reshape(like.shape) for part, like in zip(bench.gradient(i), parameters)]
+
+    text = "the labels are divided by 255 along with the pixels; a label must stay a row of 0s and one 1"
+    candidates: list[tuple[Gradient, list[Finding]]] = [
+        (partial(right, bench.inputs, labels), []),
+        (own, []),  # with a faulty forward or backward in place, sgd need only follow what they give
+        (partial(right, np.array([reference.centred(row) for row in bench.rows]), labels), []),
+        (partial(right, bench.inputs, labels / 255), [Finding(Kind.SCALING, text, SLIP)]),
+    ]
+    readings = []
+    for gradient, faults in candidates:
+        step = quietly(_step, run, 1, gradient) if gradient is own else _step(run, 1, gradient)
+        if step:
+            readings.append((gradient, step, faults + step.findings(run.plan.batch_size)))
+            if not cost_of(readings[-1][2]):
+                break
+    return min(readings, key=lambda reading: (reading[1].shares is None, cost_of(reading[2])))
+
+
+def _later_steps(run: Recording, gradient: Gradient, first: Step) -> Iterator[Finding]:
+    previous, batches = first, [first.batch(run.plan.batch_size)]
+    for number in range(2, len(run.path)):
+        step = _step(run, number, gradient)
+        batches.append(step.batch(run.plan.batch_size))
+        if batches[-1] is None:
+            but = f"the first step is right, but step {number}"
+            shares = fit(step.moved[0], np.array([*step.gradients[0], previous.moved[0]]))
+            if shares is None:
+                yield Finding(Kind.STEP, f"{but} is not one batch's gradient at the present weights", SLIP)
+            elif 0.4 < shares[-1] < 0.995:
+                yield remark(f"sgd has a momentum of {shares[-1]:.2g}, where the handout has none")
+            else:
+                yield Finding(
+                    Kind.RESET, f"{but} still holds the one before: reset the sums for each batch", SLIP
+                )
+            return
+        previous = step
+    if first.shares is None or previous.shares is None:
+        return
+    if not close(previous.shares.sum(), first.shares.sum(), 0.005):
+        yield remark("the learning rate changes as it trains, where the handout keeps it fixed")
+    yield from _order(run.plan, np.array(batches))
+
+
+def _order(plan: Plan, batches: Array) -> Iterator[Finding]:
+    """`batches[step, i]` counts example i. A fair shuffle draws a finding once in a million runs at most."""
+    if len(batches) == plan.steps:
+        epochs = batches.reshape(plan.epochs, -1, EXAMPLES)
+        if uneven := [uses.astype(int).tolist() for uses in epochs.sum(axis=1) if (uses != 1).any()]:
+            why = "go through a permutation of the rows, batch by batch, without replacement"
+            if (np.sort(batches) == np.sort(batches[0])).all() and batches.max() > 1:
+                why = f"perhaps {SHARED_TOTAL}"
+            text = f"in one epoch the examples counted {uneven[0]} times, not once each: {why}"
+            yield Finding(Kind.BATCHES, text, SLIP)
+        elif (epochs == epochs[0]).all():
+            yield Finding(Kind.SHUFFLE, "every epoch took the same batches in turn: reshuffle in each", 0.5)
+    elif len(batches) > 2 and plan.rows > EXAMPLES:
+        if np.ptp(batches) == 0:
+            yield Finding(Kind.SHUFFLE, "the examples are taken in order: reshuffle in each epoch", 0.5)
+        elif (batches == batches[0]).all():
+            yield Finding(Kind.BATCHES, "every step uses the same batch: move on through the data", SLIP)
