@@ -116,9 +116,39 @@ def test_max_pooling(rows, shape, size, strides, padding):
     assert_gradient(rows, shape, nn.MaxPooling2D(size, strides, padding))
 
 
+@given(sizes, images, pairs, pairs, paddings)
+def test_average_pooling(rows, shape, size, strides, padding):
+    x = np.random.default_rng(0).normal(size=(rows, *shape))
+    expected = np.nanmean(windows_by_hand(x, size, strides, padding, np.nan), axis=(3, 4)).transpose(
+        2, 0, 1, 3
+    )
+    assert_allclose(
+        model_of(shape, nn.AveragePooling2D(size, strides, padding)).predict(x), expected, atol=1e-12
+    )
+    assert_gradient(rows, shape, nn.AveragePooling2D(size, strides, padding))
+
+
+def test_up_sampling_repeats_pixels():
+    x = np.arange(12.0).reshape(1, 2, 3, 2)
+    assert_array_equal(model_of((2, 3, 2), nn.UpSampling2D((2, 3))).predict(x), x.repeat(2, 1).repeat(3, 2))
+
+
+def test_random_erasing_paints_one_rectangle_on_some_images_and_only_in_training():
+    model, x = model_of((20, 20, 2), nn.RandomErasing(0.75, (0.1, 0.2), -3)), np.ones((400, 20, 20, 2))
+    erased = in_training(model, x)
+    assert np.unique(erased).tolist() == [-3, 1]
+    masks = [mask for mask in (erased == -3).all(axis=3) if mask.any()]
+    assert len(masks) == pytest.approx(300, abs=30)
+    assert np.any(masks, axis=0).all()  # the edges too
+    for rows, columns in map(np.nonzero, masks):
+        assert 30 <= len(rows) == (np.ptp(rows) + 1) * (np.ptp(columns) + 1) <= 95
+    assert_array_equal(model.predict(x), x)
+
+
 def test_chunks_that_do_not_divide_the_batch(monkeypatch):
     monkeypatch.setattr("backprop.engine.tuning.chunks.CHUNK_BYTES", 500)
-    assert_gradient(7, (5, 5, 2), nn.Conv2D(2, 3, padding="same"), nn.MaxPooling2D())
+    first = nn.Conv2D(2, 3, padding="same", activation="tanh"), nn.BatchNormalization(), nn.MaxPooling2D()
+    assert_gradient(7, (5, 5, 2), *first, nn.Conv2D(3, 2, use_bias=False))
 
 
 def test_a_tie_in_pooling_sends_the_gradient_to_one_place():
@@ -134,6 +164,8 @@ def test_a_tie_in_pooling_sends_the_gradient_to_one_place():
         nn.BatchNormalization,
         nn.GlobalAveragePooling2D,
         nn.RandomFlip,
+        nn.RandomErasing,
+        nn.UpSampling2D,
         lambda: nn.RandomShift(2),
         lambda: nn.Rescaling(-1.5, 2),
         lambda: nn.Reshape((1, -1)),
@@ -225,6 +257,7 @@ def test_initializers(name, deviation, largest):
         (lambda: nn.Dense(3, np.sin), "needs its derivative"),
         (lambda: nn.Dense(0), "units"),
         (lambda: nn.Dropout(1), "rate"),
+        (lambda: nn.RandomErasing(scale=(0.5, 0.1)), "least and the greatest"),
     ],
 )
 def test_impossible_layers_are_refused(make, message):

@@ -97,7 +97,8 @@ class BatchNormalization(Layer):
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
         from_batch = work.training and self.trainable
-        n, mean, variance = work.scratch if from_batch else (1, *work.state)
+        mean, variance = work.scratch[1:] if from_batch else work.state
+        n = x.size // len(mean)
         deviation = np.sqrt(variance + self.epsilon)
         d_gamma, d_beta = work.grads
         chunks = _chunks(x)
