@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,6 +16,20 @@ FASHION = Path(__file__).resolve().parents[1] / "data" / "fashion"
 SWEEP_RATES = (0.002, 0.004, 0.008, 0.016, 0.03, 0.06, 0.12, 0.2)
 SWEEP_SEEDS = 4
 SWEEP_ROWS = 50_000  # trained on; the rest validate
+# The layers between 28 x 28 images and the ten outputs. "conv:32:3:1" is 32 filters of 3 x 3 that move by 1,
+# padded, and a layer has no bias if batch norm follows.
+NETWORKS = {
+    "dense 512-256 with batch norm": "flat drop:0.1 dense:512 norm relu drop:0.15"
+    " dense:256 norm relu drop:0.15",
+    "convnet 32-48-64-96": "conv:32:3:1 pool norm relu conv:48:3:1 norm relu conv:64:3:1 pool norm relu"
+    " conv:96:3:1 norm relu flat drop:0.25 dense:128 norm relu",
+    "convnet 32-32-64-64": "conv:32:3:1 relu conv:32:3:1 relu pool"
+    " conv:64:3:1 relu conv:64:3:1 relu pool flat",
+    "convnet 32-64, 5 x 5": "conv:32:5:1 relu pool conv:64:5:1 relu pool flat dense:256 relu",
+    "convnet 32-64": "conv:32:3:1 relu pool conv:64:3:1 relu pool flat drop:0.5",
+    "convnet 32-64, stride 2": "conv:32:3:2 relu conv:64:3:2 relu flat",
+    "convnet 6-16, 5 x 5": "conv:6:5:1 relu pool conv:16:5:1 relu pool flat dense:120 relu dense:84 relu",
+}
 
 # A side's function takes a Case and prepares; the Job that it returns is what is timed. The job in
 # turn returns a function that scores its result, untimed: accuracy, or for regression the MSE.
@@ -32,6 +47,7 @@ class Case:
     data: str = "fashion"
     dtype: str = "float32"
     rows: int | None = None  # of the training data; more than it has repeats it
+    network: str = ""  # a name in NETWORKS, in place of `sizes`
 
     @property
     def classify(self) -> bool:
@@ -41,6 +57,18 @@ class Case:
         """In matrix products: three a layer, less the first layer's input gradient."""
         weights = [m * n for m, n in zip(self.sizes, self.sizes[1:])]
         return 2 * (3 * sum(weights) - weights[0]) * (self.rows or 60_000) * self.epochs / 1e9
+
+    def layers(self) -> list[tuple[str, list[Any], bool]]:
+        """For each layer of `network`: its kind, its numbers, and whether it has a bias."""
+        words = [*NETWORKS[self.network].split(), "dense:10"]
+        return [
+            (
+                word.split(":")[0],
+                [json.loads(n) for n in word.split(":")[1:]],
+                "norm" not in words[i + 1 : i + 3],
+            )
+            for i, word in enumerate(words)
+        ]
 
     def with_adam(self) -> Case:
         return replace(self, optimizer="adam", rate=0.001)
@@ -53,7 +81,7 @@ class Case:
         named = ("optimizer", "activation", "dtype")
         unusual = [getattr(self, name) for name in named if getattr(self, name) != getattr(Case, name)]
         rows = [f"{self.rows:,} rows"] if self.rows else []
-        return ", ".join(["-".join(map(str, sizes)), f"batch {self.batch}", *unusual, *rows])
+        return ", ".join([self.network or "-".join(map(str, sizes)), f"batch {self.batch}", *unusual, *rows])
 
 
 class Data(NamedTuple):

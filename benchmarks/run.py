@@ -44,6 +44,15 @@ EXAMPLES = [
     Case((2, 10, 1), 10_000, 1000, "adam", 0.1, data="saddle", dtype="float64"),
     Case((4, 1), 32, rate=0.001, data="sum", dtype="float64", rows=600_000),
 ]
+RECIPES = [
+    Case(network="dense 512-256 with batch norm", batch=256),
+    Case(network="convnet 32-48-64-96", batch=128, rows=6400),
+    Case(network="convnet 32-32-64-64", batch=64, rows=3200),
+    Case(network="convnet 32-64, 5 x 5", batch=100, rows=6400),
+    Case(network="convnet 32-64", batch=128, rows=6400),
+    Case(network="convnet 32-64, stride 2", batch=64, rows=12_800),
+    Case(network="convnet 6-16, 5 x 5", batch=32, rows=12_800),
+]
 PEERS = ("jax", "torch", "sklearn")
 # name: (our functions, the peers' function, the peers that have it, cases)
 SUITES = {
@@ -60,12 +69,7 @@ SUITES = {
     ),
     "sweep": (("sweep",), "sweep", ("jax", "sklearn"), [Case(epochs=10)]),
     "process": (("sgd",), "train", PEERS, [Case(epochs=10)]),
-    "recipes": (
-        ("recipe",),
-        "recipe",
-        ("torch",),
-        [Case((512, 256), 256), Case((32, 48, 64, 96), 128, rows=6400)],
-    ),
+    "recipes": (("recipe",), "recipe", ("torch",), RECIPES),
 }
 OUR_NAMES = {"sgd": "bp.sgd", "train": "fit"}
 FAR_BEHIND = 2.5  # a peer this much slower than another stops after one round

@@ -2,9 +2,6 @@
 
 import contextlib
 import io
-import sys
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from cases import SWEEP_RATES, SWEEP_SEEDS, Case, Job, load, score, starting_weights
@@ -70,18 +67,22 @@ def sweep(case: Case) -> Job:
 
 
 def recipe(case: Case) -> Job:
-    sys.path.append(str(Path(__file__).resolve().parents[2] / "experiments"))
-    import best_convnet
-    import best_mlp
-    import recipes
-
-    script = best_mlp if case.batch == 256 else best_convnet
-    # The peer has no batched flips and shifts, so neither side does them.
-    plain = replace(next(iter(script.CANDIDATES.values())), widths=case.sizes, flip_rate=0, shift_rate=0)
     data = load(case)
+    make = {
+        "conv": lambda bias, filters, size, stride: nn.Conv2D(filters, size, stride, "same", use_bias=bias),
+        "dense": lambda bias, units: nn.Dense(units, use_bias=bias),
+        "drop": lambda _, rate: nn.Dropout(rate),
+        "pool": lambda _: nn.MaxPooling2D(),
+        "norm": lambda _: nn.BatchNormalization(epsilon=1e-5),
+        "relu": lambda _: nn.ReLU(),
+        "flat": lambda _: nn.Flatten(),
+    }
 
     def job():
-        model = recipes.build(plain, script.body, data.x)
+        layers = [make[kind](bias, *numbers) for kind, numbers, bias in case.layers()]
+        model = nn.Sequential([nn.Input((28, 28, 1)), *layers], seed=0)
+        loss = nn.SparseCategoricalCrossentropy(from_logits=True, label_smoothing=0.1)
+        model.compile(nn.AdamW(nn.OneCycle(0.004), weight_decay=0.05), loss)
         model.fit(data.x, data.y, case.batch, case.epochs, verbose=0)
         return lambda: score(model.predict(data.test_x[:2000]), data)
 

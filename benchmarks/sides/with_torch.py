@@ -62,18 +62,25 @@ def predict(case: Case) -> Job:
     return job
 
 
-def _recipe_layers(case: Case) -> list[nn.Module]:
-    if case.batch == 256:
-        layers = [nn.Dropout(0.1)]
-        for m, n in zip((784, *case.sizes), case.sizes):
-            layers += [nn.Linear(m, n), nn.BatchNorm1d(n), nn.ReLU(), nn.Dropout(0.15)]
-        return [*layers, nn.Linear(case.sizes[-1], 10)]
-    layers = [nn.Unflatten(1, (1, 28, 28))]
-    for index, (m, n) in enumerate(zip((1, *case.sizes), case.sizes)):
-        pooling = [nn.MaxPool2d(2)] if index in (0, 2) else []
-        layers += [nn.Conv2d(m, n, 3, padding=1), *pooling, nn.BatchNorm2d(n), nn.ReLU()]
-    head = [nn.Linear(49 * case.sizes[-1], 128), nn.BatchNorm1d(128), nn.ReLU(), nn.Linear(128, 10)]
-    return [*layers, nn.Flatten(), nn.Dropout(0.25), *head]
+def _network(case: Case) -> nn.Module:
+    make = {
+        "conv": lambda bias, filters, size, stride: nn.LazyConv2d(
+            filters, size, stride, size // 2, bias=bias
+        ),
+        "dense": lambda bias, units: nn.LazyLinear(units, bias),
+        "drop": lambda _, rate: nn.Dropout(rate),
+        "pool": lambda _: nn.MaxPool2d(2),
+        "norm": lambda _: nn.LazyBatchNorm2d(),
+        "relu": lambda _: nn.ReLU(),
+        "flat": lambda _: nn.Flatten(),
+    }
+    model = nn.Sequential(nn.Unflatten(1, (1, 28, 28)))
+    for kind, numbers, bias in case.layers():
+        model.append(make[kind](bias, *numbers))
+        if kind == "flat":
+            make["norm"] = lambda _: nn.LazyBatchNorm1d()
+    model(torch.zeros(2, 784))  # settles the layers' shapes
+    return model.to(memory_format=torch.channels_last)
 
 
 def recipe(case: Case) -> Job:
@@ -81,7 +88,7 @@ def recipe(case: Case) -> Job:
     steps = case.epochs * math.ceil(len(data.x) / case.batch)
 
     def job():
-        model = nn.Sequential(*_recipe_layers(case)).to(memory_format=torch.channels_last)
+        model = _network(case)
         optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.05, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.004, steps, cycle_momentum=False)
         loss = nn.CrossEntropyLoss(label_smoothing=0.1)
