@@ -1,22 +1,18 @@
-"""The best accuracy with convolutions, in about half an hour."""
+"""The best accuracy with convolutions. The quick network's candidates compete too."""
 
-from recipes import Recipe, main, normalised_relu
-
-import backprop as nn
-
-CANDIDATES = {
-    "four": Recipe((32, 48, 64, 96), 22, 128, dropout=0.25, flip_rate=0.5, shift_rate=0.5, plain_epochs=2),
-}
-
-
-def body(recipe: Recipe) -> list[nn.Layer]:
-    layers: list[nn.Layer] = []
-    for index, filters in enumerate(recipe.widths):
-        # Pooling comes before batch norm, which then has a quarter of the numbers to work on.
-        pooling = [nn.MaxPooling2D()] if index in (0, 2) else []
-        layers += [nn.Conv2D(filters, 3, padding="same"), *pooling, *normalised_relu()]
-    return [*layers, nn.Flatten(), nn.Dropout(recipe.dropout), nn.Dense(128), *normalised_relu()]
-
+from backprop.cli.console import exit_on_interrupt
 
 if __name__ == "__main__":
-    raise SystemExit(main("best-convnet", CANDIDATES, body))
+    exit_on_interrupt()  # the imports below take a moment
+
+import quick_convnet
+from best_accuracy import Contest
+from recipes import convolutional
+
+CANDIDATES = {
+    **quick_convnet.CANDIDATES,
+}
+CONTEST = Contest("best-convnet", CANDIDATES, convolutional)
+
+if __name__ == "__main__":
+    raise SystemExit(CONTEST.main())

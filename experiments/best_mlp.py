@@ -1,21 +1,41 @@
-"""The best accuracy with dense layers alone, in about five minutes."""
+"""The best accuracy with dense layers alone."""
 
-from recipes import Recipe, main, normalised_relu
-
-import backprop as nn
-
-CANDIDATES = {
-    "plain": Recipe((512, 256), epochs=30, batch_size=256, dropout=0.15),
-    "augmented": Recipe((512, 256), 100, 256, dropout=0.1, flip_rate=0.25, shift_rate=0.5, plain_epochs=8),
-}
-
-
-def body(recipe: Recipe) -> list[nn.Layer]:
-    layers: list[nn.Layer] = [nn.Flatten(), nn.Dropout(0.1)]
-    for units in recipe.widths:
-        layers += [nn.Dense(units), *normalised_relu(), nn.Dropout(recipe.dropout)]
-    return layers
-
+from backprop.cli.console import exit_on_interrupt
 
 if __name__ == "__main__":
-    raise SystemExit(main("best-mlp", CANDIDATES, body))
+    exit_on_interrupt()  # the imports below take a moment
+
+from best_accuracy import Contest
+from recipes import Recipe, dense
+
+CANDIDATES = {
+    "two": Recipe(
+        "Two ReLU layers, with flips and shifts",
+        (512, 256),
+        epochs=80,
+        batch_size=1024,
+        dropout=0.1,
+        input_dropout=0.1,
+        shift_rate=0.4,
+        plain_epochs=5,
+        peak_rate=0.01,
+        weight_decay=0.1,
+    ),
+    "three": Recipe(
+        "Three ReLU layers, with flips, shifts and erasing",
+        (512, 512, 256),
+        epochs=60,
+        batch_size=1024,
+        dropout=0.1,
+        input_dropout=0.05,
+        shift_rate=0.4,
+        erase_rate=0.25,
+        plain_epochs=4,
+        peak_rate=0.01,
+        weight_decay=0.2,
+    ),
+}
+CONTEST = Contest("best-mlp", CANDIDATES, dense)
+
+if __name__ == "__main__":
+    raise SystemExit(CONTEST.main())

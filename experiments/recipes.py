@@ -1,60 +1,77 @@
-"""How a best-accuracy recipe is chosen and scored; `best_mlp.py` and `best_convnet.py` list the candidates.
-
-With `--validate`, candidates train on 50,000 images and are scored on the other 10,000. Without it,
-the one that did best there trains on all 60,000 and is scored, once, on the test set.
-"""
+"""What a best-accuracy recipe consists of, and the model that it describes."""
 
 from __future__ import annotations
 
-import argparse
-import json
-import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
-from options import REPORT, run_with_options
 
 import backprop as nn
 from backprop.engine.arrays import Array
-from backprop.engine.metrics import confusion
-from backprop.io.data_info import DataInfo
-from backprop.io.writing import write_text
-from backprop.sweeps.data import VALIDATION_SPLIT, split
 
 
 @dataclass(frozen=True)
 class Recipe:
-    widths: tuple[int, ...]
+    description: str
+    widths: tuple[int, ...]  # filters of each convolution, or units of each dense layer
     epochs: int
-    batch_size: int
-    dropout: float
-    flip_rate: float = 0.0
+    batch_size: int = 128
+    pool_after: tuple[int, ...] = ()  # which convolutions, counting from 0
+    head: int = 0  # units in a dense layer after the convolutions
+    activation: str = "relu"
+    dropout: float = 0.15
+    input_dropout: float = 0.0
+    flip_rate: float = 0.5  # at a half, predictions are also averaged with the mirrored image
     shift_rate: float = 0.0
     shift_pixels: int = 1
-    plain_epochs: int = 0  # the last ones, which see the images unvaried
-    peak_rate: float = 0.004
-    weight_decay: float = 0.05
+    erase_rate: float = 0.0
+    plain_epochs: int = 0  # the last ones, without shifts or erasing
+    optimizer: str = "muon"
+    peak_rate: float = 0.005
+    warmup: float = 0.05
+    weight_decay: float = 0.3
+    ema_momentum: float = 0.0  # above 0, the weights are averaged
     label_smoothing: float = 0.1
 
 
 Body = Callable[[Recipe], list[nn.Layer]]  # from standardised 28 x 28 x 1 images to the last hidden layer
 
 
-def normalised_relu() -> list[nn.Layer]:
-    return [nn.BatchNormalization(momentum=0.9, epsilon=1e-5), nn.Activation("relu")]
+def normalised(recipe: Recipe) -> list[nn.Layer]:
+    """Batch norm would subtract a bias again, so the layer before it has none."""
+    return [nn.BatchNormalization(epsilon=1e-5), nn.Activation(recipe.activation)]
+
+
+def dropout(rate: float) -> list[nn.Layer]:
+    return [nn.Dropout(rate)] if rate else []
+
+
+def dense(recipe: Recipe) -> list[nn.Layer]:
+    layers: list[nn.Layer] = [nn.Flatten(), *dropout(recipe.input_dropout)]
+    for units in recipe.widths:
+        layers += [nn.Dense(units, use_bias=False), *normalised(recipe), *dropout(recipe.dropout)]
+    return layers
+
+
+def convolutional(recipe: Recipe) -> list[nn.Layer]:
+    layers: list[nn.Layer] = []
+    for index, filters in enumerate(recipe.widths):
+        # Pooling comes before batch norm, which then has a quarter of the numbers to work on.
+        pooling = [nn.MaxPooling2D(padding="same")] if index in recipe.pool_after else []
+        layers += [nn.Conv2D(filters, 3, padding="same", use_bias=False), *pooling, *normalised(recipe)]
+    head = [nn.Dense(recipe.head, use_bias=False), *normalised(recipe)] if recipe.head else []
+    return [*layers, nn.Flatten(), *dropout(recipe.dropout), *head]
 
 
 class PlainFinish(nn.Callback):
-    """Turns flips and shifts off from `epoch` on, so that training ends on images like the test set's."""
+    """Turns shifts and erasing off from `epoch` on, so that training ends on images like the test set's."""
 
     def __init__(self, epoch: int) -> None:
         self.epoch = epoch
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         for layer in self.model.layers:
-            if epoch >= self.epoch and isinstance(layer, (nn.RandomFlip, nn.RandomShift)):
+            if epoch >= self.epoch and isinstance(layer, (nn.RandomShift, nn.RandomErasing)):
                 layer.rate = 0.0
 
 
@@ -64,77 +81,20 @@ def build(recipe: Recipe, body: Body, x: Array) -> nn.Sequential:
     layers: list[nn.Layer] = [nn.Reshape((28, 28, 1), input_shape=(784,))]
     layers += [nn.RandomFlip("horizontal", rate=recipe.flip_rate)] if recipe.flip_rate else []
     layers += [nn.RandomShift(recipe.shift_pixels, rate=recipe.shift_rate)] if recipe.shift_rate else []
-    layers += [nn.Rescaling(1 / deviation, -mean / deviation), *body(recipe), nn.Dense(10, "softmax")]
-    model = nn.Sequential(layers, seed=0)
+    layers += [nn.Rescaling(1 / deviation, -mean / deviation)]
+    layers += [nn.RandomErasing(recipe.erase_rate, (0.02, 0.25))] if recipe.erase_rate else []
+    model = nn.Sequential([*layers, *body(recipe), nn.Dense(10, "softmax")], seed=0)
+    model.average_mirrored = recipe.flip_rate == 0.5
+
+    rate = nn.OneCycle(recipe.peak_rate, warmup=recipe.warmup)
+    settings: dict[str, Any] = {"weight_decay": recipe.weight_decay}
+    if recipe.ema_momentum:
+        settings.update(use_ema=True, ema_momentum=recipe.ema_momentum)
     model.compile(
-        nn.AdamW(nn.OneCycle(recipe.peak_rate), weight_decay=recipe.weight_decay),
+        nn.Muon(rate, momentum=0.9, ns_steps=3, **settings)
+        if recipe.optimizer == "muon"
+        else nn.AdamW(rate, **settings),
         nn.SparseCategoricalCrossentropy(label_smoothing=recipe.label_smoothing),
         ["accuracy"],
     )
     return model
-
-
-def train_and_score(
-    recipe: Recipe, body: Body, train: tuple[Array, Array], held_out: tuple[Array, Array], quick: bool
-) -> tuple[nn.Sequential, dict[str, Any]]:
-    (x, y), (held_x, held_y) = ((x[:256], y[:256]) if quick else (x, y) for x, y in (train, held_out))
-    model = build(recipe, body, x)
-    epochs = 1 if quick else recipe.epochs
-    started = time.perf_counter()
-    model.fit(
-        x, y, recipe.batch_size, epochs, verbose=2, callbacks=[PlainFinish(epochs - recipe.plain_epochs)]
-    )
-    seconds = time.perf_counter() - started
-    counts = confusion(held_y, model.predict(held_x).argmax(axis=1), 10)
-    return model, {
-        "recipe": asdict(recipe),
-        "parameters": model.count_params(),
-        "trained_on": len(x),
-        "scored_on": len(held_x),
-        "seconds": round(seconds, 1),
-        "accuracy": np.trace(counts) / len(held_x),
-        "confusion": counts.tolist(),
-    }
-
-
-def validate(name: str, candidates: dict[str, Recipe], body: Body, args: argparse.Namespace) -> None:
-    data = nn.load_dataset()
-    x, y = DataInfo().from_pixels(data.train_x), data.train_y
-    kept, held = split(data, VALIDATION_SPLIT)  # the same rows as in every sweep
-    for key in args.validate or candidates:
-        _, result = train_and_score(candidates[key], body, (x[kept], y[kept]), (x[held], y[held]), args.quick)
-        del result["confusion"]
-        write_text(args.out / "results" / name / f"validation-{key}.json", json.dumps(result))
-        print(f"{key}: validation accuracy: {result['accuracy']:.4f}")
-
-
-def score_the_best(name: str, candidates: dict[str, Recipe], body: Body, args: argparse.Namespace) -> None:
-    validated = {}
-    for key in candidates:
-        files = [folder / "results" / name / f"validation-{key}.json" for folder in (args.out, REPORT)]
-        file = next((file for file in files if file.exists()), None)
-        if file is None:
-            raise nn.BackpropError(f"{key} has no validation score yet; run with --validate {key}")
-        validated[key] = json.loads(file.read_text(encoding="utf-8"))
-    chosen = max(candidates, key=lambda key: validated[key]["accuracy"])
-
-    data = nn.load_dataset()
-    assert data.test_x is not None and data.test_y is not None
-    info = DataInfo.of(data)
-    train, test = (info.from_pixels(data.train_x), data.train_y), (info.from_pixels(data.test_x), data.test_y)
-    model, result = train_and_score(candidates[chosen], body, train, test, args.quick)
-    model.data_info = info
-    model.save(args.out / "models" / f"{name}.npz")
-    summary = {"chosen": chosen, **result, "class_names": data.class_names, "validation": validated}
-    write_text(args.out / "results" / name / "test.json", json.dumps(summary))
-    print(f"test accuracy: {result['accuracy']:.4f}")
-
-
-def main(name: str, candidates: dict[str, Recipe], body: Body) -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--validate", nargs="*", choices=candidates, help="these candidates; by default, all")
-
-    def run(args: argparse.Namespace) -> None:
-        (score_the_best if args.validate is None else validate)(name, candidates, body, args)
-
-    return run_with_options(parser, run)

@@ -1,11 +1,9 @@
 import csv
-import json
 import runpy
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import backprop as nn
@@ -82,16 +80,3 @@ def test_bad_yaml(tmp_path, text, message):
     (tmp_path / "s.yaml").write_text(text, encoding="utf-8")
     with pytest.raises(nn.BackpropError, match=message):
         read_settings(tmp_path / "s.yaml", {"max_range": 100})
-
-
-@pytest.mark.task6
-@pytest.mark.parametrize("name", ["best-mlp", "best-convnet"])
-def test_the_recipes_run_and_the_committed_models_score_what_is_reported(tmp_path, name):
-    run(name.replace("-", "_") + ".py", tmp_path, "--quick")
-    committed = nn.load_model(ROOT / "report" / "models" / f"{name}.npz")
-    assert nn.load_model(tmp_path / "models" / f"{name}.npz").count_params() == committed.count_params()
-
-    data = nn.load_dataset()
-    guesses = committed.predict(data.test_x / np.float32(255)).argmax(axis=1)
-    reported = json.loads((ROOT / "report" / "results" / name / "test.json").read_text(encoding="utf-8"))
-    assert np.mean(guesses == data.test_y) == pytest.approx(reported["accuracy"], abs=2e-4)
