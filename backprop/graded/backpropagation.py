@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array, ones
 from backprop.engine.callbacks import Callback, History
 from backprop.graded.activations import MORE_ACTIVATIONS, as_floats
-from backprop.graded.skeleton import Skeleton, columns
+from backprop.graded.checks import columns
+from backprop.graded.skeleton import Skeleton
 
 _ZERO = np.zeros((), np.float32)  # NumPy is quicker with this than with a Python 0
 
@@ -47,7 +48,7 @@ ACTIVATIONS = {"relu": (relu, relu_d), "sigmoid": (sigmoid, sigmoid_d), **MORE_A
 
 
 class BackPropagation(Skeleton):
-    """A fully connected classifier. `Skeleton` has the constructor, the data and the argument checks."""
+    """A fully connected classifier. Its constructor and data are in `Skeleton`."""
 
     activations = ACTIVATIONS
 
