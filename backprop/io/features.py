@@ -16,6 +16,7 @@ class Feature(NamedTuple):
 
     name: str
     categories: tuple[str, ...] | None = None  # each has a 0-or-1 input; None for a column of numbers
+    unit: str = ""  # what follows each number, such as "mm"
 
     @property
     def width(self) -> int:
@@ -28,7 +29,7 @@ def input_names(features: Sequence[Feature] | None) -> tuple[str, ...] | None:
         return None
     return tuple(
         each
-        for name, categories in features
+        for name, categories, _ in features
         for each in ([name] if categories is None else [f"{name} = {value}" for value in categories])
     )
 

@@ -23,8 +23,8 @@ def describe(prepared: Prepared) -> list[str]:
     if data.image_shape is not None:
         lines.append(f"inputs: {' x '.join(map(str, data.image_shape))} pixels")
     else:
-        numbers = [name for name, categories in features if categories is None]
-        categorical = [f"{name} ({len(categories)})" for name, categories in features if categories]
+        numbers = [name for name, categories, _ in features if categories is None]
+        categorical = [f"{name} ({len(categories)})" for name, categories, _ in features if categories]
         for kind, names in (("numbers", numbers), ("categories", categorical)):
             if names:
                 lines.append(

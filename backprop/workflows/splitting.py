@@ -46,7 +46,7 @@ def split(data: Dataset, share: float | None = None, seed: int | None = None) ->
 def _first_copies(x: Array) -> Array:
     """For each row, the first that is the same, found by a 64-bit hash of its bytes."""
     rows = np.ascontiguousarray(x).reshape(len(x), -1)
-    words = rows.view(np.uint32 if rows[0].nbytes % 4 == 0 else np.uint8)
+    words: Array = rows.view(np.uint32 if rows[0].nbytes % 4 == 0 else np.uint8)
     weights = np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
     hashes = np.einsum("ij,j->i", words, weights)
     _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)

@@ -169,6 +169,12 @@ def test_percentages_and_prices_are_numbers(load, cell, number):
     assert data.train_x[0, 0] == data.train_y[0] == number
 
 
+def test_numbers_that_all_have_one_unit(load):
+    data = load("a,b,y\n1.5 mm,1st,2°C\nNA,2nd,3°C\n20 mm,1st,4.5°C\n7 mm,2nd,1°C\n")
+    assert data.features == (("a", None, "mm"), ("b", ("1st", "2nd"), ""))
+    assert (data.train_x[2, 0], data.train_y.tolist()) == (20, [2, 3, 4.5, 1])
+
+
 def test_spaces_between_numbers_and_a_tab_before_a_quoted_cell(load):
     rows = (f'{n}.5   {n % 3}   {n * 7 % 5}.  \t"car {"ab"[n % 2]}"\n' for n in range(8))
     data = load("mpg gears weight name\n" + "".join(rows), target="mpg")

@@ -11,6 +11,7 @@ from decimal import Decimal
 _MISSING = re.compile(r"|\?|[+-]?nan|n/?a|null|<na>|#[^\s#]+[!?]|#n/?[avdb]|err:\d+", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\W*|none|unknown|missing", re.IGNORECASE)
 _CURRENCY = re.compile(r"\s*[$£€¥₹]\s*")
+_MEASUREMENT = re.compile(r"([-+\d.,\s]*\d) ?((?:°|[^\W\d_])(?:[^\W\d_]|[/²³])*)")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
 # Keyed by the decimal mark. The other mark, a space or an apostrophe may group thousands, strictly in threes.
 _NUMBERS = {
@@ -38,6 +39,12 @@ def read_number(cell: str, decimal_mark: str) -> float | None:
 def is_number(cell: str) -> bool:
     """Whether `cell` is a number with either decimal mark."""
     return cell.isdecimal() or read_number(cell, ".") is not None or read_number(cell, ",") is not None
+
+
+def unit_of(cell: str) -> str:
+    """The word after a number, as in `39.1 mm`; empty if the cell is anything else."""
+    match = _MEASUREMENT.fullmatch(cell.strip())
+    return match[2] if match and is_number(match[1]) else ""
 
 
 def spell(number: float) -> str:

@@ -115,7 +115,7 @@ def _kind(table: Table, column: int, is_categorical: bool, is_kept: bool) -> Kin
 def _feature(table: Table, column: int, kind: Kind) -> Feature:
     name = table.header.names[column]
     if kind is not Kind.CATEGORIES:
-        return Feature(name)
+        return Feature(name, unit=table.unit(column))
     return Feature(
         name, kinds.sorted_labels(table.read_labels(column), table.header.source, kinds.MAX_CATEGORIES)
     )

@@ -24,18 +24,18 @@ def find_header(path: Path, rows: list[Row], expected: set[str]) -> tuple[Row | 
     """
     length, tail = usual_length(rows), rows[len(rows) // 2 :][-8:]
     numeric = [column for column in range(length) if holds_numbers(tail, column)]
-    least_filled = min(row.filled for row in tail)
+    usually_filled = sorted(row.filled for row in tail)[len(tail) // 2]
 
     def is_data(row: Row) -> bool:
         numbers = sum(cells.is_number(row.cell(column)) for column in numeric)
-        full = len(row.cells) >= length and 2 * row.filled > least_filled
+        full = len(row.cells) >= length and 2 * row.filled > usually_filled
         return full and (2 * numbers > len(numeric) or not numeric)
 
     start = next((index for index, row in enumerate(rows) if is_data(row)), 0)
     candidates = [
         row
         for index, row in enumerate(rows[: start + 1])
-        if (row.filled > 1 or least_filled == 1) and _holds_names(row, rows[index + 1 :], numeric, expected)
+        if (row.filled > 1 or usually_filled == 1) and _holds_names(row, rows[index + 1 :], numeric, expected)
     ]
     if candidates:
         # The first of the fullest, so that a row of units below the names is a fault and not the header.

@@ -37,7 +37,7 @@ def repeat(different: int, rows: int) -> bool:
 
 def kind_of(table: Table, column: int, cure: str) -> Kind:
     """Any kind but COUNTER. Stray words among numbers are noted as faults, with this `cure`."""
-    words, values = table.read_numbers(column), table.numbers[:, column]
+    words, values = table.read_numbers(column, table.unit(column)), table.numbers[:, column]
     if not len(words):
         return Kind.EMPTY if np.isnan(values[0]) and np.isnan(values).all() else Kind.NUMBERS
     numbers = values[~np.isnan(values)]

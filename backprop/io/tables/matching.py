@@ -39,7 +39,7 @@ def read_for_model(
     for note in targets.drop_rows_with_no_target(table, target):
         warnings.warn(f"{path}: {note}", stacklevel=2)
     if info.labels is None:
-        kinds.blame_words(table, table.read_numbers(target), target, "or leave the cell blank")
+        targets.read_as_numbers(table, target)
     y = targets.target_values(table, target, info.labels)
     return inputs_for_model(table, columns, features, info.fill is not None, count_gaps=True), y
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -117,16 +118,27 @@ class Table:
         self.locate = lambda wanted: locate([-1 - row if row < 0 else int(rows[row]) for row in wanted])
         self.faults = earlier
 
-    def read_numbers(self, column: int) -> Array:
+    def read_numbers(self, column: int, unit: str = "") -> Array:
         """Put a column's text into `numbers`, with NaN for all that is no number. Returns its words' rows."""
         if column not in self.texts:
             return np.arange(0)
         text = self.texts[column]
-        read = [cells.read_number(cell, self.decimal_mark) for cell in text.spellings]
+        read = [cells.read_number(cell.strip().removesuffix(unit), self.decimal_mark) for cell in text.spellings]
         coded = text.codes >= 0
         self.numbers[coded, column] = np.array(read, float)[text.codes[coded]]
         is_word = [n is None and not cells.is_missing(cell) for n, cell in zip(read, text.spellings)]
         return np.flatnonzero(text.where(is_word))
+
+    def unit(self, column: int) -> str:
+        """The word that follows every number in a column, such as "mm"; usually there is none."""
+        if column not in self.texts or self.texts[column].codes.min() < 0:
+            return ""
+        found = set()
+        for cell in itertools.filterfalse(cells.is_missing, self.texts[column].spellings):
+            found.add(cells.unit_of(cell))
+            if len(found) > 1 or "" in found:
+                return ""
+        return "".join(found)
 
     def read_labels(self, column: int) -> Text:
         """All a column's cells as text. Missing ones have the code -1."""

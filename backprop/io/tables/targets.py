@@ -62,7 +62,7 @@ def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -
         if kind is Kind.NUMBERS and not _are_classes(table, column, beside_image):
             return None
     elif task == "regress":
-        kinds.blame_words(table, table.read_numbers(column), column, "or leave the cell blank")
+        read_as_numbers(table, column)
         return None
     text = table.read_labels(column)
     if len(text.spellings) > MAX_CLASSES:
@@ -72,6 +72,11 @@ def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -
             " or --task regress"
         )
     return kinds.sorted_labels(text, table.header.source, MAX_CLASSES)
+
+
+def read_as_numbers(table: Table, column: int) -> None:
+    """Read a target that must be numbers."""
+    kinds.blame_words(table, table.read_numbers(column, table.unit(column)), column, "or leave the cell blank")
 
 
 def _are_classes(table: Table, column: int, beside_image: bool) -> bool:
