@@ -22,6 +22,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="repeats a run exactly (default: drawn, and printed)")
     add("--save", type=Path, metavar="MODEL", help="write the model to this .npz or .h5 file")
     add("--resume", action="store_true", help="carry on an interrupted run of the same command")
+    add(
+        "--bins",
+        type=int,
+        metavar="N",
+        help="extra inputs for each of a table's columns of numbers; 0 for none",
+    )
     add("--image-size", type=int, metavar="N", help="the longer side, in pixels, to bring pictures to")
     flags.add_table_flags(parser)
     flags.add_setting_flags(parser, "Any left out are chosen to suit the data.", show_defaults=False)
@@ -33,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     data = read_dataset(args.data, image_size=args.image_size, **flags.table_options(args))
     settings = fitting.settings_for(data, **given)
     refuse_idle([settings])
-    prepared = fitting.prepare(data, args.validation_split, seed)
+    prepared = fitting.prepare(data, args.validation_split, seed, args.bins)
 
     print(*describe(prepared), sep="\n")
     shown = {name: format_setting(getattr(settings, name)) for name in [*MAIN_SETTINGS, *given]}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +11,11 @@ from backprop.engine.arrays import Array, as_numbers, as_rows
 from backprop.errors import BackpropError, listed
 from backprop.io import pixels
 from backprop.io.datasets import Dataset
-from backprop.io.features import Feature, input_names, names_of
-from backprop.io.scaling import Scaling, filled, filling, input_scaling, standardising
+from backprop.io.features import Feature, filled, input_names, names_of
+
+if TYPE_CHECKING:  # images need neither, so the coursework does not load them
+    from backprop.io.binning import Binning
+    from backprop.io.scaling import Scaling
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class DataInfo:
     file_columns: tuple[str, ...] | None = None  # all the training file's, for reading one with no header
     fill: tuple[float, ...] | None = None  # for each of `columns`, what stands in for a missing value
     scaling: Scaling | None = None
+    binning: Binning | None = None
     # Images
     image_shape: tuple[int, ...] | None = None
     pixel_range: pixels.Range | None = None  # black and white, which the network takes as 0 and 1
@@ -38,8 +42,8 @@ class DataInfo:
     target_scaling: Scaling | None = None  # a number is learnt in standard units, so that one rate suits all
 
     @classmethod
-    def of(cls, data: Dataset, rows: Array | slice = slice(None)) -> DataInfo:
-        """The description of these training rows."""
+    def of(cls, data: Dataset, rows: Array | slice = slice(None), bins: int | None = 0) -> DataInfo:
+        """The description of these training rows. `bins` is for each column of numbers; None chooses."""
         x, y = np.asarray(data.train_x)[rows], np.asarray(data.train_y)[rows]
         info = cls(
             features=data.features,
@@ -48,16 +52,28 @@ class DataInfo:
             target=data.target,
             labels=data.labels,
             class_names=data.class_names,
-            target_scaling=None if data.labels else standardising(y[:, None]),
         )
-        if data.has_pixels:
-            return replace(
-                info, pixel_range=pixels.pixel_range(x), framing=pixels.framing(x, data.image_shape)
-            )
-        features = data.features or [Feature("")] * x.shape[1]
+        if data.labels is None:
+            from backprop.io.scaling import standardising
+
+            info = replace(info, target_scaling=standardising(y[:, None]))
+        if not data.has_pixels:
+            return info._with_table_scaling(x, bins)
+        return replace(info, pixel_range=pixels.pixel_range(x), framing=pixels.framing(x, data.image_shape))
+
+    def _with_table_scaling(self, x: Array, bins: int | None) -> DataInfo:
+        from backprop.io.binning import default_bins, quantile_bins
+        from backprop.io.scaling import filling_and_scaling
+
+        features = self.features or [Feature("")] * x.shape[1]
         is_category = np.repeat([f.categories is not None for f in features], [f.width for f in features])
-        fill = filling(x, is_category)
-        return replace(info, fill=fill, scaling=input_scaling(filled(x, fill), is_category))
+        fill, scaling = filling_and_scaling(x, is_category)
+        info = replace(self, fill=fill, scaling=scaling)
+        if not (bins := default_bins(len(x), is_category) if bins is None else bins):
+            return info
+        return replace(
+            info, binning=quantile_bins(info.inputs(x[:: 1 + len(x) // 20_000]), is_category, bins)
+        )
 
     def learnt_from(self, x: Any, y: Any, inputs: Array, outputs: int) -> DataInfo:
         """This description once `fit` has had x and y, and made `inputs` of them for a network of `outputs`.
@@ -92,11 +108,10 @@ class DataInfo:
             x = values_of(x, name, self.features, can_fill=self.fill is not None)
         values = as_numbers(name, x)
         if self.fill is not None:
-            rows = as_rows(
-                name, values[None] if values.shape == (len(self.fill),) else values, (len(self.fill),)
-            )
-            rows = filled(rows, self.fill)
-            return rows if self.scaling is None else self.scaling.apply(rows)
+            shape = (len(self.fill),)
+            rows = filled(as_rows(name, values[None] if values.shape == shape else values, shape), self.fill)
+            rows = rows if self.scaling is None else self.scaling.apply(rows)
+            return rows if self.binning is None else self.binning.apply(rows)
         if self.pixel_range is None or pixels.are_scaled(values, self.pixel_range):
             return values
         return self.from_pixels(values)
@@ -117,9 +132,8 @@ class DataInfo:
         if own := names_of(y):
             return self.class_numbers(np.array(own)[np.asarray(y)], name)
         is_column = self.target is not None and getattr(y, "name", None) == self.target
-        is_text = (
-            np.ndim(y[:1]) == 1 and np.asarray(y[:1]).dtype.kind in "OUS" if hasattr(y, "__len__") else False
-        )
+        is_flat = hasattr(y, "__len__") and getattr(y, "ndim", 1) == 1
+        is_text = is_flat and isinstance(next(iter(y), None), str)
         return self.class_numbers(np.asarray(y), name) if is_column or is_text else y
 
     def class_numbers(self, labels: Array, name: str) -> Array:

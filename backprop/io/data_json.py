@@ -12,6 +12,7 @@ from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import as_shape
 from backprop.engine.layers.reshaping import Rescaling
 from backprop.errors import BackpropError
+from backprop.io.binning import Binning
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import FASHION_NAMES
 from backprop.io.features import Feature
@@ -30,9 +31,9 @@ def data_from_json(fields: dict[str, Any], format_version: int, architecture: Ar
         fields["features"] = tuple(Feature(*feature) for feature in fields["features"])
     if fields.get("framing") is not None:
         fields["framing"] = Framing(*fields["framing"])
-    for name in ("scaling", "target_scaling"):
+    for name, kind in (("scaling", Scaling), ("binning", Binning), ("target_scaling", Scaling)):
         if fields.get(name) is not None:
-            fields[name] = Scaling(**fields[name])
+            fields[name] = kind(**fields[name])
     info = DataInfo(**fields)
     _check(info, math.prod(architecture.shapes[0]), architecture.shapes[-1][-1])
     return info
@@ -68,6 +69,12 @@ def _from_format_1(old: dict[str, Any], architecture: Architecture) -> dict[str,
 
 
 def _check(info: DataInfo, inputs: int, outputs: int) -> None:
+    if (ramps := info.binning) is not None:
+        inputs -= len(ramps.columns)
+        edges = ramps.starts, ramps.stops
+        is_sound = _are_numbers(edges, (2, len(ramps.columns))) and np.less(*edges).all()
+        if not (is_sound and all(isinstance(c, int) and 0 <= c < inputs for c in ramps.columns)):
+            raise BackpropError("its bins do not fit its architecture")
     classes = max(outputs, 2)
     for names, count in ((info.columns, inputs), (info.labels, classes), (info.class_names, classes)):
         if names is not None and (len(names) != count or not all(isinstance(name, str) for name in names)):

@@ -17,7 +17,6 @@ from backprop.io.classes import number_classes
 from backprop.io.features import Feature, input_names
 from backprop.io.idx_folders import read_folder
 from backprop.io.pixels import pixel_range
-from backprop.io.scaling import filled, filling, standardising
 
 FASHION_NAMES = (
     "T-shirt/top",
@@ -73,7 +72,9 @@ class Dataset:
             low, high = pixel_range(self.train_x)
             scale = np.full(self.train_x.shape[1], 1 / (high - low))
             return scale, -low * scale - 0.5
-        standard = standardising(filled(self.train_x, filling(self.train_x)))
+        from backprop.io.scaling import filling_and_scaling
+
+        _, standard = filling_and_scaling(self.train_x)
         return np.array(standard.scale), -np.multiply(standard.centre, standard.scale)
 
     def __repr__(self) -> str:

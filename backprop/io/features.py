@@ -40,9 +40,18 @@ def first_inputs(features: Sequence[Feature]) -> list[int]:
     return starts
 
 
+def has_gaps(x: Array) -> bool:
+    """Whether x has a missing value, which is NaN."""
+    return bool(x.dtype.kind == "f" and x.size and np.isnan(x.min()))
+
+
+def filled(x: Array, fill: Sequence[float]) -> Array:
+    return np.where(np.isnan(x), fill, x) if has_gaps(x) else x
+
+
 def count_missing(x: Array, features: Sequence[Feature]) -> Array:
     """How many rows of x have NaN for each feature."""
-    if x.dtype.kind != "f" or not x.size or not np.isnan(x.min()):
+    if not has_gaps(x):
         return np.zeros(len(features), int)
     counts: Array = np.isnan(x).sum(axis=0)[first_inputs(features)]
     return counts

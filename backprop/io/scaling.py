@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.io.features import filled, has_gaps
 
 _BLOCK = 1 << 16  # values at a time, so that no float64 copy of the whole table is made
 
@@ -27,8 +28,9 @@ class Scaling:
         """z as float32, worked out in float64: float32 cannot tell timestamps apart."""
         centre, scale = self._arrays
         z = np.empty(x.shape, np.float32)
-        for rows in _blocks(x):
-            z[rows] = (x[rows] - centre) * scale
+        with np.errstate(over="ignore", invalid="ignore"):  # whoever uses z refuses infinities
+            for rows in _blocks(x):
+                np.multiply(x[rows] - centre, scale, out=z[rows], casting="same_kind")
         return z
 
     def undo(self, z: Array) -> Array:
@@ -37,29 +39,20 @@ class Scaling:
         return x
 
 
-def filling(x: Array, is_category: Array | bool = False) -> tuple[float, ...]:
-    """What stands in for NaN in each column: its mean, or a category's share of all the rows."""
-    if not _has_gaps(x):
-        return standardising(x).centre
-    known = ~np.isnan(x)
-    counts = np.where(is_category, len(x), np.maximum(known.sum(axis=0), 1))
-    return tuple(np.sum(x / counts, axis=0, where=known).tolist())
+def filling_and_scaling(x: Array, is_category: Array | bool = False) -> tuple[tuple[float, ...], Scaling]:
+    """What stands in for NaN in each column, and what then standardises the columns.
 
-
-def filled(x: Array, fill: tuple[float, ...]) -> Array:
-    return np.where(np.isnan(x), fill, x) if _has_gaps(x) else x
-
-
-def _has_gaps(x: Array) -> bool:
-    return bool(x.dtype.kind == "f" and x.size and np.isnan(x.min()))
-
-
-def input_scaling(x: Array, is_category: Array) -> Scaling:
-    """Standardising, but a category's 0-or-1 input keeps its size: a rare one would become huge."""
-    standard = standardising(x)
-    return Scaling(
-        standard.centre, tuple(np.where(is_category, np.sign(standard.scale), standard.scale).tolist())
-    )
+    The stand-in is the column's mean, or a category's share of all the rows. A category's 0-or-1 input
+    is centred but keeps its size, since a rare one would become huge.
+    """
+    fill = None
+    if has_gaps(x):
+        known = ~np.isnan(x)
+        counts = np.where(is_category, len(x), np.maximum(known.sum(axis=0), 1))
+        fill = tuple(np.sum(x / counts, axis=0, where=known).tolist())
+    standard = standardising(x if fill is None else filled(x, fill))
+    scale = np.where(is_category, np.sign(standard.scale), standard.scale)
+    return fill or standard.centre, Scaling(standard.centre, tuple(scale.tolist()))
 
 
 def standardising(x: Array) -> Scaling:
@@ -67,14 +60,16 @@ def standardising(x: Array) -> Scaling:
 
     A constant column teaches nothing, so it gets scale 0, whatever it may hold later.
     """
-    low, high = x.min(axis=0).astype(float), x.max(axis=0).astype(float)
+    ends = np.array([(x[rows].min(axis=0), x[rows].max(axis=0)) for rows in _blocks(x)], float)
+    low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
     middle, radius = low / 2 + high / 2, high / 2 - low / 2
     varies = radius > np.maximum(4 * np.finfo(float).eps * np.abs(middle), 1e-290)  # beyond rounding error
     radius[~varies] = 1.0
     # The moments are of values in [-1, 1], where neither overflow nor a large mean can spoil them.
-    total, squares = np.zeros((2, x.shape[1]))
+    total, squares, shrink = *np.zeros((2, x.shape[1])), 1 / radius
     for rows in _blocks(x):
-        block = (x[rows] - middle) / radius
+        block = x[rows] - middle
+        block *= shrink
         total += block.sum(axis=0)
         squares += np.einsum("ij,ij->j", block, block)
     mean = total / len(x)
@@ -84,5 +79,5 @@ def standardising(x: Array) -> Scaling:
 
 
 def _blocks(x: Array) -> list[slice]:
-    step = max(1, _BLOCK * len(x) // max(x.size, 1))
+    step = max(16, _BLOCK * len(x) // max(x.size, 1))
     return [slice(start, start + step) for start in range(0, len(x), step)]

@@ -14,15 +14,16 @@ from backprop.engine.arrays import Array
 from backprop.engine.callbacks import EarlyStopping
 from backprop.engine.layers.base import Layer
 from backprop.engine.layers.reshaping import Rescaling
-from backprop.errors import BackpropError
+from backprop.errors import BackpropError, whole_number
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
 from backprop.keras.sequential import Sequential
 from backprop.workflows.settings import Settings
-from backprop.workflows.splitting import split
+from backprop.workflows.splitting import FEWEST_ROWS_TO_SPLIT, split
 
 _STEPS = 4000  # a small data set needs about this many updates, however few its rows
 _RATES = {"sgd": (0.03, 0.05), "rmsprop": (0.003, 0.001)}  # (narrow tables, images and wide tables)
+_BINS_LIMIT = 256
 _ADAM_RATES = (0.01, 0.002)
 
 
@@ -45,10 +46,14 @@ class Fitted(NamedTuple):
     epoch: int  # whose weights it has, from 1
 
 
-def prepare(data: Dataset, validation_split: float | None = None, seed: int | None = None) -> Prepared:
-    """Hold some rows out, and describe the rest."""
+def prepare(
+    data: Dataset, validation_split: float | None = None, seed: int | None = None, bins: int | None = None
+) -> Prepared:
+    """Hold some rows out, and describe the rest. `bins` is for each column of numbers in a table."""
+    if bins is not None and whole_number("bins", bins, minimum=0) and (data.has_pixels or bins > _BINS_LIMIT):
+        raise BackpropError(f"bins are for tables, and at most {_BINS_LIMIT}; drop or lower it")
     training, held = split(data, validation_split, seed)
-    info = DataInfo.of(data, training if len(held) else slice(None))
+    info = DataInfo.of(data, training if len(held) else slice(None), bins)
     if not (info.target_scaling.scale[0] if info.target_scaling else np.ptp(data.train_y[training])):
         name, cure = (f" {data.target!r}", " or choose another --target") if data.target else ("", "")
         raise BackpropError(
@@ -63,19 +68,30 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
     rows, images = len(data.train_x), data.has_pixels
     optimizer = given.get("optimizer", "adamw")
     batch_size = min(max(32, 2 ** int(math.log2(max(rows / 400, 1)))), 256)
-    steps_an_epoch = math.ceil(rows / batch_size)
+    epochs = max(math.ceil(_STEPS / math.ceil(rows / batch_size)), 15 if rows < 200_000 else 5)
     defaults = {
         "hidden": (256, 128) if images else (100, 50),
         "optimizer": optimizer,
         "learning_rate": _RATES.get(optimizer, _ADAM_RATES)[images or data.train_x.shape[1] > 200],
         "batch_size": batch_size,
-        "epochs": min(max(math.ceil(_STEPS / steps_an_epoch), 15 if rows < 200_000 else 5), 1000),
+        "epochs": min(epochs, 1000),
         "schedule": "one_cycle",
         "initializer": "glorot_uniform",
         "momentum": 0.9 if optimizer == "sgd" else 0.0,
         "weight_decay": 0.05 if optimizer == "adamw" else 0.0,
     }
-    return Settings(**{**defaults, **given})
+    # With few rows or inputs, the data is usually a puzzle, such as XOR or a spiral, to be learnt exactly.
+    if images or rows < FEWEST_ROWS_TO_SPLIT or data.train_x.shape[1] <= 2:
+        return Settings(**{**defaults, **given})
+
+    # Other tables are noisy. A smooth activation with weight decay pulls the network towards a linear model,
+    # the more so the fewer the rows, and averaged weights steady the choice of an epoch.
+    defaults.update(activation="swish", dropout=0.1, epochs=min(epochs, 200))
+    if optimizer == "adamw":
+        defaults.update(weight_decay=float(f"{min(300 / rows, 2):.2g}"))
+    settings = Settings(**{**defaults, **given})
+    steps = settings.epochs * math.ceil(rows / settings.batch_size)
+    return Settings(**{**defaults, "ema_momentum": 0.99 if steps >= 1000 else 0.0, **given})
 
 
 def layers_for(
@@ -105,9 +121,7 @@ def fit(
     model.compile(
         settings.make_optimizer(), settings.make_loss(data.classes), ["accuracy" if data.classes else "r2"]
     )
-    best = EarlyStopping(
-        "val_accuracy" if data.labels and len(held) >= 1000 else "val_loss", patience=settings.epochs
-    )
+    best = EarlyStopping(_figure_to_watch(prepared), patience=settings.epochs)
     model.fit(
         *prepared.rows(training),
         batch_size=settings.batch_size,
@@ -117,3 +131,13 @@ def fit(
         **options,
     )
     return Fitted(model, best.best_epoch + 1 or settings.epochs)
+
+
+def _figure_to_watch(prepared: Prepared) -> str:
+    """On images, accuracy goes on rising after the loss has turned. But it is blind to a rare class."""
+    data, _, _, held = prepared
+    if data.labels and data.has_pixels and len(held) >= 1000:
+        counts = np.bincount(data.train_y[held], minlength=len(data.labels))
+        if counts.max() <= 4 * counts.min():
+            return "val_accuracy"
+    return "val_loss"

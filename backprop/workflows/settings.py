@@ -57,6 +57,7 @@ class Settings:
     initializer: str = _setting("coursework", ", ".join(_STARTS))
     momentum: float = _setting(0.0, "for sgd")
     weight_decay: float = _setting(0.0, "for adamw")
+    ema_momentum: float = _setting(0.0, "keep a moving average of the weights, as in 0.99; 0 for none")
     global_clipnorm: float = _setting(0.0, "cap on the gradient's norm; 0 for none")
     label_smoothing: float = _setting(0.0, "share of each target spread over all classes")
     dropout: float = _setting(0.0, "rate after each hidden layer")
@@ -76,6 +77,7 @@ class Settings:
             SCHEDULES[self.schedule](self.learning_rate),
             global_clipnorm=self.global_clipnorm or None,
             **own,
+            **({"use_ema": True, "ema_momentum": self.ema_momentum} if self.ema_momentum else {}),
         )
 
     def make_loss(self, classes: int | None) -> Loss:
@@ -151,7 +153,7 @@ def parse_setting(name: str, value: Any) -> Any:
         return parse_sizes(name, value)
     if isinstance(default, int):
         return whole_number(name, _number(value, int), minimum=min(default, 1))
-    is_share = name in ("momentum", "label_smoothing", "dropout")
+    is_share = name in ("momentum", "ema_momentum", "label_smoothing", "dropout")
     return real_number(name, _number(value, float), below=1 if is_share else float("inf"))
 
 

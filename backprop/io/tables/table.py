@@ -123,7 +123,9 @@ class Table:
         if column not in self.texts:
             return np.arange(0)
         text = self.texts[column]
-        read = [cells.read_number(cell.strip().removesuffix(unit), self.decimal_mark) for cell in text.spellings]
+        read = [
+            cells.read_number(cell.strip().removesuffix(unit), self.decimal_mark) for cell in text.spellings
+        ]
         coded = text.codes >= 0
         self.numbers[coded, column] = np.array(read, float)[text.codes[coded]]
         is_word = [n is None and not cells.is_missing(cell) for n, cell in zip(read, text.spellings)]

@@ -76,7 +76,9 @@ def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -
 
 def read_as_numbers(table: Table, column: int) -> None:
     """Read a target that must be numbers."""
-    kinds.blame_words(table, table.read_numbers(column, table.unit(column)), column, "or leave the cell blank")
+    kinds.blame_words(
+        table, table.read_numbers(column, table.unit(column)), column, "or leave the cell blank"
+    )
 
 
 def _are_classes(table: Table, column: int, beside_image: bool) -> bool:
