@@ -88,7 +88,8 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
     # the more so the fewer the rows, and averaged weights steady the choice of an epoch.
     defaults.update(activation="swish", dropout=0.1, epochs=min(epochs, 200))
     if optimizer == "adamw":
-        defaults.update(weight_decay=float(f"{min(300 / rows, 2):.2g}"))
+        decay = (300 if data.labels else 600) / max(rows, 200)
+        defaults.update(weight_decay=float(f"{decay:.2g}"))
     settings = Settings(**{**defaults, **given})
     steps = settings.epochs * math.ceil(rows / settings.batch_size)
     return Settings(**{**defaults, "ema_momentum": 0.99 if steps >= 1000 else 0.0, **given})

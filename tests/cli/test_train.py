@@ -7,7 +7,7 @@ from backprop import Dense, Sequential, load_dataset, load_model
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
 from backprop.io.idx import write_idx
-from backprop.workflows import splitting
+from backprop.workflows import fitting, splitting
 
 QUICK = ("--epochs", 40, "--seed", 0)
 
@@ -33,6 +33,25 @@ def test_the_defaults_learn_a_small_table(backprop, write):
     assert lines[2] == "rows: 120 to train on, 30 to validate"
     assert figure(lines, "validation accuracy") >= 0.9
     assert len(lines) < 40
+
+
+def test_a_noisy_table_is_fitted_about_as_well_as_least_squares_fits_it():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2200, 6))
+    y = x[:, :3].sum(axis=1) + rng.normal(0, 2, 2200)
+    data = Dataset(x[:200], y[:200])
+    model = fitting.fit(fitting.prepare(data, seed=0), fitting.settings_for(data), 0, verbose=0).model
+    line = x[200:] @ np.linalg.lstsq(x[:200], y[:200], rcond=None)[0]
+    assert np.mean((model.predict(x[200:])[:, 0] - y[200:]) ** 2) < 1.1 * np.mean((line - y[200:]) ** 2)
+
+
+def test_bins_follow_a_column_that_bends_often(backprop, write):
+    x = np.random.default_rng(0).uniform(-6, 6, (600, 3))
+    data = write(np.column_stack([x, np.sin(2 * x[:, 0])]).tolist())
+    assert figure(backprop("train", data, *QUICK, "--save", "m.npz"), "validation R2") > 0.9
+    assert load_model("m.npz").input_shape == (None, 3 + 3 * 16)
+    backprop("train", data, "--epochs", 1, "--bins", 0, "--save", "m.npz")
+    assert load_model("m.npz").input_shape == (None, 3)
 
 
 def test_a_tiny_table_is_all_trained_on(backprop, write):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from backprop.io.binning import quantile_bins
 from backprop.io.datasets import Dataset
 
 NOISE = np.random.default_rng(0).normal(size=(40_000, 2))
@@ -40,3 +41,12 @@ def test_columns_of_any_size_are_standardised(mean, deviation):
 def test_a_constant_column_is_zero_even_when_it_later_changes(column):
     scaling = input_scaling(np.array(column * 10)[:, None])
     assert scaled(np.array([[column[0]], [1e6]]), *scaling).tolist() == [[0], [0]]
+
+
+def test_each_ramp_rises_across_its_own_bin():
+    z = np.array([[0.0, 1], [1, 0], [2, 0], [4, 1], [6, 1]], np.float32)
+    binning = quantile_bins(z, np.array([False, True]), 2)
+    assert (binning.columns, binning.starts, binning.stops) == ((0, 0), (0, 2), (2, 6))
+    np.testing.assert_allclose(
+        binning.apply(z)[:, 2:] * 4 + 0.5, [[0, 0], [0.5, 0], [1, 0], [1, 0.5], [1, 1]]
+    )
