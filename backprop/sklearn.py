@@ -27,7 +27,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self,
         hidden: int | Sequence[int] | None = None,
         *,
-        activation: str = "relu",
+        activation: str | None = None,
         optimizer: str = "adamw",
         learning_rate: float | None = None,
         batch_size: int | None = None,
@@ -36,10 +36,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         initializer: str | None = None,
         momentum: float | None = None,
         weight_decay: float | None = None,
+        ema_momentum: float | None = None,
         global_clipnorm: float = 0.0,
         label_smoothing: float = 0.0,
-        dropout: float = 0.0,
+        dropout: float | None = None,
         batch_norm: bool = False,
+        bins: int | None = None,
         validation_split: float | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
@@ -54,10 +56,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.initializer = initializer
         self.momentum = momentum
         self.weight_decay = weight_decay
+        self.ema_momentum = ema_momentum
         self.global_clipnorm = global_clipnorm
         self.label_smoothing = label_smoothing
         self.dropout = dropout
         self.batch_norm = batch_norm
+        self.bins = bins
         self.validation_split = validation_split
         self.random_state = random_state
         self.verbose = verbose
@@ -86,13 +90,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _train(self, X: Any, y: Array, labels: tuple[str, ...] | None = None) -> None:
         given = self.get_params()
-        share, seed, verbose = map(given.pop, ("validation_split", "random_state", "verbose"))
+        share, bins, seed, verbose = map(given.pop, ("validation_split", "bins", "random_state", "verbose"))
         if not isinstance(seed, (int, np.integer)):  # a number is the command's --seed
             seed = check_random_state(seed).randint(2**31 - 1)
         data = as_dataset((X, y), task="classify" if labels else "regress")
         data = replace(data, labels=labels, class_names=labels)  # so that a saved model names them
         self.settings_ = fitting.settings_for(data, **{k: v for k, v in given.items() if v is not None})
-        prepared = fitting.prepare(data, share, seed)
+        prepared = fitting.prepare(data, share, seed, bins)
         self.model_, self.best_epoch_ = fitting.fit(prepared, self.settings_, seed, verbose=verbose)
         self.loss_curve_ = self.model_.history["loss"]
 

@@ -64,6 +64,10 @@ def estimators(case: Case) -> tuple[Any, Any]:
         learning_rate=case.rate,
         epochs=case.epochs,
         schedule="constant",
+        activation="relu",
+        dropout=0,
+        ema_momentum=0,
+        bins=0,
         validation_split=0,
         **shared,
     )
