@@ -87,12 +87,14 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
     # Other tables are noisy. A smooth activation with weight decay pulls the network towards a linear model,
     # the more so the fewer the rows, and averaged weights steady the choice of an epoch.
     defaults.update(activation="swish", dropout=0.1, epochs=min(epochs, 200))
+    chosen = Settings(**{**defaults, **given})
     if optimizer == "adamw":
-        decay = (300 if data.labels else 600) / max(rows, 200)
+        capacity = min(sum(chosen.hidden) / 150, 1)  # a smaller network needs larger weights
+        decay = capacity * (300 if data.labels else 600) / max(rows, 200)
         defaults.update(weight_decay=float(f"{decay:.2g}"))
-    settings = Settings(**{**defaults, **given})
-    steps = settings.epochs * math.ceil(rows / settings.batch_size)
-    return Settings(**{**defaults, "ema_momentum": 0.99 if steps >= 1000 else 0.0, **given})
+    if chosen.epochs * math.ceil(rows / chosen.batch_size) >= 1000:  # or the average would lag behind
+        defaults.update(ema_momentum=0.99)
+    return Settings(**{**defaults, **given})
 
 
 def layers_for(
