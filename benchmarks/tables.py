@@ -6,6 +6,7 @@ python benchmarks/tables.py [--rows 1000000] [--repeats 5]
 from __future__ import annotations
 
 import argparse
+import re
 import statistics
 import tempfile
 import time
@@ -18,7 +19,7 @@ import numpy as np
 
 from backprop.io.loading import load_dataset
 
-KINDS = ("whole numbers", "decimals", "numbered classes", "named classes", "decimal commas")
+KINDS = ("whole numbers", "decimals", "numbered classes", "named classes", "decimal commas", "gaps")
 
 
 def write_table(path: Path, kind: str, rows: int) -> Callable[[], object]:
@@ -33,8 +34,12 @@ def write_table(path: Path, kind: str, rows: int) -> Callable[[], object]:
     text = "a,b,c,d,y\n" + "".join(map("{},{},{},{},{}\n".format, *x.T.tolist(), y.tolist()))
     clean = path.with_suffix(".clean")
     clean.write_text(text, encoding="utf-8")
-    # np.loadtxt cannot read decimal commas, so it is timed on the same table with points.
-    path.write_text(text.replace(",", ";").replace(".", ",") if kind == "decimal commas" else text, "utf-8")
+    # np.loadtxt cannot read decimal commas or gaps, so it is timed on the clean table.
+    if kind == "decimal commas":
+        text = text.replace(",", ";").replace(".", ",")
+    elif kind == "gaps":  # in about 1% of the cells
+        text = re.sub(r"[-.\d]*77,", "NA,", text)
+    path.write_text(text, "utf-8")
     dtype = "f8,f8,f8,f8,U10" if kind == "named classes" else float
     return partial(np.loadtxt, clean, dtype, delimiter=",", skiprows=1)
 

@@ -96,6 +96,7 @@ def test_regression_is_scored_in_the_targets_units():
 def test_pixels_mean_the_same_in_any_type_or_file(folder):
     data = as_dataset(folder)
     model, x = train(data, epochs=3), data.train_x[:50]
+    assert as_dataset(folder / "unit.csv").image_shape == (28, 28)
     expected = model.predict(x)
     files = [nn.load_examples(model, folder / name)[0] for name in ("bytes.csv", "unit.csv")]
     for same in (x.astype(np.int64), x.tolist(), x.astype(float), x / 255, x.reshape(50, 28, 28), *files):

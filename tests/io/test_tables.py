@@ -180,6 +180,7 @@ def test_spaces_between_numbers_and_a_tab_before_a_quoted_cell(load):
     data = load("mpg gears weight name\n" + "".join(rows), target="mpg")
     assert data.columns == ("gears", "weight", "name = car a", "name = car b")
     assert data.train_x[1].tolist() == [1, 2, 0, 1]
+    assert load('a b c d e\n1.5  2  3.  4\t"car"\n', target="a").columns == ("b", "c", "d", "e = car")
 
 
 def test_a_flag_settles_thousands_or_decimals(load):

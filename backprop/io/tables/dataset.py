@@ -61,6 +61,7 @@ def load_table(path: Path, task: str | None, options: TableOptions) -> Dataset:
     return replace(
         data,
         train_y=targets.target_values(table, target, labels),
+        train_x=np.ascontiguousarray(data.train_x),  # last, to keep the peak of memory down
         labels=labels,
         class_names=labels,
         target=header.names[target],
@@ -94,6 +95,8 @@ def inputs_of(
         )
     shape = pixels.image_shape(x.shape[1:]) if x.shape[1] == len(features) else None
     image = pixels.as_bytes(x, brighter_than=127) if shape else None
+    if shape and image is None and x.min() >= 0 and 0.5 < x.max() <= 1:
+        image = x.astype(np.float32)
     return Dataset(
         x if image is None else image,
         np.zeros(0),

@@ -25,11 +25,13 @@ def input_matrix(
 ) -> tuple[Array, list[int]]:
     """(rows, inputs), and for each feature how many cells are none of its categories.
 
-    The columns of numbers must have been through `table.read_numbers`.
+    The columns of numbers must have been through `table.read_numbers`. The inputs may be a view of them.
     """
     unknown = [0] * len(features)
     if all(feature.categories is None for feature in features):
-        return table.numbers.take(columns, axis=1), unknown
+        span = slice(columns[0], columns[0] + len(columns))
+        are_adjacent = list(columns) == list(range(span.start, span.stop))
+        return table.numbers[:, span] if are_adjacent else table.numbers.take(columns, axis=1), unknown
     widths = [feature.width for feature in features]
     if len(table) * sum(widths) > MAX_VALUES:
         raise BackpropError(

@@ -30,7 +30,8 @@ def find_separator(file: TableFile, expected: set[str]) -> tuple[str, list[Row]]
         return ";", whole  # one column, so any commas are decimal
 
     def characters_in_numbers(separator: str) -> float:
-        tail = [cell for row in samples[separator][-10:] for cell in row.cells[:50]]
+        rows = samples[separator][1:] or samples[separator]  # less what may be a header
+        tail = [cell for row in rows[-10:] for cell in row.cells[:50]]
         numbers = [cell for cell in tail if cells.is_number(cell) and not cell.endswith(",")]
         if separator == " ":  # spaces also fall inside cells, so they must do far better than the others
             return sum(map(len, numbers)) / 2 if 2 * len(numbers) > len(tail) else -1
