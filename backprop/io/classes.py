@@ -20,7 +20,7 @@ def is_one_hot(y: Array) -> bool:
 def number_classes(name: object, ys: Sequence[Array], for_regression: str) -> tuple[Array, list[Array]]:
     """The different labels in `ys`, sorted, and each of `ys` as indices into them.
 
-    Too many of them are probably amounts, and the error says what to do `for_regression`.
+    Too many of them are probably numbers to regress on, and the error says what to do `for_regression`.
     """
     labels = np.unique(np.concatenate(ys))
     if len(labels) > MAX_CLASSES:

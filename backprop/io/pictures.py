@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -153,25 +154,35 @@ def _fitted(picture: Image, width: int, height: int, framing: pixels.Framing | N
     """Resized and, where it differs from the training images, given their background and framing."""
     from PIL import Image
 
-    if framing is not None:
-        picture = picture.reduce(max(1, min(picture.size) // (16 * max(width, height))))
-        levels = _on_background(np.asarray(picture, np.float32) / 255, framing.background)
-        picture = Image.fromarray(np.round(255 * levels).astype(np.uint8))
-        box = pixels.subject_box(levels)
-        if framing.extent and box:
-            extent, off_centre = pixels.placement(box, levels.shape)
-            is_stretched = abs(picture.width * height / (picture.height * width) - 1) > 0.05
-            is_the_size = picture.size == (width, height)
-            if is_stretched or (
-                not is_the_size and (abs(extent - framing.extent) > 0.1 or off_centre > 0.15)
-            ):
-                subject = picture.crop(box)
-                unit = max(subject.width / width, subject.height / height) / framing.extent
-                size = max(1, round(width * unit)), max(1, round(height * unit))
-                picture = Image.new("L", size, round(255 * framing.background))
-                picture.paste(subject, ((size[0] - subject.width) // 2, (size[1] - subject.height) // 2))
-    shrinks = picture.width >= width
-    return picture.resize((width, height), Image.Resampling.BOX if shrinks else Image.Resampling.BILINEAR)
+    if framing is None:
+        return _resized(picture, width, height)
+    picture = picture.reduce(max(1, min(picture.size) // (16 * max(width, height))))
+    levels = _on_background(np.asarray(picture, np.float32) / 255, framing.background)
+    picture = Image.fromarray(np.round(255 * levels).astype(np.uint8))
+    box = None if picture.size == (width, height) else pixels.subject_box(levels)
+    if framing.extent and box:
+        extent, off_centre = pixels.placement(box, levels.shape)
+        is_stretched = abs(picture.width * height / (picture.height * width) - 1) > 0.05
+        if is_stretched or abs(extent - framing.extent) > 0.1 or off_centre > 0.15:
+            return _centred(picture.crop(box), width, height, framing.background, framing.extent)
+    return _resized(picture, width, height)
+
+
+def _centred(subject: Image, width: int, height: int, background: float, extent: float) -> Image:
+    from PIL import Image, ImageOps
+
+    unit = max(subject.width / width, subject.height / height) / extent
+    canvas = Image.new("L", (math.ceil(width * unit), math.ceil(height * unit)), round(255 * background))
+    canvas.paste(subject, ((canvas.width - subject.width) // 2, (canvas.height - subject.height) // 2))
+    small = _resized(canvas, width, height)
+    is_grey = _PAPER < background < 1 - _PAPER
+    return small if is_grey else ImageOps.autocontrast(small)  # shrinking fades a thin line
+
+
+def _resized(picture: Image, width: int, height: int) -> Image:
+    from PIL.Image import Resampling
+
+    return picture.resize((width, height), Resampling.BOX if picture.width >= width else Resampling.BILINEAR)
 
 
 def _on_background(levels: Array, background: float) -> Array:
@@ -181,6 +192,7 @@ def _on_background(levels: Array, background: float) -> Array:
         return levels
     ink = levels - paper if levels.max() - paper > paper - levels.min() else paper - levels
     if _PAPER / 10 < paper < 1 - _PAPER / 10:  # a photograph, with grain and shade
-        ink = (ink / (ink.max() or 1) - 2 * _PAPER) / (1 - 2 * _PAPER)
+        ink /= ink.max() or 1
+        ink[ink < 1.5 * _PAPER] = 0
     on_background: Array = np.abs(round(background) - np.clip(ink, 0, 1))
     return on_background

@@ -73,11 +73,12 @@ class Settings:
 
     def make_optimizer(self) -> Optimizer:
         own = {name: getattr(self, name) for name, owner in _OWNERS.items() if owner == self.optimizer}
+        if self.ema_momentum:
+            own.update(use_ema=True, ema_momentum=self.ema_momentum)
         return OPTIMIZERS[self.optimizer](
             SCHEDULES[self.schedule](self.learning_rate),
             global_clipnorm=self.global_clipnorm or None,
             **own,
-            **({"use_ema": True, "ema_momentum": self.ema_momentum} if self.ema_momentum else {}),
         )
 
     def make_loss(self, classes: int | None) -> Loss:
