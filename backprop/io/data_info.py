@@ -59,7 +59,8 @@ class DataInfo:
             info = replace(info, target_scaling=standardising(y[:, None]))
         if not data.has_pixels:
             return info._with_table_scaling(x, bins)
-        return replace(info, pixel_range=pixels.pixel_range(x), framing=pixels.framing(x, data.image_shape))
+        black_and_white = data.pixel_range or pixels.pixel_range(x)
+        return replace(info, pixel_range=black_and_white, framing=pixels.framing(x, data.image_shape))
 
     def _with_table_scaling(self, x: Array, bins: int | None) -> DataInfo:
         from backprop.io.binning import default_bins, quantile_bins

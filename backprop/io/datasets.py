@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from backprop.io.classes import number_classes
 from backprop.io.features import Feature, input_names
 from backprop.io.idx_folders import read_folder
-from backprop.io.pixels import pixel_range
+from backprop.io.pixels import Range, pixel_range
 
 FASHION_NAMES = (
     "T-shirt/top",
@@ -49,6 +49,7 @@ class Dataset:
     target: str | None = None  # the name of a table's target column
     files: tuple[Path, ...] = ()
     file_columns: tuple[str, ...] | None = None  # all a table's columns, the target and unused ones included
+    pixel_range: Range | None = None  # black and white, where the format fixes them
     notes: tuple[str, ...] = ()  # what was left out in reading
 
     @property
@@ -69,7 +70,7 @@ class Dataset:
     def scaling(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The scale and offset, each (features,), that make `x * scale + offset` a good network input."""
         if self.has_pixels:
-            low, high = pixel_range(self.train_x)
+            low, high = self.pixel_range or pixel_range(self.train_x)
             scale = np.full(self.train_x.shape[1], 1 / (high - low))
             return scale, -low * scale - 0.5
         from backprop.io.scaling import filling_and_scaling

@@ -19,6 +19,7 @@ from backprop.io.features import Named
 from backprop.io.formats import Format, format_of
 from backprop.io.from_arrays import from_arrays, from_npz
 from backprop.io.idx_folders import is_part_of_a_set
+from backprop.io.pixels import BYTES
 from backprop.io.tables.dataset import TableOptions, load_table
 
 TASKS = ("classify", "regress")
@@ -116,7 +117,13 @@ def _from_pictures(folder: Path, image_size: int | None) -> Dataset:
     train_x, test_x = np.split(images.reshape(len(images), -1), [len(ys[0])])
     names = tuple(labels.tolist())
     data = Dataset(
-        train_x, ys[0], labels=names, class_names=names, image_shape=images.shape[1:], files=(folder,)
+        train_x,
+        ys[0],
+        labels=names,
+        class_names=names,
+        image_shape=images.shape[1:],
+        files=(folder,),
+        pixel_range=BYTES,
     )
     return replace(data, test_x=test_x, test_y=ys[1]) if len(ys) > 1 else data
 

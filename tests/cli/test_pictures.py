@@ -126,6 +126,14 @@ def test_a_folder_of_classes_in_colour_and_of_several_sizes(backprop):
     assert load_dataset("toys", image_size=8).image_shape == (6, 8, 3)
 
 
+def test_dark_pictures_are_read_for_predicting_as_they_were_for_training(backprop):
+    for n, image in enumerate(bars(6)[0] // 3):
+        save(Image.fromarray(image), f"dark/{n % 2}/{n}.png")
+    backprop("train", "dark", *QUICK)
+    model = load_model("model.npz")
+    assert np.array_equal(load_examples(model, "dark")[0], model.inputs(load_dataset("dark").train_x))
+
+
 def test_a_model_of_emnist_reads_upright_pictures(backprop):
     images, labels = bars()
     write_idx("emnist-digits-train-images-idx3-ubyte", images.swapaxes(1, 2))

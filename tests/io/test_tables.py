@@ -449,5 +449,5 @@ def test_numpys_parser_and_ours_agree_on_damaged_tables(load, form, edits):
         text = text[:at] + junk + text[at + removed :]
     quick = outcome(load, text)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reading, "_read_quickly", lambda *_: None)
+        patch.setattr(reading, "_read_quickly", lambda *_, **__: None)
         assert outcome(load, text) == quick

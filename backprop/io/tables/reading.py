@@ -43,8 +43,10 @@ def read_table(
     numbers = [column for column in numeric if column not in as_text]
     texts = sorted({*columns}.difference(numbers))
     mark = decimal_mark(layout, numeric, decimal)
-    values, spelt, faults = _read_quickly(layout, numbers, texts, mark) or _read_carefully(
-        layout, numbers, texts, mark
+    values, spelt, faults = (
+        _read_quickly(layout, numbers, texts, mark, gaps=False)
+        or _read_quickly(layout, numbers, texts, mark, gaps=True)
+        or _read_carefully(layout, numbers, texts, mark)
     )
     table = Table(layout.header, values, spelt, functools.partial(_lines_of, layout), mark, faults)
     for column, text in spelt.items():
@@ -63,7 +65,9 @@ def _coders(columns: Sequence[int]) -> Coders:
     return {column: defaultdict(itertools.count().__next__) for column in columns}
 
 
-def _read_quickly(layout: Layout, numbers: list[int], texts: list[int], mark: str) -> Cells | None:
+def _read_quickly(
+    layout: Layout, numbers: list[int], texts: list[int], mark: str, gaps: bool
+) -> Cells | None:
     width, file = len(layout.header.names), layout.file
     if file.sheet is not None or not numbers or (mark == "," == layout.separator):
         return None
@@ -73,6 +77,7 @@ def _read_quickly(layout: Layout, numbers: list[int], texts: list[int], mark: st
     converters: dict[Any, Callable[[str], Any]] = {
         **dict.fromkeys(unused, operator.methodcaller("count", "\n")),
         **dict.fromkeys(spare, len),
+        **dict.fromkeys(numbers if gaps else (), _number_or_gap),
         **{column: coder.__getitem__ for column, coder in coders.items()},
     }
     swap = _SWAP_MARKS if mark == "," else {}
@@ -98,7 +103,20 @@ def _read_quickly(layout: Layout, numbers: list[int], texts: list[int], mark: st
         column: Text(values[:, column].astype(np.int32), [cell.translate(swap) for cell in coder])
         for column, coder in coders.items()
     }
+    if gaps:  # an empty row would pass for a row of gaps
+        blanks = [text.where([not cell.strip() for cell in text.spellings]) for text in spelt.values()]
+        if np.all([*blanks, *(np.isnan(values[:, column]) for column in numbers)], axis=0).any():
+            return None
     return values[:, :width], spelt, []
+
+
+def _number_or_gap(cell: str) -> float:
+    try:
+        return math.inf if "_" in cell else float(cell)  # Python reads 1_0 as 10
+    except ValueError:
+        if cells.is_missing(cell):
+            return math.nan
+        raise
 
 
 def _translated(layout: Layout, swap: dict[int, int]) -> Iterator[io.StringIO]:

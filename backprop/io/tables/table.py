@@ -160,7 +160,7 @@ class Table:
         text = self.texts.get(column)
         if text is not None and text.codes[row] >= 0:
             return str(text.spellings[text.codes[row]].strip())
-        return cells.spell(self.numbers[row, column])
+        return "" if np.isnan(self.numbers[row, column]) else cells.spell(self.numbers[row, column])
 
     def blame(self, rows: Array, column: int, problem: str) -> None:
         """Note a fault in these rows' cells. The first few are quoted."""
