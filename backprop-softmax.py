@@ -45,5 +45,7 @@ def main(argv: Sequence[str] = ()) -> int:
     return report_errors(run)
 
 
-if __name__ == "__main__" and (status := main(sys.argv[1:])) and not sys.flags.interactive:
-    sys.exit(status)
+if __name__ == "__main__":
+    status = main(sys.argv[1:])
+    if status and not sys.flags.interactive:
+        sys.exit(status)

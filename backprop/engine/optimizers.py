@@ -198,13 +198,13 @@ class Adam(Optimizer):
 
     def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
         m, v = slots
-        scratch = gradient
-        scratch *= 1 - self.beta_1
+        scratch = gradient  # used again and again, since a new array for each term would be slow
+        scratch *= 1 - self.beta_1  # (1 - β₁) g
         m *= self.beta_1
         m += scratch
 
         scratch *= scratch
-        scratch *= (1 - self.beta_2) / (1 - self.beta_1) ** 2  # now (1 - β₂) g²
+        scratch *= (1 - self.beta_2) / (1 - self.beta_1) ** 2  # (1 - β₂) g²
         v *= self.beta_2
         v += scratch
 

@@ -86,9 +86,14 @@ class Stepper:
                 self.theta[...] = latest
             else:  # someone has set the weights since
                 average[...] = self.theta
+        slots = [(kept, list(kept)) for _, _, kept in self._pieces]
         try:
             yield
         finally:
+            for kept, views in slots:  # a user's rule may have replaced a slot instead of changing it
+                for slot, view in zip(kept, views):
+                    if slot is not view:
+                        view[...] = slot
             if self._averages:
                 latest[...] = self.theta
                 self.theta[...] = average

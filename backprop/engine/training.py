@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,10 @@ class Trainer:
         self.history = History()
 
     def step(self, run: Pass, x: Array, targets: Array, shares: Array, rate: Any) -> None:
-        """Train on one batch. `shares` is each row's part in the batch's mean loss: 1 / rows."""
+        """Train on one batch. `shares` is each row's part in the batch's mean loss: 1 / rows.
+
+        Only `shares` times `rate` matters to SGD, so `Batches` may move the rate into the shares.
+        """
         outputs = run.forward(x)
         delta = self.objective.loss.gradient(outputs, targets)
         delta *= shares
@@ -69,11 +73,10 @@ class Trainer:
         with network.threads(batch_size), loop:
             for _ in loop:
                 order = rng.permutation(rows) if mix else np.arange(rows)
-                with self.stepper.stepping(network.architecture.frozen()):
-                    for batch in batches.of(order, loop):
+                with self._stepping(statistics):
+                    for batch in batches.of(order, loop):  # the next `batch_size` rows of `order`
                         self.step(*batch)
 
-                statistics.measure()  # for batch normalisation, if there is any
                 logs = batches.logs()
                 watch.first_loss = batches.first_loss
                 self._recover(watch.roll_back_if_diverged(logs["loss"], loop.in_last_epoch), loop.epoch, logs)
@@ -86,6 +89,17 @@ class Trainer:
             if len(loop.history.epoch) * rows / batch_size >= health.STEPS_TO_JUDGE:
                 self._warn_if_at_chance(data, loop.logs["loss"])
         return loop.history
+
+    @contextlib.contextmanager
+    def _stepping(self, statistics: Statistics) -> Iterator[None]:
+        """An epoch's steps. However they end, batch normalisation is then measured on the new weights."""
+        before = self.stepper.steps
+        try:
+            with self.stepper.stepping(self.network.architecture.frozen()):
+                yield
+        finally:
+            if self.stepper.steps > before:
+                statistics.measure()
 
     def _make_stepper(self) -> Stepper:
         network = self.network

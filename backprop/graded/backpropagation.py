@@ -87,8 +87,7 @@ class BackPropagation(Skeleton):
         delta[l] = (w[l+1]ᵀ delta[l+1]) * phi'(z[l])
         dw[l] = delta[l] a[l-1]ᵀ  and  db[l] = delta[l], each summed over the batch
         """
-        y, n = self._checked_targets(x if y is None else y)
-        each = ones(n, y.dtype)  # a product with it sums over the batch
+        y, n = self._checked_targets(x if y is None else y)  # in backward(y), y arrives as x
         w, z, a, delta, last = self.w, self.z, self.a, self.delta, self.L - 1
         delta[last] = (a[last] - y.T) / n
         for l in range(last - 1, 0, -1):
@@ -96,11 +95,11 @@ class BackPropagation(Skeleton):
         for l in range(1, self.L):
             d = columns(delta[l])
             self.dw[l] = d.dot(columns(a[l - 1]).T)
-            self.db[l] = d.dot(each)
+            self.db[l] = d.dot(ones(n, y.dtype))  # the sum of the columns
 
     def predict(self, x: ArrayLike) -> Any:
-        """Task 5.  The index of the likeliest class; for a batch, a list of them."""
-        return np.argmax(self.forward(x), axis=-1).tolist()
+        """Task 5.  The index of the likeliest class; for several rows, a list of them."""
+        return np.argmax(np.squeeze(self.forward(x)), axis=-1).tolist()
 
     def predict_pct(self, j: int) -> Any:
         """Task 5.  Class j's probability, from 0 to 1, in the last forward pass."""

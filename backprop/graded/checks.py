@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import (
-    Array,
-    Shape,
-    as_numbers,
-    require_finite,
-)
+from backprop.engine.arrays import Array, Shape, as_numbers, float_type, require_finite
 from backprop.engine.losses import CategoricalCrossentropy
 from backprop.errors import BackpropError
 from backprop.graded.activations import as_floats
 from backprop.graded.data import CourseData
+from backprop.graded.own_code import takes_batches
+from backprop.io.data_info import DataInfo
 
 
 def columns(values: Array) -> Array:
@@ -32,6 +29,7 @@ class Checks:
     a: list[Array]
     z: list[Array]
     nabla_C_out: Array
+    data_info: DataInfo
     _data: CourseData
     _checking = True  # `sgd` checks the data and the weights once, not for each batch
 
@@ -50,9 +48,18 @@ class Checks:
                 )
             self.w[l], self.b[l] = w, b if b.ndim == 1 else b.ravel()
 
+    def _pixel_range(self) -> tuple[float, float] | None:
+        return self._data.pixel_range(vars(self).get("trainX"), self.data_info, self._shape[0])
+
     def _as_floats(self, x: Array, dtype: Any = None) -> Array:
-        """Pixels that are whole numbers scaled to [0, 1], and anything else as it is."""
-        return self._data.as_floats(x, vars(self).get("trainX"), dtype)
+        """x in `dtype`, or in the precision that suits it, with whole-number pixels scaled to [0, 1]."""
+        if x.dtype.kind in "iu":
+            low, high = self._pixel_range() or (0, 255 if x.dtype == np.uint8 else 1)
+            if (low, high) != (0, 1):
+                scaled: Array = np.subtract(x, low, dtype=dtype or np.float32)
+                scaled /= high - low
+                return scaled
+        return x.astype(dtype or float_type(x), copy=False)
 
     def _checked_inputs(self, x: Any) -> Array:
         """x as floats: (inputs,) for one example, or (n, inputs) for a batch."""
@@ -60,6 +67,10 @@ class Checks:
             self._check_weights()
             x = _vector_or_rows(x, self.w[1].shape[1])
             require_finite("x", x)
+            if x.ndim == 2 and len(x) > 1 and not takes_batches(self, "softmax"):
+                raise BackpropError(
+                    "your own softmax or phi takes one vector, not a batch; call forward for each row"
+                )
             x = self._as_floats(x, np.float64)
         return x
 

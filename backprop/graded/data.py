@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from backprop.engine.arrays import Array, as_numbers, float_type
+from backprop.engine.arrays import Array, as_numbers
 from backprop.engine.losses import one_hot
 from backprop.errors import BackpropError
 from backprop.io.classes import MAX_CLASSES
@@ -42,27 +42,20 @@ class CourseData:
             return self.info.inputs(source)
         return one_hot(source, len(self.info.labels)).astype(np.float32)
 
-    def pixel_range(self, train_x: Any) -> tuple[float, ...] | None:
-        """Black and white, if whole numbers are pixels to an instance with this `trainX` (None if unread)."""
-        if train_x is None or len(train_x) == 0:
-            train_x = self.dataset.train_x
-        sample = np.asarray(train_x[:: 1 + len(train_x) // 100])
-        if self.info.pixel_range and sample[0].size == self.dataset.train_x[0].size:
-            return self.info.pixel_range
-        if sample.dtype.kind == "f":
-            return None
-        is_bytes = sample.dtype == np.uint8 or (sample[0].size >= _FEWEST_PIXELS and 127 < sample.max() < 256)
-        return (0, 255) if is_bytes and sample.min() >= 0 and sample.max() > 1 else (0, 1)
+    def pixel_range(self, train_x: Any, info: DataInfo, inputs: int) -> tuple[float, float] | None:
+        """Black and white for whole numbers given to a network of `inputs`; None if nothing tells.
 
-    def as_floats(self, x: Array, train_x: Any, dtype: Any = None) -> Array:
-        """x in `dtype`, or in the precision that suits it, with whole-number pixels scaled to [0, 1]."""
-        if x.dtype.kind in "iu":
-            low, high = self.pixel_range(train_x) or (0, 255 if x.dtype == np.uint8 else 1)
-            if (low, high) != (0, 1):
-                scaled: Array = np.subtract(x, low, dtype=dtype or np.float32)
-                scaled /= high - low
-                return scaled
-        return x.astype(dtype or float_type(x), copy=False)
+        `train_x` is the instance's, or None if it is unread. If it holds whole numbers itself, it decides.
+        """
+        if train_x is None and self.info.labels is None:
+            train_x = self.dataset.train_x
+        if train_x is not None and len(train_x):
+            sample = np.asarray(train_x[:: 1 + len(train_x) // 100])
+            if sample.dtype.kind != "f" and sample[0].size == inputs:
+                dark, bright = sample.min(), sample.max()
+                is_bytes = sample.dtype == np.uint8 or (inputs >= _FEWEST_PIXELS and 127 < bright < 256)
+                return (0, 255) if is_bytes and dark >= 0 and bright > 1 else (0, 1)
+        return None if info.bytes_only else info.pixel_range
 
 
 def open_data(source: Source) -> CourseData:

@@ -52,7 +52,7 @@ class Epochs:
         self.health = health.Health(
             lambda: [*bp.w[1:], *bp.b[1:]],
             lambda: math.log(self.Y.shape[1]),
-            self._present_loss if self.takes_batches else None,
+            self._present_loss,
         )
         self._may_be_dead = bp.phi is bp.activations["relu"][0]
         self._before: dict[str, Any] = {}  # what an epoch in progress will put back
@@ -94,10 +94,10 @@ class Epochs:
             self._enter_epoch()
             yield epoch
             self._score_batches()
-            loss, accuracy = (self._totals / len(self.X)).tolist()
+            loss, accuracy, cross_entropy = (self._totals / len(self.X)).tolist()
             logs = {"loss": loss, "accuracy": accuracy, "learning_rate": self.rate}
             self._leave_epoch()
-            self._check_health(loss)
+            self._check_health(cross_entropy)
             if self.track_test:
                 logs["test_accuracy"] = self.bp.evaluate(self.bp.testX, self.bp.testY, len(self.bp.testX))
             self.loop.end_epoch(logs)
@@ -120,7 +120,7 @@ class Epochs:
     def _enter_epoch(self) -> None:
         bp = self.bp
         self._check_weights()
-        self._rows_done, self._totals = 0, np.zeros(2)  # of the loss and the right answers
+        self._rows_done, self._totals = 0, np.zeros(3)  # loss, right answers, cross-entropy
         self._before = {name: list(getattr(bp, name)) for name in ("a", "z", "delta")} | {"_checking": True}
         bp._checking = not self.takes_batches
         bp._cast(self.Y.dtype, "w", "b")
@@ -142,19 +142,29 @@ class Epochs:
         y, p = np.concatenate(targets), np.concatenate(outputs)
         if self.health.first_loss is None:
             self.health.first_loss = _LOSS.value(logits[0].T, targets[0]).mean()
-        if overrides(bp, "loss"):
-            floored = np.maximum(p, np.finfo(float).tiny, dtype=float)  # an underflow is no divergence
-            loss = np.mean([np.squeeze(bp.loss(*example)) for example in zip(floored, y)])
-        elif p.min() > 0:
-            loss = bp.loss(p, y)
-        else:  # it needs the logits, as if they had been one batch's
-            a, z = bp.a, bp.z
-            bp.a, bp.z = [*a[:-1], p.T], [*z[:-1], np.hstack(logits)]
-            loss = bp.loss(p, y)
-            bp.a, bp.z = a, z
-        self._totals += loss * len(y), np.count_nonzero(p.argmax(axis=1) == y.argmax(axis=1))
+        if overrides(bp, "loss") or not p.min() > 0:  # then only the logits show an explosion
+            z = np.hstack(logits).T
+            loss, cross_entropy = self._own_loss(p, z, y), _LOSS.value(z, y).mean()
+        else:
+            loss = cross_entropy = bp.loss(p, y)
+        right = np.count_nonzero(p.argmax(axis=1) == y.argmax(axis=1))
+        self._totals += loss * len(y), right, cross_entropy * len(y)
         self._batches, self._rows_done = [], self._rows_done + len(y)
         self.loop.progress(self._rows_done / len(self.X))
+
+    def _own_loss(self, p: Array, z: Array, y: Array) -> float:
+        """The instance's `loss` of these rows, with the last layer's `a` and `z` set to match."""
+        bp, losses = self.bp, []
+        before = bp.a, bp.z
+        if overrides(bp, "loss"):  # it takes one example, and may not expect a probability of 0
+            examples = list(zip(np.maximum(p, np.finfo(float).tiny, dtype=float), z, y))
+        else:
+            examples = [(p, z, y)]
+        for pred, logits, target in examples:
+            bp.a, bp.z = [*bp.a[:-1], pred.T], [*bp.z[:-1], logits.T]
+            losses.append(np.squeeze(bp.loss(pred, target)))
+        bp.a, bp.z = before
+        return float(np.mean(losses))
 
     def _logits(self, rows: Array | slice) -> Array:
         return np.concatenate([logits.T for _, logits in self.bp._passes(self.X[rows])])

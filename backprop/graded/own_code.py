@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.engine.layers.activations import softmax
 from backprop.errors import BackpropError
 
 
@@ -52,16 +53,19 @@ def one_by_one(bp: Any, x: Array, y: Array | None = None) -> tuple[list[Array], 
     for row, example in enumerate(x):
         returned = bp.forward(example.copy())
         last = bp.a[bp.L - 1] if returned is None else returned
-        seen.append([np.array(a, float).ravel() for a in (*bp.a[: bp.L - 1], last)])
+        values = *bp.a[: bp.L - 1], last, bp.z[bp.L - 1]
+        seen.append([np.array(vector, float).ravel() for vector in values])
         if y is not None:
             for total, part in zip(totals, gradients(example, y[row])):
                 total += part
     if y is not None:
         means = [total / len(x) for total in totals]
         bp.dw, bp.db = [bp.dw[0], *means[::2]], [bp.db[0], *means[1::2]]
-    a = [np.transpose(layer) for layer in zip(*seen)]
-    a[-1] = np.maximum(a[-1], np.finfo(float).tiny)  # an underflow is no divergence
-    return a, np.log(a[-1])  # a student's forward need not fill in z
+    *a, logits = (np.transpose(layer) for layer in zip(*seen))
+    if not np.allclose(softmax(logits.T).T, a[-1]):  # a student's forward need not fill in z
+        a[-1] = np.maximum(a[-1], np.finfo(float).tiny)
+        logits = np.log(a[-1])
+    return a, logits
 
 
 def own_gradients(bp: Any) -> Callable[[Array, Array], list[Array]]:

@@ -35,10 +35,8 @@ def _layers(shape: Shape, pair: Pair, known: Mapping[str, Pair]) -> list[Layer]:
 
 
 def save(bp: Any, path: str | os.PathLike[str]) -> None:
-    shape, info = (
-        bp._shape,
-        replace(bp.data_info, pixel_range=bp._data.pixel_range(vars(bp).get("trainX")) or (0, 255)),
-    )
+    shape, pixels = bp._shape, bp._pixel_range()
+    info = replace(bp.data_info, pixel_range=pixels or (0, 255), bytes_only=pixels is None)
     if info.labels is not None and len(info.labels) != shape[-1]:  # it was trained on other data
         info = replace(info, labels=None, class_names=None, image_shape=None)
     network = Network(Architecture(_layers(shape, (bp.phi, bp.phi_d), bp.activations), shape[:1]))

@@ -30,6 +30,7 @@ from backprop.graded.activations import Function
 from backprop.graded.checks import Checks
 from backprop.graded.data import open_data
 from backprop.graded.own_code import one_by_one, overrides, takes_batches
+from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Source
 
 Class = TypeVar("Class", bound="Skeleton")
@@ -71,7 +72,7 @@ class Skeleton(Checks):
         self._data = open_data(data)
         for file in self._data.files:
             print(f"Extracting {file}")
-        self.data_info = self._data.info
+        self.data_info = self._data.info if self._data.dataset.train_x[:1].size == shape[0] else DataInfo()
 
         self.L = len(shape)
         self.crossings = list(zip((1, *shape), shape))

@@ -31,6 +31,7 @@ class DataInfo:
     # Images
     image_shape: tuple[int, ...] | None = None
     pixel_range: pixels.Range | None = None  # black and white, which the network takes as 0 and 1
+    bytes_only: bool = False  # True if it may not have learnt images, so that only uint8 values are pixels
     framing: pixels.Framing | None = None
     upright: bool = True  # False if it learnt EMNIST's images on their side, as format 1 did
     # Arrays that the user scaled
@@ -115,7 +116,7 @@ class DataInfo:
             return rows if self.binning is None else self.binning.apply(rows)
         if self.pixel_range is None or pixels.are_scaled(values, self.pixel_range):
             return values
-        return self.from_pixels(values)
+        return values if self.bytes_only and values.dtype != np.uint8 else self.from_pixels(values)
 
     def from_pixels(self, x: Array) -> Array:
         """Pixels as a file stores them, brought to float32 in [0, 1]."""

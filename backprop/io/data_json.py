@@ -65,7 +65,8 @@ def _from_format_1(old: dict[str, Any], architecture: Architecture) -> dict[str,
         fields["fill"] = (-offset / np.where(scale == 0, 1, scale)).tolist()  # the means
     if tuple(old.get("image_shape") or ()) == (28, 28):  # MNIST and its relatives are light on black
         fields["framing"] = 0.0, 1.0 if tuple(old.get("class_names") or ()) == FASHION_NAMES else None
-    return {**fields, "upright": False}
+    from_arrays = not any(old.get(name) for name in ("columns", "labels", "target", "image_shape"))
+    return {**fields, "upright": False, "bytes_only": from_arrays and old.get("pixel_range") is not None}
 
 
 def _check(info: DataInfo, inputs: int, outputs: int) -> None:

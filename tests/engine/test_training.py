@@ -237,3 +237,40 @@ def test_only_a_run_that_ends_at_chance_says_so(units, last, loss, y):
     model.fit(X, y, 5, 10, verbose=0)
     with pytest.warns(UserWarning, match="no better than chance.*diagnose"):
         model.fit(np.zeros_like(X), y, 5, 10, verbose=0)
+
+
+def test_a_layers_own_term_in_the_gradient_is_scaled_by_the_rate():
+    class Decaying(nn.Dense):
+        def backward(self, x, y, dy, work):
+            dx = super().backward(x, y, dy, work)
+            work.grads[0] += work.params[0]
+            return dx
+
+    model = nn.Sequential([Decaying(1, input_dim=1, kernel_initializer="ones")])
+    model.compile(nn.SGD(0.1), "mse")
+    model.fit([[0.0]], [0.0], verbose=0)
+    assert model.get_weights()[0].item() == pytest.approx(0.9)
+
+
+def test_a_rule_that_replaces_its_slot_keeps_it_between_epochs():
+    class Momentum(nn.Optimizer):
+        slots = 1
+
+        def update(self, theta, gradient, slots, rate, step):
+            slots[0] = 0.9 * slots[0] - rate * gradient
+            theta += slots[0]
+
+    own, ours = (line(rule).fit(X, Y, 50, 5, verbose=0) for rule in (Momentum(0.05), nn.SGD(0.05, 0.9)))
+    assert_allclose(own["loss"], ours["loss"])
+
+
+def test_batch_norm_has_its_statistics_after_ctrl_c():
+    class Interrupt(nn.Callback):
+        def on_progress(self, fraction):
+            raise KeyboardInterrupt
+
+    model = nn.Sequential([nn.Input((3,)), nn.BatchNormalization(), nn.Dense(1)], seed=0)
+    model.compile("sgd", "mse")
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X + 10, Y, 10, verbose=0, callbacks=[Interrupt()])
+    assert_allclose(model.get_weights()[2], X.mean(axis=0) + 10)

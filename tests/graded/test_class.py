@@ -363,7 +363,7 @@ def test_a_batch_gives_each_rows_probabilities_and_the_mean_gradient(shape, rows
     bp.backward(bp.trainX, bp.trainY)
     assert_allclose(p, each)
     assert bp.loss(p, bp.trainY) == pytest.approx(-np.log(np.sum(p * bp.trainY, axis=1)).mean())
-    assert bp.predict(bp.trainX) == np.argmax(each, axis=1).tolist()
+    assert_array_equal(bp.predict(bp.trainX), np.argmax(each, axis=1))
     for l in range(1, bp.L):
         assert_allclose(bp.dw[l], bp.w[l] - expected.w[l], atol=1e-14)
         assert_allclose(bp.db[l], bp.b[l] - expected.b[l], atol=1e-14)
@@ -440,3 +440,56 @@ def test_a_dead_layer_and_a_run_at_chance_are_named():
     assert "every ReLU of layer 2 is dead" in dead
     assert "no better than chance" in chance
     assert "diagnose" in chance
+
+
+@pytest.mark.parametrize("x", [np.array([[0, 0], [0, 1], [1, 0], [1, 1]], dtype) for dtype in (int, float)])
+def test_xor_means_the_same_after_saving_and_loading(tmp_path, x):
+    bp = BackPropagation([2, 8, 2], seed=0, data=(x, [0, 1, 1, 0]) * 2)
+    bp.sgd(4, 1.0, 200, verbose=0)
+    bp.save(tmp_path / "first.npz")
+    again = BackPropagation.load(tmp_path / "first.npz")
+    again.save(tmp_path / "second.npz")
+    whole = x.astype(int).tolist()
+    assert again.predict(whole) == [0, 1, 1, 0]
+    assert nn.load_model(tmp_path / "second.npz").predict(whole).argmax(axis=1).tolist() == [0, 1, 1, 0]
+
+
+def test_xor_saved_in_format_1_still_takes_whole_numbers_as_they_are():
+    model = nn.load_model(Path(__file__).parents[1] / "fixtures" / "format-1-xor.npz")
+    assert model.predict([[0, 0], [0, 1], [1, 0], [1, 1]]).argmax(axis=1).tolist() == [0, 1, 1, 0]
+
+
+@pytest.mark.task2
+def test_other_integers_are_not_taken_for_fashion_mnists_pixels():
+    narrow, binarised = BackPropagation([2, 2]), BackPropagation()
+    narrow.forward([0, 1])
+    binarised.trainX = (binarised.testX[:100] > 0.5).astype(int)
+    assert isinstance(binarised.predict(binarised.trainX[:1]), int)
+    assert (narrow.a[0].max(), binarised.a[0].max()) == (0.5, 0.5)
+
+
+@pytest.mark.task2
+def test_a_batch_is_not_given_to_a_softmax_written_for_one_vector():
+    bp = small()
+    bp.softmax = lambda z: np.exp(z) / np.exp(z).sum()
+    with pytest.raises(nn.BackpropError, match="for each row"):
+        bp.forward(bp.trainX)
+
+
+@pytest.mark.task5
+@pytest.mark.parametrize("kind", [BackPropagation, Doubled])
+def test_a_finite_explosion_is_undone_with_your_own_methods_too(kind):
+    bp = small((4, 5, 5, 3), rows=30, kind=kind, activation="identity")
+    before = bp.get_weights()
+    with pytest.raises(nn.DivergenceError):
+        bp.sgd(10, 100, 3)
+    assert_equal(bp.get_weights(), before)
+
+
+@pytest.mark.task3
+def test_a_loss_that_reads_the_last_layer_is_logged_rightly():
+    class Own(BackPropagation):
+        def loss(self, pred, y):
+            return -np.log(self.a[self.L - 1][y.argmax()])
+
+    assert_allclose(small(kind=Own).sgd(3, 0.1, 2)["loss"], small().sgd(3, 0.1, 2)["loss"])

@@ -64,9 +64,10 @@ class Affine(Layer):
 
 
 class Dense(Affine):
-    """z = x Wᵀ + b, with x (batch, inputs), W (units, inputs) and b (1, units).
+    """y = x Wᵀ + b, with x (batch, inputs), W (units, inputs) and b (1, units).
 
-    By the chain rule, summed over the batch: dW = dzᵀ x,  db = Σ dz,  dx = dz W.
+    By the chain rule, summed over the batch: dW = dyᵀ x,  db = Σ dy,  dx = dy W.
+    In the lecture notes x is a, y is z and dy is δ, with examples as columns where we have rows.
     """
 
     stackable = True
@@ -101,10 +102,10 @@ class Dense(Affine):
 
     def forward(self, x: Array, work: Workspace) -> Array:
         w = work.params[0]
-        z = work.matmul(x, w.swapaxes(-1, -2), out=work.y)
+        y = work.matmul(x, w.swapaxes(-1, -2), out=work.y)
         if self.use_bias:
-            z += work.params[1]
-        return z
+            y += work.params[1]
+        return y
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
         w, dw, matmul = work.params[0], work.grads[0], work.matmul

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from backprop.engine.arrays import Array, Logs, buffer
+from backprop.engine.configurable import BUILT_IN
 from backprop.engine.examples import Examples
 from backprop.engine.loop import Loop
 from backprop.engine.network import Network, Pass
@@ -102,7 +103,10 @@ class Batches:
         shares = np.full((steps, 1), 1 / size) if weight is None else weight[batches] / size
         shares, rates = shares.reshape(steps, *(1 for _ in network.stack), -1), self._rates
         clips = optimizer.clipnorm or optimizer.global_clipnorm
-        if type(optimizer).update is SGD.update and not (clips or optimizer.by_tensor or network.penalties):
+        # A user's own layer might add a term of its own to the gradient.
+        is_linear = all(type(step) in BUILT_IN.values() for step in network.architecture.steps)
+        is_sgd = type(optimizer).update is SGD.update and not optimizer.by_tensor
+        if is_sgd and is_linear and not (clips or network.penalties):
             shares, rates = shares * rates[..., None], np.ones_like(rates)
         spread = np.empty((steps, *network.stack, size, self.objective.width), network.dtype)
         spread[...] = shares[..., None].astype(network.dtype)  # in full, as broadcasting would slow a step
