@@ -8,7 +8,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from backprop.course import feedback
-from backprop.course.gradebook import Gradebook, row_for
+from backprop.course.gradebook import Gradebook
+from backprop.course.grades_csv import Row
 from backprop.course.grading import Policy, grade_all, scratch_folder
 from backprop.course.marks import ADVICE, GRADER_FAILED, KINDS, Grade
 from backprop.course.rules import GRADES
@@ -70,13 +71,13 @@ def _show(submissions: list[Submission], policy: Policy, jobs: int) -> list[Grad
             grades.append(grade)
             print(feedback.report(grade), end="\n\n", flush=True)
     if len(grades) > 1:
-        print(feedback.summary(list(map(row_for, grades)), grades))
+        print(feedback.summary([Row().enter(grade) for grade in grades], grades))
     return grades
 
 
 def _keep(submissions: list[Submission], policy: Policy, jobs: int, out: Path) -> list[Grade]:
     book, grades = Gradebook(out, submissions, policy), []
-    changed = [submission for submission in submissions if book.unchanged(submission) is None]
+    changed = book.changed
     try:
         with closing(grade_all(changed, policy, jobs, book.report_file)) as results:
             for submission, grade in zip(changed, results):
@@ -84,7 +85,7 @@ def _keep(submissions: list[Submission], policy: Policy, jobs: int, out: Path) -
                 book.add(submission, grade)
                 print(feedback.report(grade), end="\n\n", flush=True)
     finally:
-        rows = [row for row in book.save() if row["feedback"]]
+        rows = book.save()
     if len(rows) > 1:
         print(feedback.summary(rows, book.grades()), end="\n\n")
     unchanged = f"{len(submissions) - len(changed)} unchanged since the last run"

@@ -90,8 +90,8 @@ def _extract(members: Iterator[_Member], folder: Path, limits: Limits) -> list[s
                 f"it holds over {limits.files} files; leave out virtual environments and the like"
             )
         _check_size(total := total + member.size, limits)
-        # Windows allows none of these characters, and would read "C:" as a drive.
-        path = PurePosixPath(re.sub(r'[:*?"<>|]', "_", member.name.replace("\\", "/")))
+        name = re.sub(r"^[A-Za-z]:/", "/", member.name.replace("\\", "/"))  # from a drive, it is absolute
+        path = PurePosixPath(re.sub(r'[:*?"<>|]', "_", name))  # Windows allows none of these in a name
         if member.is_folder or path.name.startswith("._") or "__MACOSX" in path.parts:
             continue  # folders are made as needed, and the others are macOS's notes about the real files
         if (

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from backprop.course import feedback
 from backprop.course.grading import Policy, grade
+from backprop.course.marks import GRADER_FAILED
 from backprop.course.rules import DATA_FILES
 from backprop.course.submissions import walk
 from backprop.errors import BackpropError
@@ -59,7 +60,10 @@ def write_autograder(file: Path, policy: Policy) -> None:
 
 def mark_upload(root: Path) -> None:
     policy = Policy(**json.loads((root / "source" / POLICY).read_text(encoding="utf-8")))
-    write_json(root / "results" / "results.json", feedback.gradescope(grade(root / "submission", policy)))
+    result = grade(root / "submission", policy)
+    # Gradescope needs a score. An upload with no code can be sent again, but our own failure must not be a 0.
+    score = {} if result.status == GRADER_FAILED else {"score": result.total}
+    write_json(root / "results" / "results.json", {**score, **feedback.gradescope(result)})
 
 
 if __name__ == "__main__":

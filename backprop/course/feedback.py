@@ -11,7 +11,6 @@ from backprop.course.marks import (
     ADVICE,
     FREE,
     FULL_MARKS,
-    GRADER_FAILED,
     MARKED,
     PARTS,
     TASK_MARKS,
@@ -81,7 +80,7 @@ def report(grade: Grade) -> str:
 
 
 def gradescope(grade: Grade) -> dict[str, object]:
-    """The contents of results.json, with one test for each task. Our own failure gives no score at all."""
+    """The contents of results.json, with one test for each task. A hand-in with no marks has no score."""
     tests = [
         {
             "name": f"Task {task}: {title}",
@@ -92,8 +91,11 @@ def gradescope(grade: Grade) -> dict[str, object]:
         }
         for task, title in (TASKS.items() if grade.findings else ())
     ]
-    results = {"output": "\n".join([_headline(grade), *_notes(grade)]), "output_format": "text"}
-    return {**results} if grade.status == GRADER_FAILED else {"score": grade.total, **results, "tests": tests}
+    results: dict[str, object] = {
+        "output": "\n".join([_headline(grade), *_notes(grade)]),
+        "output_format": "text",
+    }
+    return {"score": grade.total, **results, "tests": tests} if tests else results
 
 
 def summary(rows: Sequence[Mapping[str, str]], grades: Sequence[Grade]) -> str:

@@ -1,12 +1,7 @@
-"""A class's marks in a folder: grades.csv, which the marker edits too, with feedback and reports beside it.
-
-The `computed` column repeats what we last wrote in task1 to task5 and total. A cell that differs from it is
-the marker's own, and is kept, as are task6, the comment, and any column or row that they add.
-"""
+"""A class's marks in a folder: grades.csv, the reports, and each student's feedback and saved grade."""
 
 from __future__ import annotations
 
-import csv
 import functools
 import hashlib
 import json
@@ -14,218 +9,107 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from backprop.course import feedback
+from backprop.course.grades_csv import Row, is_ours, read_rows, write_rows
 from backprop.course.grading import Policy
-from backprop.course.marks import (
-    FULL_MARKS,
-    GRADER_FAILED,
-    NEEDS_REVIEW,
-    REPORT_MARKS,
-    TASK_MARKS,
-    TASKS,
-    Grade,
-)
+from backprop.course.marks import GRADER_FAILED, Grade
 from backprop.course.rules import GRADES
 from backprop.course.submissions import Submission
 from backprop.errors import BackpropError
-from backprop.io.writing import check_file, write_csv, write_json, write_text
+from backprop.io.writing import check_file, write_json, write_text
 
-Row = dict[str, str]
-AUTOMATIC = [f"task{task}" for task in TASKS]
-MOST = {
-    **dict(zip(AUTOMATIC, TASK_MARKS.values())),
-    "task6": REPORT_MARKS,
-    "total": FULL_MARKS + REPORT_MARKS,
-}
-COLUMNS = ["submission", *MOST, "status", "comment", "report", "note", "feedback", "computed"]
 REPORTS = "reports"
 
 
 @dataclass
-class _Entry:
-    """One submission's folder, and what is saved in it."""
+class _Saved:
+    """What one student's folder holds in grade.json."""
 
     folder: Path
-    fingerprint: str | None = None
     grade: Grade | None = None
-    is_new: bool = False  # marked in this run
-
-    @property
-    def key(self) -> str:
-        return f"{self.folder.name}/feedback.txt"
+    fingerprint: str | None = None
 
 
 class Gradebook:
-    """What `out` holds, ready to take these submissions' grades. Making it changes nothing."""
+    """What `out` holds. `changed` lists the submissions that need marking. Making it writes nothing."""
 
     def __init__(self, out: Path, submissions: Sequence[Submission], policy: Policy) -> None:
         if out.is_file():
             raise BackpropError(f"--out {out} is a file; give a folder")
-        if any(
-            each.place.is_dir() and out.resolve() in (each.place, each.place.parent) for each in submissions
-        ):
+        folders = [each.place for each in submissions if each.place.is_dir()]
+        if any(out.resolve() in (folder, folder.parent) for folder in folders):
             raise BackpropError(f"--out {out} would write among the students' files; give another folder")
-        self.out, self.policy = out, policy
-        check_file(
-            out / GRADES, ours=lambda file: re.search(rb"feedback.+computed", file.read_bytes()) is not None
-        )
-        self._read_rows()
-        self._entries: dict[Path, _Entry] = {}
-        for file in sorted(out.glob("*/grade.json")):
-            with suppress(ValueError, KeyError, TypeError):  # then it is marked again
-                saved = json.loads(file.read_text(encoding="utf-8"))
-                entry = self._entries[(out / saved["place"]).resolve()] = _Entry(file.parent)
-                entry.grade, entry.fingerprint = Grade.from_json(saved["grade"]), saved["fingerprint"]
+        check_file(out / GRADES, ours=is_ours)
+        read_rows(out / GRADES)  # a mistake in it should stop us now, not at the end
+        self.out = out
+        self._saved = _saved_grades(out)
+        new = [each for each in submissions if each.place not in self._saved]
         taken = [GRADES, REPORTS, *(entry.name for entry in out.glob("*"))]
-        new = [each for each in submissions if each.place not in self._entries]
         for submission, name in zip(new, folder_names([each.name for each in new], taken)):
-            self._entries[submission.place] = _Entry(out / name)
-        self._fingerprints = {each.place: _fingerprint(each, policy) for each in submissions}
+            self._saved[submission.place] = _Saved(out / name)
 
-    def unchanged(self, submission: Submission) -> Grade | None:
-        """Its earlier grade, if neither its files nor the grader have changed since."""
-        entry = self._entries[submission.place]
-        if entry.grade is None or entry.fingerprint != self._fingerprints[submission.place]:
-            return None
-        entry.grade.submission, entry.grade.waived = submission.name, self.policy.waived
-        return entry.grade
+        self._fingerprints = {each.place: _fingerprint(each, policy) for each in submissions}
+        self._to_enter: dict[Path, bool] = {}  # by place: whether its grade is new
+        self.changed: list[Submission] = []
+        for submission in submissions:
+            saved = self._saved[submission.place]
+            if saved.grade and saved.fingerprint == self._fingerprints[submission.place]:
+                saved.grade = replace(saved.grade, submission=submission.name, waived=policy.waived)
+                self._to_enter[submission.place] = False
+            else:
+                self.changed.append(submission)
 
     def report_file(self, submission: Submission) -> Path:
-        return self.out / REPORTS / f"{self._entries[submission.place].folder.name}.pdf"
+        return self.out / REPORTS / f"{self._saved[submission.place].folder.name}.pdf"
 
     def add(self, submission: Submission, grade: Grade) -> None:
         """Save a new grade at once, so that a run that is interrupted need not repeat it."""
-        entry = self._entries[submission.place]
-        entry.grade, entry.is_new = grade, True
-        entry.fingerprint = None if grade.status == GRADER_FAILED else self._fingerprints[submission.place]
-        place = str(submission.place)
+        saved, place = self._saved[submission.place], str(submission.place)
+        saved.grade, self._to_enter[submission.place] = grade, True
         with suppress(ValueError):  # Windows has no relative path to another drive
             place = os.path.relpath(place, self.out.resolve())
-        write_json(
-            entry.folder / "grade.json",
-            {"place": place, "fingerprint": entry.fingerprint, "grade": grade.as_json()},
-        )
+        fingerprint = None if grade.status == GRADER_FAILED else self._fingerprints[submission.place]
+        record = {"place": place, "fingerprint": fingerprint, "grade": grade.as_json()}
+        write_json(saved.folder / "grade.json", record)
 
     def save(self) -> list[Row]:
-        """Merge this run's grades into grades.csv as it now stands, with their feedback. Returns its rows."""
-        rows = self._read_rows()
-        by_key = {row["feedback"]: row for row in rows}
-        for place, entry in self._entries.items():
-            if (
-                entry.grade
-                and place in self._fingerprints
-                and (entry.is_new or self._fingerprints[place] == entry.fingerprint)
-            ):
-                if entry.key not in by_key:
-                    rows.append(
-                        by_key.setdefault(entry.key, dict.fromkeys(COLUMNS, "") | {"feedback": entry.key})
-                    )
-                row = by_key[entry.key]
-                changed = update(row, entry.grade, entry.is_new)
-                write_text(
-                    entry.folder / "feedback.txt",
-                    feedback.report(entry.grade) + _from_the_marker(row, changed),
-                )
-                write_json(entry.folder / "results.json", feedback.gradescope(entry.grade))
-        for row in rows:
-            _add_up(row)
-        columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))
-        write_csv(
-            self.out / GRADES, [columns, *([row.get(column, "") for column in columns] for row in rows)]
-        )
-        return rows
+        """Merge this run's grades into grades.csv as it now stands. Returns every student's row."""
+        rows = read_rows(self.out / GRADES)
+        students = {row["feedback"]: row for row in rows if row["feedback"]}
+        for place, is_new in self._to_enter.items():
+            folder, grade = self._saved[place].folder, self._saved[place].grade
+            assert grade is not None
+            if (key := f"{folder.name}/feedback.txt") not in students:
+                students[key] = Row(feedback=key)
+                rows.append(students[key])
+            row = students[key].enter(grade, is_new)
+            write_text(self.out / key, "\n".join([feedback.report(grade), *row.markers_lines()]))
+            write_json(folder / "results.json", feedback.gradescope(grade))
+        for row in students.values():
+            row.add_up()
+        if rows:
+            write_rows(self.out / GRADES, rows)
+        return list(students.values())
 
     def grades(self) -> list[Grade]:
         """The whole class's, from this run and earlier ones."""
-        return [entry.grade for entry in self._entries.values() if entry.grade]
-
-    def _read_rows(self) -> list[Row]:
-        file = self.out / GRADES
-        try:
-            lines = file.read_bytes().decode("utf-8-sig").splitlines(keepends=True) if file.exists() else []
-        except UnicodeDecodeError as error:
-            raise BackpropError(f'{file} is no longer UTF-8; save it again as "CSV UTF-8"') from error
-        delimiter = max(",;\t", key="".join(lines[:1]).count)  # a spreadsheet saves its own
-        table = [cells for cells in csv.reader(lines, delimiter=delimiter) if any(cells)]
-        if missing := [column for column in COLUMNS if table and column not in table[0]]:
-            raise BackpropError(f"{file} has lost its column {missing[0]}; put it back in the first row")
-        names = table[0] + [""] * max(map(len, table)) if table else []
-        names = [name if name and name not in names[:i] else f"column{i + 1}" for i, name in enumerate(names)]
-        rows = [dict.fromkeys(names[: len(table[0])], "") | dict(zip(names, cells)) for cells in table[1:]]
-        for row in (row for row in rows if row["feedback"]):
-            for column, most in MOST.items():
-                if not (cell := row[column].strip().replace(",", ".")):
-                    row[column] = ""
-                elif re.fullmatch(r"\d*\.?\d+", cell) and float(cell) <= most:
-                    row[column] = f"{float(cell):g}"
-                else:
-                    where = f"{file} has {row[column]!r} in {column} for {row['submission']}"
-                    raise BackpropError(f"{where}; give a number from 0 to {most:g}, or leave it empty")
-        return rows
+        return [saved.grade for saved in self._saved.values() if saved.grade]
 
 
-def row_for(grade: Grade) -> Row:
-    """The row of a grade that no marker has touched."""
-    row = dict.fromkeys(COLUMNS, "")
-    update(row, grade, is_new=True)
-    _add_up(row)
-    return row
-
-
-def update(row: Row, grade: Grade, is_new: bool) -> list[str]:
-    """Put a grade in its row, around the marker's own marks. Returns the columns of those."""
-    computed = _computed(row)
-    if row["total"] == _sum(row):  # the marker may have kept it up to date themselves
-        computed["total"] = row["total"]
-    changed = [column for column in computed if row[column] and row[column] != computed[column]]
-    for task, column in zip(TASKS, AUTOMATIC):
-        computed[column] = f"{grade.task(task):g}" if grade.findings else ""
-        row[column] = row[column] if column in changed else computed[column]
-    row["computed"] = " ".join(mark or "?" for mark in computed.values())
-    row["submission"] = grade.submission.encode(errors="replace").decode()
-    if is_new or not row["status"]:
-        doubts = grade.doubts + [f"marked again since you set {', '.join(changed)}"] * bool(changed)
-        row["status"] = NEEDS_REVIEW if changed and grade.findings else grade.status
-        row["report"], row["note"] = feedback.printable(grade.report), feedback.printable("; ".join(doubts))
-    return changed
-
-
-def _computed(row: Row) -> Row:
-    marks = [*row["computed"].split(), *"?" * len(MOST)]
-    return {column: mark.strip("?") for column, mark in zip([*AUTOMATIC, "total"], marks)}
-
-
-def _sum(row: Row) -> str:
-    is_marked = all(row[column] for column in AUTOMATIC)
-    return f"{sum(float(row[column] or 0) for column in [*AUTOMATIC, 'task6']):g}" if is_marked else ""
-
-
-def _add_up(row: Row) -> None:
-    if row["computed"]:
-        computed = _computed(row)
-        if row["total"] in ("", computed["total"]):
-            row["total"] = _sum(row)
-        row["computed"] = " ".join(mark or "?" for mark in (computed | {"total": _sum(row)}).values())
-
-
-def _from_the_marker(row: Row, changed: list[str]) -> str:
-    """The lines that end a student's feedback, once a marker has had a say."""
-    _add_up(row)
-    columns = [column for column in MOST if row[column] and (column in changed or column == "task6")]
-    lines = [f"{column}: {row[column]} / {MOST[column]:g}" for column in columns if column != "total"]
-    if columns:
-        lines.append(f"total: {row['total']} / {MOST['total'] if row['task6'] else FULL_MARKS:g}")
-    lines += row["comment"].splitlines()
-    return (
-        "".join(f"\n  {line}" for line in ["From the marker:", *(f"  {each}" for each in lines)])
-        if lines
-        else ""
-    )
+def _saved_grades(out: Path) -> dict[Path, _Saved]:
+    """By each submission's place."""
+    found = {}
+    for file in sorted(out.glob("*/grade.json")):
+        with suppress(ValueError, KeyError, TypeError):  # one that we cannot read is marked again
+            record = json.loads(file.read_text(encoding="utf-8"))
+            saved = found[(out / record["place"]).resolve()] = _Saved(file.parent)
+            saved.grade, saved.fingerprint = Grade.from_json(record["grade"]), record["fingerprint"]
+    return found
 
 
 def folder_names(submissions: Sequence[str], taken: Sequence[str] = ()) -> list[str]:

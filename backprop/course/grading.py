@@ -120,15 +120,10 @@ class _Grader:
                         f"it keeps crashing Python or running out of time, at {error.step}"
                     ) from error
                 fatal[error.step] = str(error)
-        doubts = staged.doubts + [
-            each.text for found in result.findings.values() for each in found if each.for_review
-        ]
-        return replace(
-            result,
-            status=NEEDS_REVIEW if doubts else MARKED,
-            notes=staged.notes + result.notes,
-            doubts=doubts,
-        )
+        flagged = (each.text for found in result.findings.values() for each in found if each.for_review)
+        doubts = staged.doubts + list(dict.fromkeys(flagged))
+        status = NEEDS_REVIEW if doubts else MARKED
+        return replace(result, status=status, notes=staged.notes + result.notes, doubts=doubts)
 
 
 def _collect(report: Path | None, copy: Path) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backprop.course.archives import HAND_IN_LIMITS, is_archive, unpack, write_placeholder
 from backprop.course.hosting.source import Source
-from backprop.course.rules import DATA_FILES, REPORT, SCRIPT
+from backprop.course.rules import DATA_FILES, HAND_IN, REPORT, SCRIPT
 from backprop.course.submissions import Submission, own_name, walk
 from backprop.errors import BackpropError, listed
 
@@ -36,6 +36,8 @@ class Staged:
         self._copy({name: file for name, file in submission.files.items() if name not in archives})
         if not self._named and not any(map(_is_started, self._solutions())):
             self._unpack(list(archives.values()))
+        elif not self.report():  # the code is loose, and the report may be in the archive beside it
+            self._unpack([file for name, file in archives.items() if name.startswith(HAND_IN)])
         for file in [file for file in walk(folder) if file.suffix == ".py" and not self._named]:
             if not (restored := file.with_name(own_name(file.name))).exists():
                 shutil.copyfile(file, restored)
@@ -51,16 +53,17 @@ class Staged:
 
     def report(self) -> Path | None:
         """The PDF with the handout's name, or else with most claim to be the report."""
-        documents = [file for file in walk(self.folder) if file.suffix.lower() == ".pdf"]
-        return max(
-            documents,
-            key=lambda file: (
+
+        def claim(file: Path) -> tuple[int, ...]:
+            return (
                 file.name.lower() == REPORT,
                 "report" in file.name.lower(),
                 -len(file.parts),
                 file.stat().st_size,
-            ),
-            default=None,
+            )
+
+        return max(
+            (file for file in walk(self.folder) if file.suffix.lower() == ".pdf"), key=claim, default=None
         )
 
     def _copy(self, files: dict[str, Path]) -> None:
@@ -125,4 +128,7 @@ def _is_started(script: Path) -> bool:
     """Whether it is more than the skeleton that was handed out."""
     if script.stat().st_size > MAX_SCRIPT_BYTES:
         return True
-    return not {"softmax", "loss", "backward", "predict"} <= Source(script).unfinished.keys()
+    source = Source(script)
+    return (
+        bool(source.tree.body) and not {"softmax", "loss", "backward", "predict"} <= source.unfinished.keys()
+    )

@@ -60,7 +60,7 @@ def test_nothing_lands_outside_the_folder(tmp_path):
         member("pipe", type=tarfile.FIFOTYPE),
     )
     files, notes = unpacked(tmp_path, data)
-    assert files == {"out/link/through.py", "out/C_/drive.py"}
+    assert files == {"out/link/through.py"}
     assert "'../up.py'" in notes[0]
 
 

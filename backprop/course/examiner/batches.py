@@ -14,7 +14,7 @@ from backprop.course.examiner.recording import Plan, Recording
 from backprop.course.examiner.reference import Parameters
 from backprop.course.examiner.step import SHARED_TOTAL, SLIP, WRONG_STEP, Step, fit
 from backprop.course.examiner.student import EXAMPLES
-from backprop.course.marks import Finding, Kind, cost_of, remark
+from backprop.course.marks import Finding, Kind, cost_of, remark, undecided
 from backprop.engine.arrays import Array
 
 LEAST_SHARE = 0.6  # of a long run's steps: some hold part of the data back for validation
@@ -32,7 +32,7 @@ def judge(run: Recording) -> Iterator[Finding]:
     if (
         findings
         and first.batch(1) is not None
-        and plan.kept < run.steps
+        and plan.steps < run.steps
         and 0 < run.backward_calls <= run.steps + 1
     ):
         text = "the weights move after every example; add up a whole batch's gradients, then take one step"
@@ -41,9 +41,16 @@ def judge(run: Recording) -> Iterator[Finding]:
     if cost_of(findings) or run.bench.setup.shape is not None:
         return
     fewest = plan.steps * (1 if plan.rows == EXAMPLES else LEAST_SHARE)
-    if run.error:
-        when, cost = ("after its last step, sgd", 0.5) if run.steps >= plan.steps else ("sgd", SLIP)
-        yield crash_finding(student, when, run.error, cost=cost)
+    if run.error and run.steps < plan.steps:
+        yield crash_finding(student, "sgd", run.error, cost=SLIP)
+    elif run.error:
+        finding = crash_finding(student, "after its last step, sgd", run.error, cost=0.5)
+        may_be_ours = finding.kind is Kind.CRASH and isinstance(run.error, (LookupError, ValueError, OSError))
+        yield (
+            undecided(f"{finding.text}. It may only need a longer run, or its own files")
+            if may_be_ours
+            else finding
+        )
     elif plan.limit > plan.steps and not fewest <= run.steps < plan.limit:
         made = f"made {run.steps} steps, not" if run.steps < plan.limit else "went on past step"
         text = f"{plan} {made} {plan.steps}: it should take a step for each batch, in each of `epochs` passes"

@@ -110,7 +110,7 @@ class Examiner:
         """`setup`, and each other way in which the student's code may expect its stand-ins to behave."""
         setups = [setup]
         if name == "sgd" and "backward" in setup.stand_ins:
-            setups = [replace(setup, style=style) for style in backward_styles(self.student.accumulates)]
+            setups = [replace(setup, style=style) for style in backward_styles(self.student)]
         if name == "backward" and "forward" in setup.stand_ins and not setup.other_phi:
             setups.append(replace(setup, other_phi=True))
         if self.student.main_has_options:

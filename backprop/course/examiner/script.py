@@ -26,7 +26,9 @@ def check_script(student: Student, sgd_works: bool) -> Iterator[Finding]:
         yield remark('importing the file starts training; put that under if __name__ == "__main__":')
     if not findings:
         for line, name in list(_undefined_names(student))[:1]:
-            yield remark(f"after training, line {line} ends the script in a NameError: {name} is not defined")
+            yield remark(
+                f"after training, line {line} can end the script in a NameError: {name} is not defined"
+            )
 
 
 def _reaches_training(student: Student) -> Iterator[Finding]:
@@ -60,19 +62,22 @@ def _reaches_training(student: Student) -> Iterator[Finding]:
 
 
 def _undefined_names(student: Student) -> Iterator[tuple[int, str]]:
-    """(line, name) for each name that the top level or `main` reads, and that nothing there or above sets."""
-    solution = student.solution
-    body, kinds = solution.source.tree.body, (ast.FunctionDef, ast.ClassDef)
-    top = [node for node in body if not isinstance(node, kinds)]
-    mains = [node for node in body if isinstance(node, ast.FunctionDef) and node.name == "main"]
-    made_global = (node.names for node in ast.walk(solution.source.tree) if isinstance(node, ast.Global))
-    defined = set(vars(solution.module)).union(vars(builtins), *made_global)
-    for scope in (top, mains):
+    """(line, name) for each name that is read and never set, at the top level or in what that calls."""
+    source = student.solution.source
+    unvisited = {each.name: each for each in source.functions() if each.name not in (*PART, "__init__")}
+    made_global = (node.names for node in ast.walk(source.tree) if isinstance(node, ast.Global))
+    everywhere = set(vars(student.solution.module)).union(vars(builtins), *made_global)
+    top = [node for node in source.tree.body if not isinstance(node, (ast.FunctionDef, ast.ClassDef))]
+    scopes = [top]
+    for scope in scopes:
         nodes = [node for statement in scope for node in ast.walk(statement)]
         names = [node for node in nodes if isinstance(node, ast.Name)]
-        defined |= {node.id for node in names if not isinstance(node.ctx, ast.Load)}
+        defined = everywhere | {node.id for node in names if not isinstance(node.ctx, ast.Load)}
         # Parameters, imports, inner functions and caught exceptions are names too.
-        defined |= {
-            str(getattr(node, f, "")).partition(".")[0] for node in nodes for f in ("arg", "name", "asname")
-        }
+        fields = "arg", "name", "asname"
+        defined |= {str(getattr(node, field, "")).partition(".")[0] for node in nodes for field in fields}
+        everywhere = defined if scope is top else everywhere
         yield from ((node.lineno, node.id) for node in names if node.id not in defined)
+        inner = {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+        used = {node.id for node in names} | {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        scopes += [[unvisited.pop(name)] for name in sorted((used - inner) & unvisited.keys())]

@@ -6,6 +6,7 @@ It is tried on twelve rows first. If it needs more, as with `N = 60000`, it gets
 from __future__ import annotations
 
 import ast
+import inspect
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,6 +20,7 @@ from backprop.course.examiner.small_parts import check_evaluate
 from backprop.course.examiner.step import SLIP, WRONG_STEP
 from backprop.course.examiner.student import EXAMPLES, SMALL_SIZE
 from backprop.course.hosting.limits import OutOfTime
+from backprop.course.hosting.solution import accepts
 from backprop.course.marks import Finding, Kind, cost_of, remark, undecided
 from backprop.course.rules import ATTRIBUTES, FULL_SIZE
 from backprop.engine.arrays import Array
@@ -31,6 +33,10 @@ FASTER = "one example at a time is right, but whole batches train many times fas
 
 
 def check_sgd(bench: Bench) -> Iterator[Finding]:
+    if not accepts(bench.net.sgd, 1, 1, 1) and len(inspect.signature(bench.net.sgd).parameters) < 3:
+        text = "sgd does not take batch_size, epsilon and epochs, so its steps could not be checked"
+        yield Finding(Kind.NAMES, text, SLIP, for_review=True)
+        return
     run, findings = _train(bench, SHORT)
     if _is_inconclusive(run, findings):
         run, findings = _train(bench, LONG)
@@ -72,14 +78,8 @@ def _shared_with_stand_in(bench: Bench) -> str | None:
     """An attribute of the student's own that `sgd` and `backward` both use, if a stand-in took its place."""
     if "backward" not in bench.setup.stand_ins:
         return None
-    used = {
-        function.name: {node.attr for node in ast.walk(function) if isinstance(node, ast.Attribute)}
-        for function in bench.student.solution.source.functions()
-    }
-    shared = used.get("backward", set()) & used.get("sgd", set()) - ATTRIBUTES
-    return min(
-        (name for name in shared if not hasattr(np, name) and not hasattr(np.ndarray, name)), default=None
-    )
+    shared = bench.student.attributes_in("backward") & bench.student.attributes_in("sgd") - ATTRIBUTES
+    return min(shared - {*dir(np), *dir(np.ndarray), *dir(list)}, default=None)
 
 
 def _train(template: Bench, plan: Plan) -> tuple[Recording, list[Finding]]:

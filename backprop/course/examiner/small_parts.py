@@ -166,7 +166,7 @@ def check_predict(bench: Bench) -> Iterator[Finding]:
         "it gives all the probabilities": probabilities,
     }
     why = cause(got, suspects)
-    if not why and "forward" not in getattr(bench.net.predict, "__code__", answers.__code__).co_names:
+    if not why and "forward" not in bench.student.attributes_in("predict"):
         why = ": it does not call forward"
     i = next((i for i in range(EXAMPLES) if not close(got[i], right[i])), 0)
     yield Finding(

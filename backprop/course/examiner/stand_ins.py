@@ -12,7 +12,7 @@ import numpy as np
 from backprop.course.examiner import reference
 from backprop.course.examiner.comparing import flat, layer, quietly, store
 from backprop.course.examiner.reference import Activation
-from backprop.course.examiner.student import CheckEnded
+from backprop.course.examiner.student import CheckEnded, Student
 from backprop.course.hosting.replacements import replaced
 from backprop.course.marks import undecided
 
@@ -22,12 +22,16 @@ class BackwardStyle(NamedTuple):
 
     accumulates: bool = False
     returns: tuple[str, str] = ("dw", "db")
+    runs_forward: bool = False
 
 
-def backward_styles(accumulates: bool | None) -> list[BackwardStyle]:
+def backward_styles(student: Student) -> list[BackwardStyle]:
     """The styles that fit what is known of the student's own `backward`."""
-    adds = [False, True] if accumulates is None else [accumulates]
-    return [*map(BackwardStyle, adds), BackwardStyle(adds[0], ("db", "dw"))]
+    usual = BackwardStyle(
+        bool(student.accumulates), runs_forward="forward" in student.attributes_in("backward")
+    )
+    adding = [usual._replace(accumulates=True)] if student.accumulates is None else []
+    return [usual, *adding, usual._replace(returns=("db", "dw"))]
 
 
 @contextmanager
@@ -78,7 +82,9 @@ class RightMethods:
 
     def forward(self, x: Any, *_: Any, **__: Any) -> Any:
         net = self.net
-        if np.size(x) != 784:
+        if np.size(x) % 784:
+            raise ValueError(f"forward was given {np.size(x)} values, where an image has 784")
+        if np.size(x) > 784:
             raise _cannot_stand_in("forward")
         quietly(store, net, "a", 0, np.zeros(784))
         quietly(self.own_forward, np.array(x))  # theirs goes first, for its scaling and its array layouts
@@ -92,9 +98,12 @@ class RightMethods:
         return net.a[-1]
 
     def backward(self, *args: Any, **kwargs: Any) -> Any:
-        net, a0 = self.net, layer(self.net, "a", 0).ravel()
+        net, given = self.net, [*args, *kwargs.values()]
+        for image in [each for each in given if self.style.runs_forward and flat(each).size == 784][:1]:
+            net.forward(image)
+        a0 = layer(net, "a", 0).ravel()
         # The label is the argument of its size with the fewest entries set. `x` may be anything at all.
-        labels = [each for each in map(flat, [*args, *kwargs.values()]) if each.size == np.size(net.b[-1])]
+        labels = [each for each in map(flat, given) if each.size == np.size(net.b[-1])]
         if not labels or a0.size != 784 or not (is_by_layer(net, "dw") and is_by_layer(net, "db")):
             raise _cannot_stand_in("backward")
         y = min(reversed(labels), key=np.count_nonzero)

@@ -83,7 +83,7 @@ class Step:
         if (c := fit(moved, examples)) is not None:
             used = np.sort(c[np.abs(c) > 1e-3 * np.abs(c).max()])
             text = f"moved by {used.round(3).tolist()} times the gradients of {len(used)} examples"
-            text += f", where a batch of batch_size={size} gives each 1/{size}"
+            text += f"; with batch_size={size}, a batch should be {size} examples that count 1/{size} each"
             is_a_batch = used[0] > 0 and (close(used.sum(), 1) or close(used[0], used[-1]))
             return Finding(Kind.BATCHES, text, SLIP) if is_a_batch else wrong_step(text)
         cure = "Add up each example's dw and db, found with its own label, and only then update each layer"

@@ -65,7 +65,11 @@ class Student:
 
     def lookup(self, name: str) -> Any:
         if not hasattr(self.solution.module, name):
-            raise CheckEnded(Finding(Kind.NAMES, f"the file does not define {name}"))
+            has_a_class = any(isinstance(node, ast.ClassDef) for node in ast.walk(self.solution.source.tree))
+            may_be_renamed = name == "BackPropagation" and has_a_class
+            raise CheckEnded(
+                Finding(Kind.NAMES, f"the file does not define {name}", for_review=may_be_renamed)
+            )
         return getattr(self.solution.module, name)
 
     def build(self, shape: Sequence[int] | None = None, as_main: bool = True) -> Any:
@@ -76,6 +80,11 @@ class Student:
         if self._rows == FULL_SIZE:
             gc.collect()  # each earlier network is hundreds of megabytes, held by the hooks that refer to it
         return self.solution.build(shape, as_main)
+
+    def attributes_in(self, function: str) -> set[str]:
+        """Each name that follows a dot in the student's function of this name."""
+        functions = (each for each in self.solution.source.functions() if each.name == function)
+        return {node.attr for each in functions for node in ast.walk(each) if isinstance(node, ast.Attribute)}
 
     @property
     def main_has_options(self) -> bool:
@@ -117,10 +126,9 @@ class Student:
         self.solution.load(f"loading with {rows} rows")
 
     def _try_building(self, label: str, as_main: bool = True) -> BaseException | None:
+        allowances = FULL_DATA_ALLOWANCES if self._rows == FULL_SIZE else 1
         try:
-            with self.timer.step(
-                f"constructor, {label}", FULL_DATA_ALLOWANCES if self._rows == FULL_SIZE else 1
-            ):
+            with self.timer.step(f"constructor, {label}", allowances):
                 rows = getattr(self.build(None, as_main), "trainX", None)
                 if isinstance(rows, (np.ndarray, list)) and len(rows) < 10 * EXAMPLES:
                     raise ValueError(f"trainX is left with {len(rows)} rows")  # the rest are held back
@@ -130,15 +138,15 @@ class Student:
         return None
 
 
-def _drop_overwritten_arguments(source: Source) -> Iterator[ast.Assign]:
+def _drop_overwritten_arguments(source: Source) -> Iterator[ast.stmt]:
     """Take lines such as `epochs = 5` out of `sgd`, and yield them, so that the rest of it can be judged."""
     for sgd in (function for function in source.functions() if function.name == "sgd"):
         given = {argument.arg for argument in sgd.args.args} & set(METHODS["sgd"])
         for i, node in enumerate(sgd.body):
             given -= {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
-            if (
-                isinstance(node, ast.Assign)
-                and set(ast.unparse(node.targets[0]).strip("()").split(", ")) <= given
-            ):
+            targets = (
+                ast.unparse(node.targets[0]).strip("()").split(", ") if isinstance(node, ast.Assign) else []
+            )
+            if targets and given.issuperset(targets):
                 sgd.body[i] = ast.copy_location(ast.Pass(), node)
                 yield node

@@ -17,6 +17,7 @@ MAX_REPAIRS = 40
 MAX_SOURCE_BYTES = 20_000_000
 _DEF = re.compile(r"(\s*)def\s+(\w+)")
 _BLANK_TO_FILL = re.compile(r"[^#]*=\s*(#.*)?")  # as in the skeleton's `self.w[l] = # TODO`
+_TO_DO = re.compile(r"#.*\s*\n?.*\Z")  # a comment where the block should be, just before the error
 
 
 class BadLine(NamedTuple):
@@ -119,7 +120,8 @@ class Source:
             line = min(start + (alone.lineno or 1) - bool(indent), end)
             message = re.sub(r" on line \d+", "", alone.msg)
             code = [text for text in lines[start + 1 : end] if text.partition("#")[0].strip()]
-            if not code or _BLANK_TO_FILL.fullmatch(lines[line - 1]):
+            is_empty_block = "expected an indented" in message and _TO_DO.search("\n".join(lines[start:line]))
+            if not code or is_empty_block or _BLANK_TO_FILL.fullmatch(lines[line - 1]):
                 self.unfinished[name] = line if code else None
             raised = f"SyntaxError({message!r}, ({str(self.path)!r}, {line}, 0, ''))"
             lines[start:end] = [

@@ -347,6 +347,21 @@ CASES = {
         {},
         ["adds 1/50 of each gradient", "momentum of 0.9"],
     ),
+    "sgd leaves forward to a backward that crashes; predict_pct takes j for an image": (
+        filled(
+            forward=forward() + "\n    return",
+            backward="self.forward(x)\nself.delta[self.L] = self.a[-1] - y",
+            example=example().replace("self.forward(x)", "pass"),
+            predict_pct="return max(self.forward(j))",
+        ),
+        {2: 0.5, 4: 5, 5: 0.5},
+        ["forward should return a[4]", "backward raised IndexError"],
+    ),
+    "a loop in backward with no body yet": (
+        filled(backward="for l in range(self.L-1, 0, -1):\n    # TODO\n\nreturn self.dw"),
+        {4: 5},
+        ["backward gives no result yet, as line"],
+    ),
     "whole batches": (filled(**BATCHED), {}, []),
     "whole batches, with no bias in forward": (
         filled(**{**BATCHED, "forward": BATCHED["forward"].replace(" + self.b[l]", "")}),
@@ -361,6 +376,11 @@ DOUBTFUL = {
         filled(helpers="def normalise(x):\n    return x / 255 -", centre="self.a[0] = normalise(x)"),
         {5: 0.5},
         ["it calls normalise, which has a syntax error"],
+    ),
+    "sgd reads its log after the last step, as if there had been many epochs": (
+        filled(after="print(test_log[20])"),
+        {},
+        ["It may only need a longer run"],
     ),
     "a constructor that crashes": (
         filled(constructor="self.w = np.load('weights.npy')"),
