@@ -1,4 +1,4 @@
-"""What `python3 backprop-softmax.py` does."""
+"""What running `backprop-softmax.py` does."""
 
 from __future__ import annotations
 

@@ -157,7 +157,7 @@ class Epochs:
         bp, losses = self.bp, []
         before = bp.a, bp.z
         if overrides(bp, "loss"):  # it takes one example, and may not expect a probability of 0
-            examples = list(zip(np.maximum(p, np.finfo(float).tiny, dtype=float), z, y))
+            examples: Any = list(zip(np.maximum(p, np.finfo(float).tiny, dtype=float), z, y))
         else:
             examples = [(p, z, y)]
         for pred, logits, target in examples:
