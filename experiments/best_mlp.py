@@ -34,6 +34,19 @@ CANDIDATES = {
         peak_rate=0.01,
         weight_decay=0.2,
     ),
+    "wide": Recipe(
+        "A first layer twice as wide, with swish and batches of 2,000",
+        (1024, 256),
+        epochs=60,
+        batch_size=2000,
+        activation="swish",
+        dropout=0.15,
+        input_dropout=0.1,
+        shift_rate=0.4,
+        plain_epochs=4,
+        peak_rate=0.015,
+        weight_decay=0.2,
+    ),
 }
 CONTEST = Contest("best-mlp", CANDIDATES, dense)
 

@@ -32,6 +32,18 @@ CANDIDATES = {
         erase_rate=0.2,
         plain_epochs=2,
     ),
+    "fine": Recipe(
+        "Two convolutions before the first pooling, five in all, and a dense layer",
+        (24, 32, 48, 64, 96),
+        epochs=12,
+        batch_size=256,
+        pool_after=(1, 3),
+        head=128,
+        peak_rate=0.008,
+        shift_rate=0.3,
+        erase_rate=0.2,
+        plain_epochs=2,
+    ),
 }
 CONTEST = Contest("quick-convnet", CANDIDATES, convolutional)
 
