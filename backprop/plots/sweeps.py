@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -26,10 +26,8 @@ from backprop.plots.half_page import (
     text_of,
 )
 from backprop.plots.style import COLOURS, plain, save
+from backprop.sweeps.results import Results, Summary
 from backprop.workflows.settings import Settings
-
-if TYPE_CHECKING:
-    from backprop.sweeps.results import Results, Summary
 
 DPI = 250
 MOST_CURVES = 6

@@ -12,13 +12,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from backprop.engine.tuning.threads import job_count
 from backprop.errors import require, whole_number
 from backprop.io.datasets import Source
 from backprop.io.loading import as_dataset
 from backprop.sweeps import files
 from backprop.sweeps.data import VALIDATION_SPLIT, prepare
-from backprop.sweeps.learner import EngineLearner
+from backprop.sweeps.engine_learner import EngineLearner
 from backprop.sweeps.results import Results, describe
 from backprop.sweeps.running import run_locally
 from backprop.sweeps.space import Vary, check_size, expand
@@ -89,10 +91,14 @@ def sweep(
         folder = Path(scratch if out is None else out)
         runner = _runner(learner, jobs, scheduler, folder)
         store = ending.enter_context(open_store(folder, files.OUTPUTS))
-        study = Study(blank, trials, learner, runner, store, bool(verbose))
+        study = Study(blank, trials, learner, runner, store)
         if verbose:
             _announce(study)
-        study.train_missing()
+        if missing := study.missing():
+            with tqdm(
+                desc="trials", total=len(missing), unit="trial", smoothing=0, disable=not verbose
+            ) as bar:
+                study.train(missing, bar.update)
         test = []
         try:
             if dataset.test_x is not None and dataset.test_y is not None:

@@ -8,7 +8,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
@@ -26,16 +25,9 @@ class Study:
     """`blank` is the sweep's results with no trial in them yet."""
 
     def __init__(
-        self,
-        blank: Results,
-        trials: Sequence[Trial],
-        learner: Learner,
-        runner: Runner,
-        store: Store,
-        verbose: bool,
+        self, blank: Results, trials: Sequence[Trial], learner: Learner, runner: Runner, store: Store
     ) -> None:
         self.blank, self.learner, self.runner, self.store = blank, learner, runner, store
-        self.verbose = verbose
         self.folder: Path = store.journal.parent
         self.keys = {trial: trial.key(learner.fingerprint) for trial in trials}
         self.seeds = sorted({trial.seed for trial in trials})
@@ -51,11 +43,13 @@ class Study:
         runs = [self._run(trial) for trial, key in self.keys.items() if key in self.store.records]
         return replace(self.blank, runs=runs, test=list(test))
 
-    def train_missing(self) -> None:
+    def train(self, trials: Sequence[Trial], on_finished: Callable[[int], object]) -> None:
         """However this ends, the files hold every trial that has finished."""
         try:
-            if missing := self.missing():
-                self._train(missing, "trials")
+            with contextlib.closing(self.runner(trials)) as stacks:
+                for outcomes in stacks:
+                    self._record(outcomes)
+                    on_finished(len(outcomes))
         except BaseException:
             if self._files_are_ours:
                 files.save_results(self.results(), self.folder)
@@ -70,7 +64,7 @@ class Study:
         unscored = [trial for trial, key in keys.items() if key not in self.store.records]
         # A setting that lost in an earlier sweep of this folder has no weights; its seeds give them again.
         if lost := [trial for trial in unscored if not self.store.has_weights(self.keys[trial])]:
-            self._train(lost, "chosen setting")
+            self.train(lost, lambda count: None)
         for trial in unscored:
             if not self.store.has_weights(self.keys[trial]):
                 raise BackpropError(
@@ -81,13 +75,6 @@ class Study:
             test = {name: files.rounded(value) for name, value in scores.items()}
             self.store.add([{"key": keys[trial], "trial": self.keys[trial], "test": test}])
         return [self.store.records[key]["test"] for key in keys.values()]
-
-    def _train(self, trials: Sequence[Trial], title: str) -> None:
-        bar = tqdm(desc=title, total=len(trials), unit="trial", smoothing=0, disable=not self.verbose)
-        with bar, contextlib.closing(self.runner(trials)) as stacks:
-            for outcomes in stacks:
-                self._record(outcomes)
-                bar.update(len(outcomes))
 
     def _record(self, outcomes: Sequence[Outcome]) -> None:
         for outcome in outcomes:

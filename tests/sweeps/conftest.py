@@ -10,7 +10,7 @@ import pytest
 
 import backprop
 from backprop.io.idx import write_idx
-from backprop.sweeps.learner import EngineLearner
+from backprop.sweeps.engine_learner import EngineLearner
 
 ROOT = Path(__file__).resolve().parents[2]
 

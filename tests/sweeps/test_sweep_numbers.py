@@ -17,8 +17,8 @@ from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.engine.training import Trainer
 from backprop.sweeps.data import split
+from backprop.sweeps.engine_learner import EngineLearner
 from backprop.sweeps.intervals import estimate, t_quantile
-from backprop.sweeps.learner import EngineLearner
 from backprop.sweeps.results import Results, Run
 from backprop.workflows.settings import Settings
 
