@@ -9,8 +9,13 @@ from pathlib import Path
 from backprop.cli import flags
 from backprop.errors import BackpropError
 from backprop.studies.sweeping import sweep
-from backprop.sweeps.data import VALIDATION_SPLIT
+from backprop.sweeps.plan import VALIDATION_SPLIT
 from backprop.sweeps.space import DEFAULT_SAMPLES
+
+_SETTINGS_HELP = (
+    "Vary any of these, or fix it with its flag. The defaults are for images; a table gets those of `train`."
+    " With --implementation, --vary also takes any keyword of your sgd or constructor."
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,14 +33,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--repeats", type=int, metavar="N", help="seeds for each setting (default: 3)")
     add("--seed", type=int, metavar="N", help="the first of them (default: 0)")
     add("--samples", type=int, metavar="N", help=f"draw N settings (default with a range: {DEFAULT_SAMPLES})")
+    add("--best-rate", action="store_true", help="compare each setting at its own best learning rate")
+    add("--rows", type=int, metavar="N", help="train on only N rows, to be quick")
+    add("--validation-rows", type=int, metavar="N", help="validate on only N (default: all, or as --rows)")
     add("--jobs", type=int, metavar="N", help="processes to train in (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="train on the Dask cluster at this address")
     add("--implementation", metavar="FILE", help="train with the BackPropagation class of this file")
     add("--no-plots", dest="plots", action="store_false", help="write the tables only")
-    add("--data", metavar="DATA", help="a CSV file or an idx folder (default: Fashion-MNIST)")
+    add("--data", metavar="DATA", help=flags.DATA_HELP)
     add("--validation-split", type=float, metavar="SHARE", help=f"of the rows ({VALIDATION_SPLIT:.3f})")
     flags.add_table_flags(parser)
-    flags.add_setting_flags(parser, "Vary any of these, or fix it with its flag.", show_defaults=True)
+    flags.add_setting_flags(parser, _SETTINGS_HELP, show_defaults=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -53,5 +61,8 @@ def run(args: argparse.Namespace) -> None:
     given = {
         name: value for name, value in vars(args).items() if value is not None and name not in ("vary", "run")
     }
-    sweep(vary, **given)
+    try:
+        sweep(vary, **given)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("finished trials are kept, and the same command carries on") from None
     print(f"results are in {args.out}")

@@ -7,13 +7,14 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from backprop.plots.style import new_figure, plain, tidy
-from backprop.workflows.settings import format_setting
+from backprop.sweeps.values import format_value
 
 SIZE = 3.4, 2.4  # inches
 MOST_CELLS = 20  # along each side of a heat map
@@ -25,6 +26,7 @@ _LABELS = {
     "hidden": "hidden layers",
 }
 _LETTERS = 46  # that fit across a figure
+_LETTER_WIDTH = 0.07  # inches, in a tick's label
 
 
 def small_figure(x: str, y: str, size: tuple[float, float] = SIZE) -> tuple[Figure, Axes]:
@@ -45,20 +47,20 @@ def number_axis(axes: Axes, values: Sequence[float]) -> None:
         axes.set_xlim(low / (high / low) ** 0.05, high * (high / low) ** 0.05)
     if len(values) <= 9:
         axes.set_xticks(values)
+        along = np.sort(np.log(values) if axes.get_xscale() == "log" else values)
+        widest = max(len(f"{value:g}") for value in values) * _LETTER_WIDTH
+        if len(values) > 1 and 2.4 * np.diff(along).min() < widest * np.ptp(along):
+            axes.tick_params("x", labelrotation=60)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
 
 
-def name_ticks(axis: Axis, values: Sequence[Any]) -> None:
-    crowded = isinstance(axis, XAxis) and len(values) * max(len(text_of(value)) for value in values) > 36
+def name_ticks(axis: Axis, values: Sequence[Any], inches: float = 2.7) -> None:
+    """A label at 0, 1, 2 ... Along an x axis of this length, they slant if they would touch."""
     step = 1 + (len(values) - 1) // MOST_CELLS
-    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(range(0, len(values), step), [text_of(value) for value in values[::step]], **slant)
-
-
-def limit_scores(axes: Axes, score: str) -> None:
-    """An interval from a few seeds can reach beyond what a score can be."""
-    low, high = axes.get_ylim()
-    axes.set_ylim(max(low, 0), min(high, 101) if "accuracy" in score else high)
+    texts = [text_of(value) for value in values[::step]]
+    crowded = isinstance(axis, XAxis) and len(texts) * (1 + max(map(len, texts))) * _LETTER_WIDTH > inches
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axis.set_ticks(range(0, len(values), step), texts, **slant)
 
 
 def add_legend(axes: Axes, title: str) -> None:
@@ -90,8 +92,8 @@ def add_legend(axes: Axes, title: str) -> None:
 
 
 def label_of(name: str) -> str:
-    return _LABELS.get(name, name.replace("_", " "))
+    return _LABELS.get(name, name.replace("_", " ").strip())
 
 
 def text_of(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else format_setting(value)
+    return f"{value:g}" if isinstance(value, float) else format_value(value)

@@ -1,15 +1,18 @@
-"""Figures of a sweep. Bars and bands are 95% intervals over seeds."""
+"""Figures of a sweep. Each shows the runs themselves beside their mean."""
 
 from __future__ import annotations
 
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import FuncNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -19,15 +22,15 @@ from backprop.plots.half_page import (
     SIZE,
     add_legend,
     label_of,
-    limit_scores,
     name_ticks,
     number_axis,
     small_figure,
     text_of,
 )
 from backprop.plots.style import COLOURS, plain, save
-from backprop.sweeps.results import Results, Summary
-from backprop.workflows.settings import Settings
+from backprop.sweeps.files import Outputs
+from backprop.sweeps.results import FEWEST_SEEDS, Results, Summary
+from backprop.sweeps.values import in_order
 
 DPI = 250
 MOST_CURVES = 6
@@ -38,9 +41,6 @@ _MOST_JOINED = 15  # more points than this are likely to be random draws
 
 def save_plots(results: Results, folder: str | os.PathLike[str]) -> None:
     """Write `curves.png`, each `factor-NAME.png`, and `heat-NAME-NAME.png` for each pair on a grid."""
-    names = [setting.name for setting in fields(Settings)]
-    for stem in [f"factor-{x}" for x in names] + [f"heat-{x}-{y}" for x in names for y in names]:
-        Path(folder, f"{stem}.png").unlink(missing_ok=True)  # an earlier sweep's would mislead
     counts = {name: len(results.best_by(name)) for name in results.varied}
     pairs = [
         (x, y)
@@ -48,11 +48,17 @@ def save_plots(results: Results, folder: str | os.PathLike[str]) -> None:
         if all(1 < counts[name] <= MOST_CELLS for name in (x, y))
         and 2 * len(results.best_by(x, y)) > counts[x] * counts[y]
     ]
+    outputs = Outputs(Path(folder))
+
+    def write(name: str, figure: Figure) -> None:
+        with outputs.writing(f"{name}.png") as path:
+            save(figure, path, DPI)
+
     for x, y in pairs:
-        save(heat_map(results, x, y), Path(folder, f"heat-{x}-{y}.png"), DPI)
+        write(f"heat-{x}-{y}", heat_map(results, x, y))
     for name in results.varied:
-        save(factor_plot(results, name), Path(folder, f"factor-{name}.png"), DPI)
-    save(learning_curves(results), Path(folder, "curves.png"), DPI)
+        write(f"factor-{name}", factor_plot(results, name))
+    write("curves", learning_curves(results))
 
 
 def factor_plot(results: Results, name: str) -> Figure:
@@ -61,7 +67,8 @@ def factor_plot(results: Results, name: str) -> Figure:
     A second factor with few values gets a line for each. Otherwise, each value has the rest at their best.
     """
     others = [other for other in results.varied if other != name]
-    if len(others) == 1 and len(results.best_by(*others)) <= MOST_CURVES:
+    at_best_rate = results.best_rate and name != "learning_rate"
+    if len(others) == 1 and not at_best_rate and len(results.best_by(*others)) <= MOST_CURVES:
         series: dict[str, dict[Any, Summary]] = {}
         for summary in results.best_by(*others, name):
             series.setdefault(text_of(summary.values[others[0]]), {})[summary.values[name]] = summary
@@ -72,13 +79,17 @@ def factor_plot(results: Results, name: str) -> Figure:
 
 def learning_curves(results: Results, score: str | None = None) -> Figure:
     """A score after each epoch, for the best few settings."""
-    shown = sorted((s for s in results.ranked[:MOST_CURVES] if s.ok), key=lambda s: list(s.values.values()))
+    best = (results.tuned if results.best_rate else results.ranked)[:MOST_CURVES]
+    shown = sorted((s for s in best if s.ok), key=lambda s: list(map(in_order, s.values.values())))
     lines = {", ".join(map(text_of, summary.values.values())): summary for summary in shown}
     return bands(lines, score or results.metric, title=", ".join(map(label_of, results.varied)))
 
 
 def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: str = "") -> Figure:
-    """A line for each label, through a setting for each value of `name`. A cross marks divergence."""
+    """A line for each label, through a setting for each value of `name`.
+
+    Dots are the runs, and a cross marks divergence. Given enough seeds, bars are 95% intervals of the mean.
+    """
     metric = next(summary.metric for points in series.values() for summary in points.values())
     values = list(dict.fromkeys(value for points in series.values() for value in points))
     numeric = all(type(value) in (int, float) for value in values)
@@ -86,7 +97,7 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
         values.sort(key=lambda sizes: (len(sizes), sizes))
     place = {value: value if numeric else index for index, value in enumerate(values)}
     figure, axes = small_figure(name, metric)
-    crosses = []
+    crosses, bars = [], []
     for (label, points), colour, marker in zip(
         series.items(), itertools.cycle(COLOURS), _MARKERS * len(series)
     ):
@@ -95,8 +106,17 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
         diverged = np.array([summary.diverged > 0 for summary in points.values()])
         mean[diverged] = np.nan
         style = marker + ("-" if numeric and len(x) <= _MOST_JOINED else "")
-        axes.errorbar(x, mean, margin, fmt=style, color=colour, ms=3, lw=1, capsize=2, label=plain(label))
+        axes.plot(x, mean, style, color=colour, ms=3.5, lw=1, label=plain(label))
+        runs = [(at, score) for at, summary in zip(x, points.values()) for score in summary.scores()]
+        at, scores = np.reshape(runs, (-1, 2)).T
+        axes.scatter(at, scores * _unit(metric), s=6, color=colour, alpha=0.45, lw=0)
+        margin[[len(summary.ok) < FEWEST_SEEDS for summary in points.values()]] = np.nan
+        bars.append((x, mean - margin, mean + margin, colour))
         crosses += list(x[diverged])
+    low, high = axes.get_ylim()  # set by the runs, which a wide interval would squash
+    axes.set_ylim(low - 0.06 * (high - low) * bool(crosses), high)
+    for x, lows, highs, colour in bars:
+        axes.vlines(x, lows, highs, color=colour, lw=0.7)
     if crosses:
         axes.plot(
             crosses, [0.03] * len(crosses), "kx", ms=4, transform=axes.get_xaxis_transform(), label="diverged"
@@ -106,7 +126,7 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
     else:
         name_ticks(axes.xaxis, values)
         axes.set_xlim(-0.5, len(values) - 0.5)
-    limit_scores(axes, metric)
+    _say_if_few_seeds(axes, [summary for points in series.values() for summary in points.values()])
     add_legend(axes, title)
     return figure
 
@@ -118,7 +138,10 @@ def bands(
     title: str = "",
     training: bool = False,
 ) -> Figure:
-    """A learning curve for each label. With `training`, the same score on the training rows is dashed."""
+    """A mean learning curve for each label, amid the faint curves of its runs.
+
+    With `training`, the mean of the same score on the training rows is dashed.
+    """
     plain_score = score.removeprefix("val_")
     figure, axes = small_figure("epoch", score)
     for (label, summary), colour, marker in zip(
@@ -128,16 +151,19 @@ def bands(
         if training:
             styles[plain_score] = {"linestyle": "--"}
         for name, style in styles.items():
-            mean, margin = _shown(summary.curve(name), name)
+            mean = _shown(summary.curve(name), name)[0]
             epochs = np.arange(1, len(mean) + 1)
             look: dict[str, Any] = {"color": colour, "lw": 1, "ms": 2.5, **style}
             axes.plot(epochs, mean, markevery=1 + len(mean) // 12, **look)
-            axes.fill_between(epochs, mean - margin, mean + margin, color=colour, alpha=0.18, lw=0)
+        for run in summary.ok if len(summary.ok) > 1 else ():
+            curve = np.column_stack([epochs, np.multiply(run.curves[score], _unit(score))])
+            axes.add_collection(LineCollection([curve], color=colour, alpha=0.35, lw=0.5))
+    axes.autoscale_view()
     if training:
         axes.yaxis.label.set_text(label_of(score).removeprefix("validation "))
         title = f"{title} (solid: validation; dashed: training)".lstrip()
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    limit_scores(axes, score)
+    _say_if_few_seeds(axes, list(lines.values()))
     add_legend(axes, title)
     return figure
 
@@ -154,26 +180,49 @@ def heat_map(results: Results, x: str, y: str) -> Figure:
             grid[cell] = _shown([summary.final()], results.metric)[0][0]
     sign = 1 if results.metric == "val_accuracy" else -1
     merit = sign * grid
-    # The worst quarter share one colour, or a few failures would flatten the differences that matter.
-    worst, best = np.nanpercentile(merit, [25, 100]) if np.isfinite(merit).any() else (0, 1)
+    # Colours go by distance from the best, on a log scale: near misses differ, and so do failures.
+    found = merit[np.isfinite(merit)] if np.isfinite(merit).any() else np.zeros(1)
+    best, worst = found.max(), found.min()
+    near = max(best - np.median(found), (best - worst) / 100) / 2 or 1.0
 
-    figure, axes = small_figure(
-        x, y, (max(SIZE[0], 0.3 * len(columns) + 0.6), max(SIZE[1], 0.17 * len(rows) + 0.8))
-    )
-    axes.imshow(merit, cmap="viridis", vmin=worst, vmax=best, origin="lower", aspect="auto")
+    def stretch(score: Any) -> Any:
+        return -sign * np.arcsinh((best - sign * score) / near)
+
+    def unstretch(place: Any) -> Any:
+        return sign * (best - near * np.sinh(-sign * place))
+
+    low, high = sorted([sign * best, sign * min(worst, best - near)])
+    norm, colours = FuncNorm((stretch, unstretch), low, high), colormaps["viridis" if sign > 0 else "viridis_r"]
+    width = max(SIZE[0], 0.27 * len(columns) + 1.1)
+    figure, axes = small_figure(x, y, (width, max(SIZE[1], 0.17 * len(rows) + 0.9)))
+    image = axes.imshow(grid, colours, norm, origin="lower", aspect="auto")
     for (row, column), summary in cells.items():
         text = "×" if summary.diverged else format(grid[row, column], ".1f" if sign > 0 else ".3g")
-        dark = merit[row, column] <= (worst + best) / 2
+        dark = not summary.diverged and colours(norm(grid[row, column]))[1] < 0.6  # by its green
         weight = "bold" if not summary.diverged and merit[row, column] == np.nanmax(merit[row]) else "normal"
         colour = "white" if dark else "black"
-        axes.text(column, row, text, ha="center", va="center", size=7, color=colour, weight=weight)
+        axes.text(column, row, text, ha="center", va="center", size=6.5, color=colour, weight=weight)
+    ticks = unstretch(np.linspace(stretch(low), stretch(high), 5))
+    bar = figure.colorbar(image, ax=axes, pad=0.02, aspect=25)
+    bar.set_ticks(ticks.clip(low, high).tolist(), labels=[f"{tick:.3g}" for tick in ticks], size=7)
     axes.grid(False)
     axes.set_title(label_of(results.metric), size=8, pad=3)
-    name_ticks(axes.xaxis, columns)
+    name_ticks(axes.xaxis, columns, width - 1.2)
     name_ticks(axes.yaxis, rows)
     return figure
 
 
+def _say_if_few_seeds(axes: Axes, summaries: Sequence[Summary]) -> None:
+    seeds = max((len(summary.ok) + summary.diverged for summary in summaries), default=FEWEST_SEEDS)
+    if seeds < FEWEST_SEEDS:
+        axes.set_xlabel(f"{axes.get_xlabel()}  (only {seeds} seed{'s' * (seeds > 1)})")
+
+
+def _unit(score: str) -> int:
+    """Accuracies are shown in percent."""
+    return 100 if score.endswith("accuracy") else 1
+
+
 def _shown(estimates: Sequence[Any], score: str) -> Any:
-    """(means, margins), with accuracies in percent."""
-    return np.array(estimates, float).reshape(-1, 2).T * (100 if score.endswith("accuracy") else 1)
+    """(means, margins)"""
+    return np.array(estimates, float).reshape(-1, 2).T * _unit(score)

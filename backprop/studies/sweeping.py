@@ -8,26 +8,24 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
 
-from backprop.engine.tuning.threads import job_count
-from backprop.errors import require, whole_number
+from backprop.errors import require
 from backprop.io.datasets import Source
 from backprop.io.loading import as_dataset
-from backprop.sweeps import files
-from backprop.sweeps.data import VALIDATION_SPLIT, prepare
-from backprop.sweeps.engine_learner import EngineLearner
-from backprop.sweeps.results import Results, describe
-from backprop.sweeps.running import run_locally
-from backprop.sweeps.space import Vary, check_size, expand
+from backprop.sweeps.files import OUTPUTS
+from backprop.sweeps.plan import VALIDATION_SPLIT, Implementation, Plan
+from backprop.sweeps.results import Results
+from backprop.sweeps.running import Outcomes, run_locally
+from backprop.sweeps.space import Vary
 from backprop.sweeps.store import open_store
 from backprop.sweeps.study import Runner, Study
-from backprop.sweeps.trials import Learner, Trial
-from backprop.workflows.settings import MAIN_SETTINGS
+from backprop.sweeps.values import describe
+from backprop.workflows import describing
+from backprop.workflows.settings import MAIN_SETTINGS, Settings
 
 
 def sweep(
@@ -37,14 +35,20 @@ def sweep(
     target: str | None = None,
     task: str | None = None,
     ignore: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    decimal: str | None = None,
     out: str | os.PathLike[str] | None = None,
     repeats: int = 3,
     seed: int = 0,
     samples: int | None = None,
+    best_rate: bool = False,
+    rows: int | None = None,
+    validation_rows: int | None = None,
     validation_split: float = VALIDATION_SPLIT,
     jobs: int | None = None,
     scheduler: str | None = None,
-    implementation: str | os.PathLike[str] | None = None,
+    implementation: Implementation = None,
     plots: bool = True,
     verbose: int = 1,
     **fixed: Any,
@@ -53,60 +57,31 @@ def sweep(
 
     `vary` gives each varied setting a list of values or a `LogRange`; several such dicts are tried one after
     another. With `samples`, or any range, settings are drawn at random. Other keywords fix a setting.
+    `best_rate` compares each setting at its own best learning rate. `rows` trains on only that many rows.
     Trials that are already in the folder `out` do not run again. `jobs` defaults to all cores; `scheduler`
     is a Dask scheduler's address; `implementation` is a file whose `BackPropagation` does the training.
-    `target`, `task` and `ignore` are as for `load_dataset`.
+    `target` to `decimal` are as for `load_dataset`.
     """
-    varied, candidates = expand(vary, fixed, samples)
-    first, repeats = whole_number("seed", seed, minimum=0), whole_number("repeats", repeats)
-    check_size(len(candidates) * repeats)
-    jobs = job_count(jobs)
-    trials = [Trial(settings, seed) for settings in candidates for seed in range(first, first + repeats)]
-
-    dataset = as_dataset(data, target, task, ignore=ignore)
-    prepared = prepare(dataset, validation_split)
-    training, held = prepared.training, prepared.held
-    tests = 0 if dataset.test_x is None else len(dataset.test_x)
-    blank = Results(
-        varied,
-        {name: value for name, value in asdict(candidates[0]).items() if name not in varied},
-        "val_loss" if dataset.labels is None else "val_accuracy",
-        {"training": len(training), "validation": len(held), "test": tests},
+    plan = Plan(
+        vary,
+        data=as_dataset(data, target, task, ignore=ignore, categorical=categorical, keep=keep, decimal=decimal),
+        implementation=implementation,
+        rows=rows,
+        validation_rows=validation_rows,
+        validation_split=validation_split,
+        repeats=repeats,
+        seed=seed,
+        samples=samples,
+        best_rate=best_rate,
+        jobs=jobs,
+        **fixed,
     )
-
     with contextlib.ExitStack() as ending:
-        # Ctrl-C kills the workers outright, so their files go in a folder that this process clears.
-        scratch = ending.enter_context(tempfile.TemporaryDirectory())
-        learner: Learner
-        if implementation is None:
-            learner = EngineLearner(prepared)
-        else:
-            from backprop.sweeps.implementation import StudentLearner
-
-            learner = StudentLearner(
-                Path(implementation), dataset, training, held, None if scheduler else scratch
-            )
-        for settings in candidates:
-            learner.check(settings)
-        folder = Path(scratch if out is None else out)
-        runner = _runner(learner, jobs, scheduler, folder)
-        store = ending.enter_context(open_store(folder, files.OUTPUTS))
-        study = Study(blank, trials, learner, runner, store)
+        folder = Path(ending.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        study = Study(plan, _runner(plan, scheduler, folder), ending.enter_context(open_store(folder, OUTPUTS)))
         if verbose:
-            _announce(study)
-        if missing := study.missing():
-            with tqdm(
-                desc="trials", total=len(missing), unit="trial", smoothing=0, disable=not verbose
-            ) as bar:
-                study.train(missing, bar.update)
-        test = []
-        try:
-            if dataset.test_x is not None and dataset.test_y is not None:
-                test = study.score_leader(dataset.test_x, dataset.test_y)
-        finally:
-            results = study.results(test)
-            files.save_results(results, folder)
-        store.drop_all_weights()
+            _announce(study, scheduler)
+        results = study.finish(_with_bar if verbose else lambda title, total, stacks: stacks)
         if verbose:
             print(results)
         if plots and out is not None:
@@ -116,25 +91,46 @@ def sweep(
     return results
 
 
-def _runner(learner: Learner, jobs: int, scheduler: str | None, folder: Path) -> Runner:
+def _runner(plan: Plan, scheduler: str | None, folder: Path) -> Runner:
     if scheduler is None:
-        return functools.partial(run_locally, learner, jobs=jobs)
+        return functools.partial(run_locally, plan.learner, jobs=plan.jobs)
     require("distributed", "cluster")
     from backprop.sweeps.cluster import run_on_cluster
 
-    return functools.partial(run_on_cluster, learner, address=scheduler, folder=folder)
+    return functools.partial(run_on_cluster, plan.learner, address=scheduler, folder=folder)
 
 
-def _announce(study: Study) -> None:
-    done = len(study.keys) - len(study.missing())
-    others = sum("curves" in record for record in study.store.records.values()) - done
-    if fixed := {name: value for name, value in study.blank.fixed.items() if name in MAIN_SETTINGS}:
-        print(f"fixed: {describe(fixed)}", file=sys.stderr)
+def _with_bar(title: str, total: int, stacks: Outcomes) -> Outcomes:
+    with tqdm(desc=title, total=total, unit="trial", smoothing=0) as bar:
+        for outcomes in stacks:
+            yield outcomes
+            bar.update(len(outcomes))
+
+
+def _announce(study: Study, scheduler: str | None) -> None:
+    say, plan, missing = functools.partial(print, file=sys.stderr), study.plan, study.missing()
+    if not plan.data.has_pixels:
+        say(*describing.describe(plan.prepared), sep="\n")
+    fixed, varied = plan.blank.fixed, plan.blank.varied
+    if main := {n: v for n, v in fixed.items() if n in MAIN_SETTINGS or v != getattr(Settings, n, ...)}:
+        say(f"fixed: {describe(main)}")
+    if following := [name for name in plan.candidates[0] if name not in (*fixed, *varied)]:
+        say(f"as in `backprop train`, these follow the optimizer: {', '.join(following)}")
+    done = len(plan.trials) - len(missing)
     if done:
-        print(f"{done} of {len(study.keys)} trials are already in {study.folder}", file=sys.stderr)
-    if others:
-        print(
-            f"{others} earlier trials are not part of this sweep; they stay in {study.store.journal},"
-            " and their own command brings them back",
-            file=sys.stderr,
+        say(f"{done} of {len(plan.trials)} trials are already in {study.outputs.folder}")
+    if others := sum("curves" in record for record in study.store.records.values()) - done:
+        say(f"{others} earlier trials had other settings, data or code; they stay in {study.store.journal}")
+    if missing:
+        where = f"on {plan.jobs} core{'s' * (plan.jobs > 1)}{' like these' if scheduler else ''}"
+        say(
+            f"{len(missing)} trial{'s' * (len(missing) > 1)} on {plan.blank.rows['training']:,} rows:"
+            f" about {_duration(plan.seconds(missing))} {where}"
         )
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import socket
-from collections.abc import Sequence
+import time
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +14,12 @@ import distributed
 from threadpoolctl import threadpool_limits
 
 from backprop.errors import BackpropError
+from backprop.sweeps.fingerprints import digest
 from backprop.sweeps.running import Outcomes, make_stacks, train
-from backprop.sweeps.trials import Learner, Outcome, Trial, digest
+from backprop.sweeps.trials import Learner, Outcome, Trial
 
 CONNECT_SECONDS = 10
-WORKER_SECONDS = 60
+WORKER_SECONDS = 60  # to wait when the cluster has none
 
 dask: Any = distributed  # most of it has no type annotations
 
@@ -41,12 +44,14 @@ def run_on_cluster(learner: Learner, trials: Sequence[Trial], address: str, fold
     name = "backprop-sweep-" + digest(socket.gethostname(), str(folder.resolve()))
     with _connect(address) as client:
         try:
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            _wait_until(client.nthreads, client, address)
             client.register_plugin(_Holder(learner), name=name)
             stacks = make_stacks(learner, trials, sum(client.nthreads().values()))
             finishing = dask.as_completed(loop=client.loop)
             finishing.update(client.submit(_work, name, stack, pure=False) for stack in stacks)
-            for future in finishing:
+            for _ in stacks:
+                _wait_until(finishing.has_ready, client, address)
+                future = next(finishing)
                 yield future.result()
                 future.release()  # or the workers would keep every trial's weights
         except BackpropError:
@@ -61,6 +66,23 @@ def run_on_cluster(learner: Learner, trials: Sequence[Trial], address: str, fold
             if client.status == "running":
                 with contextlib.suppress(Exception):  # it may be the registering that failed
                     client.unregister_worker_plugin(name)
+
+
+def _wait_until(ready: Callable[[], object], client: Any, address: str) -> None:
+    """Dask itself would wait for ever for a worker to come."""
+    deadline = None
+    while not ready():
+        if client.nthreads():
+            deadline = None
+        elif deadline is None:
+            deadline = time.monotonic() + WORKER_SECONDS
+            warnings.warn(f"the cluster at {address} has no workers; waiting {WORKER_SECONDS} s", stacklevel=2)
+        elif time.monotonic() > deadline:
+            raise BackpropError(
+                f"the cluster at {address} has had no workers for {WORKER_SECONDS} s; start some, and rerun:"
+                " finished trials are kept"
+            )
+        time.sleep(0.05)
 
 
 def _connect(address: str) -> Any:

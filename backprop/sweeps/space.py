@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, Union
 import numpy as np
 
 from backprop.errors import BackpropError, whole_number
-from backprop.workflows.settings import ALIASES, Settings, parse_setting, refuse_idle
+from backprop.sweeps.values import Candidate, in_order, parse_value, setting_name
 
 MAX_TRIALS = 50_000
 DEFAULT_SAMPLES = 20
+RATES = 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0  # SGD tries the highest six, others the lowest
 
 Vary = Union[Mapping[str, Any], Sequence[Mapping[str, Any]]]
 
@@ -26,29 +27,36 @@ class LogRange(NamedTuple):
     high: float
 
 
-def setting_name(name: str) -> str:
-    """A setting's own name, also from its flag's spelling or an alias."""
-    name = str(name).strip().replace("-", "_")
-    return ALIASES.get(name, name)
-
-
-def expand(vary: Vary, fixed: Mapping[str, Any], samples: int | None) -> tuple[list[str], list[Settings]]:
-    """The names that vary, and the distinct settings to try."""
+def expand(
+    vary: Vary, fixed: Mapping[str, Any], samples: int | None, own_class: bool = False
+) -> tuple[list[str], list[Candidate]]:
+    """The names that vary, and the values given for each distinct setting to try."""
     spaces: list[Any] = list(vary) if isinstance(vary, (list, tuple)) else [vary]
     if not spaces or not all(isinstance(space, Mapping) and space for space in spaces):
         raise BackpropError('give something to vary, such as {"learning_rate": [0.01, 0.1]}')
-    fixed = {name: parse_setting(name, value) for name, value in _named(fixed).items()}
+    fixed = {name: parse_value(name, value, own_class) for name, value in _named(fixed, own_class).items()}
     names: dict[str, None] = {}
-    found: dict[Settings, None] = {}
+    found: dict[Candidate, None] = {}
     for space in spaces:
-        axes = {name: _axis(name, values) for name, values in _named(space).items()}
+        axes = {name: _axis(name, values, own_class) for name, values in _named(space, own_class).items()}
         for name in axes.keys() & fixed.keys():
             raise BackpropError(f"{name} is both varied and fixed; drop one of the two")
         names.update(dict.fromkeys(axes))
         for point in _points(axes, samples):
-            found[Settings(**fixed, **dict(zip(axes, point)))] = None
-    refuse_idle(found)
+            found[Candidate({**fixed, **dict(zip(axes, point))})] = None
     return list(names), list(found)
+
+
+def with_rates(names: list[str], given: Sequence[Candidate], optimizer: str) -> tuple[list[str], list[Candidate]]:
+    """Try each setting at several learning rates, unless it has its own. `optimizer` is the default one."""
+    if names == ["learning_rate"] or ("learning_rate" not in names and "learning_rate" in given[0]):
+        raise BackpropError("best_rate finds a rate for each value of another setting; vary one, and fix no rate")
+    found = []
+    for values in given:
+        usual = RATES[2:] if values.get("optimizer", optimizer) == "sgd" else RATES[:-2]
+        rates = [values["learning_rate"]] if "learning_rate" in values else usual
+        found += [Candidate({**values, "learning_rate": rate}) for rate in rates]
+    return list(dict.fromkeys([*names, "learning_rate"])), found
 
 
 def check_size(trials: int) -> None:
@@ -58,29 +66,30 @@ def check_size(trials: int) -> None:
         )
 
 
-def _named(values: Mapping[str, Any]) -> dict[str, Any]:
-    named = {setting_name(name): value for name, value in values.items()}
+def _named(values: Mapping[str, Any], own_class: bool) -> dict[str, Any]:
+    named = {setting_name(name, own_class): value for name, value in values.items()}
     if len(named) < len(values):
         raise BackpropError(f"{', '.join(values)}: two of these are the same setting; drop one")
     return named
 
 
-def _axis(name: str, values: Any) -> LogRange | list[Any]:
+def _axis(name: str, values: Any, own_class: bool) -> LogRange | list[Any]:
     """Checked values from a list, a range, or the text of either: "0.01,0.1" or "0.001:1"."""
     if isinstance(values, LogRange):
-        return _range(name, *values)
+        return _range(name, values, own_class)
     if isinstance(values, str):
         if values.count(":") == 1:
-            return _range(name, *values.split(":"))
+            return _range(name, values.split(":"), own_class)
         values = [text.strip() for text in values.split(",") if text.strip()]
     listed = list(values) if isinstance(values, Iterable) else [values]
     if not listed:
         raise BackpropError(f"{name} has no values to try; list some, as in learning_rate=0.01,0.1")
-    return list(dict.fromkeys(parse_setting(name, value) for value in listed))
+    return list(dict.fromkeys(parse_value(name, value, own_class) for value in listed))
 
 
-def _range(name: str, low: Any, high: Any) -> LogRange:
-    ends = [parse_setting(name, end) for end in (low, high)]
+def _range(name: str, given: Sequence[Any], own_class: bool) -> LogRange:
+    low, high = given
+    ends = [parse_value(name, end, own_class) for end in given]
     ends = [end[0] if isinstance(end, tuple) and len(end) == 1 else end for end in ends]  # one layer's width
     if any(type(end) not in (int, float) for end in ends) or not 0 < ends[0] < ends[1]:
         raise BackpropError(f"a log range of {name} needs two numbers with 0 < low < high, not {low}:{high}")
@@ -112,8 +121,8 @@ def _draws(name: str, axis: LogRange | list[Any]) -> Iterator[Any]:
     if isinstance(axis, LogRange):
         while True:
             value = math.exp(rng.uniform(math.log(axis.low), math.log(axis.high)))
-            rounded = round(value) if isinstance(axis.low, int) else float(f"{value:.3g}")
+            rounded = round(value) if isinstance(axis.low + axis.high, int) else float(f"{value:.3g}")
             yield min(max(rounded, axis.low), axis.high)
-    choices = sorted(axis)
+    choices = sorted(axis, key=in_order)
     while True:
         yield choices[rng.integers(len(choices))]

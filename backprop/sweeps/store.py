@@ -15,7 +15,7 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
-from backprop.io.writing import atomically
+from backprop.io.writing import atomically, check_folder, writing_to
 
 JOURNAL = "trials.jsonl"
 
@@ -29,7 +29,7 @@ class Store:
         self.journal = folder / JOURNAL
         self.records: dict[str, Record] = {}
         self._weights = folder / ".weights"
-        with open(self.journal, "a+b") as stream:
+        with writing_to(self.journal), open(self.journal, "a+b") as stream:
             stream.seek(0)
             whole = 0
             for number, line in enumerate(stream, 1):
@@ -48,7 +48,7 @@ class Store:
             ) from None
 
     def add(self, records: Sequence[Record]) -> None:
-        with open(self.journal, "ab") as stream:
+        with writing_to(self.journal), open(self.journal, "ab") as stream:
             stream.write("".join(json.dumps(r, separators=(",", ":")) + "\n" for r in records).encode())
             stream.flush()
             os.fsync(stream.fileno())
@@ -81,6 +81,7 @@ def open_store(folder: Path, outputs: Sequence[str]) -> Iterator[Store]:
         for pattern in outputs:
             for file in folder.glob(pattern):
                 raise BackpropError(f"{file} would be overwritten; move it, or give another folder")
+    check_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     # SQLite is the standard library's one lock that works on every system and dies with its process.
     path = folder / ".lock"

@@ -4,120 +4,123 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from pathlib import Path
+from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
-from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
-from backprop.sweeps import files
-from backprop.sweeps.results import Results, Run, Summary, describe
+from backprop.sweeps.files import Outputs, rounded
+from backprop.sweeps.fingerprints import digest
+from backprop.sweeps.plan import Plan
+from backprop.sweeps.results import Results, Run, Summary
 from backprop.sweeps.running import Outcomes
 from backprop.sweeps.store import Record, Store
-from backprop.sweeps.trials import Learner, Outcome, Scores, Trial, digest
+from backprop.sweeps.trials import Outcome, Scores, Trial
+from backprop.sweeps.values import Candidate, describe
 from backprop.workflows.settings import Settings
 
 Runner = Callable[[Sequence[Trial]], Outcomes]
+Progress = Callable[[str, int, Outcomes], Outcomes]  # passes on the outcomes of this many trials, by this title
 
 
 class Study:
-    """`blank` is the sweep's results with no trial in them yet."""
+    """A plan being carried out in a store's folder."""
 
-    def __init__(
-        self, blank: Results, trials: Sequence[Trial], learner: Learner, runner: Runner, store: Store
-    ) -> None:
-        self.blank, self.learner, self.runner, self.store = blank, learner, runner, store
-        self.folder: Path = store.journal.parent
-        self.keys = {trial: trial.key(learner.fingerprint) for trial in trials}
-        self.seeds = sorted({trial.seed for trial in trials})
-        self._files_are_ours = False  # an earlier sweep's stay until this one has something to show
-        self.leader: Settings | None = None
-        for settings in dict.fromkeys(trial.settings for trial in trials):
+    def __init__(self, plan: Plan, runner: Runner, store: Store) -> None:
+        self.plan, self.runner, self.store = plan, runner, store
+        self.outputs = Outputs(store.journal.parent)
+        fingerprint = digest(plan.learner.code_key, plan.learner.data_key())
+        self.keys = {trial: trial.key(fingerprint) for trial in plan.trials}
+        self._outputs_are_ours = False  # an earlier sweep's stay until this one has something to show
+        self._leader: Summary | None = None
+        self._leading: list[Trial] = []
+        for settings in plan.candidates:
             self._challenge(settings)
 
     def missing(self) -> list[Trial]:
         return [trial for trial, key in self.keys.items() if key not in self.store.records]
 
-    def results(self, test: Sequence[Scores] = ()) -> Results:
-        runs = [self._run(trial) for trial, key in self.keys.items() if key in self.store.records]
-        return replace(self.blank, runs=runs, test=list(test))
-
-    def train(self, trials: Sequence[Trial], on_finished: Callable[[int], object]) -> None:
-        """However this ends, the files hold every trial that has finished."""
+    def finish(self, progress: Progress) -> Results:
+        """Train what is missing and score the best. However this ends, the files hold what has finished."""
         try:
-            with contextlib.closing(self.runner(trials)) as stacks:
-                for outcomes in stacks:
-                    self._record(outcomes)
-                    on_finished(len(outcomes))
+            self._train(self.missing(), "trials", progress)
+            results = self._results(self._test_scores(progress))
         except BaseException:
-            if self._files_are_ours:
-                files.save_results(self.results(), self.folder)
+            if self._outputs_are_ours:
+                self.outputs.save(self._results())
             raise
+        self.outputs.save(results)
+        self.store.drop_all_weights()
+        return results
 
-    def score_leader(self, x: Array, y: Array) -> list[Scores]:
-        """The test scores of the chosen setting, seed by seed. No other setting is ever scored."""
-        if self.leader is None or self._summary(self.leader).diverged:
+    def _results(self, test: Sequence[Scores] = ()) -> Results:
+        runs = [self._run(trial) for trial, key in self.keys.items() if key in self.store.records]
+        return replace(self.plan.blank, runs=runs, test=list(test))
+
+    def _test_scores(self, progress: Progress) -> list[Scores]:
+        """The chosen setting's, seed by seed. No other setting is ever scored."""
+        x, y, store = self.plan.data.test_x, self.plan.data.test_y, self.store
+        if x is None or y is None or self._leader is None or self._leader.diverged:
             return []
         content = digest(x, y)
-        keys = {trial: digest(self.keys[trial], content) for trial in self._repeats(self.leader)}
-        unscored = [trial for trial, key in keys.items() if key not in self.store.records]
+        keys = {trial: digest(self.keys[trial], content) for trial in self._leading}
+        unscored = [trial for trial, key in keys.items() if key not in store.records]
         # A setting that lost in an earlier sweep of this folder has no weights; its seeds give them again.
-        if lost := [trial for trial in unscored if not self.store.has_weights(self.keys[trial])]:
-            self.train(lost, lambda count: None)
+        self._train([t for t in unscored if not store.has_weights(self.keys[t])], "chosen setting", progress)
         for trial in unscored:
-            if not self.store.has_weights(self.keys[trial]):
+            if not store.has_weights(self.keys[trial]):
                 raise BackpropError(
-                    f"the chosen setting diverged when repeated; sweep afresh, not in {self.folder}"
+                    f"the chosen setting diverged when repeated; sweep afresh, not in {self.outputs.folder}"
                 )
             with threadpool_limits(1):
-                scores = self.learner.score(trial, self.store.weights(self.keys[trial]), x, y)
-            test = {name: files.rounded(value) for name, value in scores.items()}
-            self.store.add([{"key": keys[trial], "trial": self.keys[trial], "test": test}])
-        return [self.store.records[key]["test"] for key in keys.values()]
+                scores = self.plan.learner.score(trial, store.weights(self.keys[trial]), x, y)
+            test = {name: rounded(value) for name, value in scores.items()}
+            store.add([{"key": keys[trial], "trial": self.keys[trial], "test": test}])
+        return [store.records[key]["test"] for key in keys.values()]
+
+    def _train(self, trials: Sequence[Trial], title: str, progress: Progress) -> None:
+        if trials:
+            stacks = self.runner(trials)
+            with contextlib.closing(stacks), contextlib.closing(progress(title, len(trials), stacks)) as shown:
+                for outcomes in shown:
+                    self._record(outcomes)
 
     def _record(self, outcomes: Sequence[Outcome]) -> None:
         for outcome in outcomes:
-            if self.blank.rows["test"] and not outcome.diverged:
+            if self.plan.blank.rows["test"] and not outcome.diverged:
                 self.store.keep_weights(self.keys[outcome.trial], outcome.weights)
         new = [outcome for outcome in outcomes if self.keys[outcome.trial] not in self.store.records]
-        if not self._files_are_ours:
-            files.save_results(self.results(), self.folder)
-            self._files_are_ours = True
         self.store.add([self._as_record(outcome) for outcome in new])
-        files.append_runs(self.blank, [self._run(outcome.trial) for outcome in new], self.folder)
+        if self._outputs_are_ours:
+            self.outputs.append(self.plan.blank, [self._run(outcome.trial) for outcome in new])
+        else:
+            self._outputs_are_ours = True
+            self.outputs.save(self._results())
         for outcome in new:
             self._challenge(outcome.trial.settings)
 
-    def _challenge(self, settings: Settings) -> None:
+    def _challenge(self, settings: Candidate) -> None:
         """Once a setting has all its seeds, compare it with the leader. Only the better needs its weights."""
-        if any(self.keys[trial] not in self.store.records for trial in self._repeats(settings)):
-            return
-        rivals = [settings] if self.leader is None else [settings, self.leader]
-        self.leader, *beaten = sorted(rivals, key=lambda rival: self._summary(rival).rank())
-        for loser in beaten:
-            for trial in self._repeats(loser):
+        trials = [Trial(settings, seed) for seed in self.plan.seeds]
+        if all(self.keys[trial] in self.store.records for trial in trials):
+            summary, beaten = Summary([self._run(trial) for trial in trials], self.plan.blank.metric), trials
+            if self._leader is None or summary.rank() < self._leader.rank():
+                self._leader, self._leading, beaten = summary, trials, self._leading
+            for trial in beaten:
                 self.store.drop_weights(self.keys[trial])
-
-    def _repeats(self, settings: Settings) -> list[Trial]:
-        return [Trial(settings, seed) for seed in self.seeds]
-
-    def _summary(self, settings: Settings) -> Summary:
-        return Summary([self._run(trial) for trial in self._repeats(settings)], self.blank.metric)
 
     def _run(self, trial: Trial) -> Run:
         record = self.store.records[self.keys[trial]]
-        values = {name: getattr(trial.settings, name) for name in self.blank.varied}
+        values = {name: trial.settings[name] for name in self.plan.blank.varied}
         return Run(values, trial.seed, record["status"], record["seconds"], record["curves"])
 
     def _as_record(self, outcome: Outcome) -> Record:
         settings, seed = outcome.trial
-        unusual = {name: v for name, v in asdict(settings).items() if v != getattr(Settings, name)}
         return {
             "key": self.keys[outcome.trial],
-            "settings": describe(unusual),
+            "settings": describe({n: v for n, v in settings.items() if v != getattr(Settings, n, ...)}),
             "seed": seed,
             "status": "diverged" if outcome.diverged else "ok",
             "seconds": float(f"{outcome.seconds:.4g}"),
-            "curves": {name: [files.rounded(v) for v in values] for name, values in outcome.curves.items()},
+            "curves": {name: [rounded(v) for v in values] for name, values in outcome.curves.items()},
         }

@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.workflows.settings import Settings
+from backprop.sweeps.fingerprints import OurCode, digest
+from backprop.sweeps.values import Candidate
 
 Scores = dict[str, float]  # "loss", and for classification "accuracy"
 Curves = dict[str, list[float]]  # the training scores and the "val_" ones, epoch by epoch
 
+EXPLODED = 100  # a mean loss that only true classes with probabilities like 1e-44 can give
+
 
 class Trial(NamedTuple):
-    settings: Settings
+    settings: Candidate
     seed: int
+
+    @property
+    def rate(self) -> float:
+        return float(self.settings["learning_rate"])
+
+    @property
+    def epochs(self) -> int:
+        return int(self.settings["epochs"])
 
     def key(self, fingerprint: str) -> str:
         """The same for any two trials that must give the same numbers."""
-        return digest(asdict(self.settings), self.seed, fingerprint)
+        return digest(self.settings, self.seed, fingerprint)
 
 
 class Outcome(NamedTuple):
@@ -35,31 +43,59 @@ class Outcome(NamedTuple):
     seconds: float
     weights: Sequence[Array] = ()
 
+    @classmethod
+    def read_off(cls, trial: Trial, curves: Curves, seconds: float, weights: Sequence[Array]) -> Outcome:
+        """From the curves of a run that may have gone on for more epochs than the trial."""
+        diverged = len(curves.get("loss", ())) < trial.epochs
+        first_epochs = {name: values[: trial.epochs] for name, values in curves.items()}
+        return cls(trial, diverged, first_epochs, seconds, () if diverged else weights)
+
+
+class Pace(NamedTuple):
+    """What training one stack costs, in seconds."""
+
+    start: float
+    epoch: float  # whatever its rows
+    training_row: float
+    scored_row: float
+    loaded_row: float = 0
+    training_sample: int = 0  # the most training rows that are scored after each epoch
+
+    def seconds(self, epochs: int, training: int, validation: int) -> float:
+        scored = validation + min(self.training_sample, training, validation)
+        epoch = self.epoch + training * self.training_row + scored * self.scored_row
+        return self.start + (training + validation) * self.loaded_row + epochs * epoch
+
 
 class Learner(Protocol):
     """Holds the training and validation rows, and is sent to each worker. It never holds the test set."""
 
-    fingerprint: str  # of the data's content and the code that trains
+    our_code: OurCode  # the files of this package that it trains with
+    code_key: str  # of those, and of a student's
 
-    def check(self, settings: Settings) -> None:
-        """Refuse settings that cannot be trained."""
+    def data_key(self) -> str:
+        """A digest of the rows that it holds."""
 
-    def stack_limit(self, settings: Settings) -> int:
-        """How many learning rates to train together, at most."""
+    def stack_limit(self, settings: Candidate) -> int:
+        """How many learning rates to train together, at most. It refuses settings that cannot be trained."""
+
+    def reads_off_epochs(self, settings: Candidate) -> bool:
+        """Whether a longer training begins with the very steps of a shorter one."""
 
     def train(self, stack: Sequence[Trial]) -> list[Outcome]:
-        """Run trials that differ only in their learning rate."""
+        """Run trials that differ only in their rate and epochs. It may leave out one that must run alone."""
+
+    def paces(self, stacks: Sequence[Sequence[Trial]]) -> list[Pace]:
+        """Time a little of each stack's training."""
+
+    def probabilities(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Array:
+        """A finished trial's outputs, (rows, classes), for rows as the data set holds them."""
 
     def score(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Scores:
-        """Score a finished trial on rows as the data set holds them."""
+        """Its scores on such rows."""
 
 
-def digest(*parts: object) -> str:
-    """A short name for the content of arrays and of anything that JSON can hold."""
-    hashed = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            hashed.update(np.ascontiguousarray(part).data)
-            part = part.dtype.str, part.shape
-        hashed.update(json.dumps(part, sort_keys=True).encode())
-    return hashed.hexdigest()[:20]
+def scores_of(probabilities: Array, labels: Array) -> Scores:
+    truth = np.maximum(probabilities[np.arange(len(labels)), labels], np.finfo(float).tiny, dtype=float)
+    accuracy = np.mean(probabilities.argmax(axis=1) == labels)
+    return {"accuracy": float(accuracy), "loss": float(-np.log(truth).mean())}

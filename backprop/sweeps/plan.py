@@ -1,0 +1,204 @@
+"""What a sweep is to do: its rows, its trials, who trains them, and how long that will take."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Optional, Union
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from backprop.engine.arrays import Array
+from backprop.engine.examples import split_rows
+from backprop.engine.tuning.threads import job_count
+from backprop.errors import BackpropError, whole_number
+from backprop.io.datasets import Dataset, Source
+from backprop.io.loading import as_dataset
+from backprop.sweeps import engine_learner, timing
+from backprop.sweeps.fingerprints import our_code
+from backprop.sweeps.results import Results
+from backprop.sweeps.running import make_stacks, train
+from backprop.sweeps.space import Vary, check_size, expand, with_rates
+from backprop.sweeps.trials import Learner, Trial, scores_of
+from backprop.sweeps.values import COURSEWORK_SETTINGS, Candidate
+from backprop.workflows.fitting import Prepared, prepare, settings_for
+from backprop.workflows.settings import Settings, refuse_idle
+
+VALIDATION_SPLIT = 1 / 6  # of Fashion-MNIST, as many images as its test set has
+FEWEST_VALIDATION_ROWS = 1000  # that `rows` cuts them to
+
+Implementation = Optional[Union[str, os.PathLike[str]]]
+
+
+class Plan:
+    """The keywords are those of `backprop.sweep`. Making one trains nothing and writes nothing.
+
+    To make many plans quickly, give as `data` the `whole` of an earlier one, which is split already.
+    """
+
+    def __init__(
+        self,
+        vary: Vary,
+        *,
+        data: Source | Prepared = None,
+        implementation: Implementation = None,
+        rows: int | None = None,
+        validation_rows: int | None = None,
+        validation_split: float = VALIDATION_SPLIT,
+        repeats: int = 3,
+        seed: int = 0,
+        samples: int | None = None,
+        best_rate: bool = False,
+        jobs: int | None = None,
+        **fixed: Any,
+    ) -> None:
+        own_class = implementation is not None
+        varied, given = expand(vary, fixed, samples, own_class)
+        self.implementation = implementation
+        self.data = data.data if isinstance(data, Prepared) else as_dataset(data)
+        if best_rate:
+            varied, given = with_rates(varied, given, _settings(self.data, {}).optimizer)
+        first, repeats = whole_number("seed", seed, minimum=0), whole_number("repeats", repeats)
+        check_size(len(given) * repeats)
+        self.seeds, self.jobs = range(first, first + repeats), job_count(jobs)
+        self.candidates = _completed(given, self.data, own_class)
+        self.trials = [Trial(settings, seed) for settings in self.candidates for seed in self.seeds]
+
+        # The split is the same for every trial and seed.
+        self.whole = data if isinstance(data, Prepared) else prepare(self.data, validation_split, seed=0)
+        if not len(self.whole.held):
+            raise BackpropError("a sweep chooses on validation rows and has none; raise validation_split")
+        if rows is not None and validation_rows is None:
+            validation_rows = max(whole_number("rows", rows), FEWEST_VALIDATION_ROWS)
+        self.prepared = _cut(self.whole, rows, validation_rows)
+        self.learner = _learner(self.prepared, implementation)
+        for settings in self.candidates:
+            self.learner.stack_limit(settings)
+
+        tests = 0 if self.data.test_x is None else len(self.data.test_x)
+        self.blank = Results(
+            varied,
+            {
+                name: value
+                for name, value in self.candidates[0].items()
+                if name not in varied and all(other[name] == value for other in self.candidates)
+            },
+            "val_loss" if self.data.labels is None else "val_accuracy",
+            {"training": len(self.prepared.training), "validation": len(self.prepared.held), "test": tests},
+            planned=len(self.trials),
+            best_rate=bool(best_rate),
+            own_class=own_class,
+        )
+
+    def seconds(self, trials: Sequence[Trial] | None = None) -> float:
+        """About how long the trials (by default all) and the test scores will take, on idle cores."""
+        stacks = make_stacks(self.learner, trials or self.trials, self.jobs)
+
+        def probe() -> Learner:
+            return _learner(_cut(self.whole, timing.PROBE_ROWS, timing.PROBE_ROWS // 4), self.implementation)
+
+        known_by = self.learner.code_key, self.data.train_x.shape, self.data.classes
+        with threadpool_limits(1):
+            paces = timing.stack_paces(probe, stacks, known_by)
+        training, validation, tests = self.blank.rows.values()
+        durations = [
+            pace.seconds(max(trial.epochs for trial in stack), training, validation)
+            for stack, pace in zip(stacks, paces)
+        ]
+        testing = len(self.seeds) * np.median([p.seconds(0, training, tests) + tests * p.scored_row for p in paces])
+        return timing.shared_out(durations, self.jobs) + (float(testing) if tests else 0)
+
+
+class Retrained(NamedTuple):
+    """The scores are on the test set, and NaN if it diverged."""
+
+    accuracy: float
+    loss: float
+    diverged: bool
+    seconds: float
+    rows: int  # trained on
+    probabilities: Array  # (test rows, classes)
+
+
+def retrain(
+    setting: Mapping[str, Any],
+    *,
+    data: Source = None,
+    implementation: Implementation = None,
+    seed: int = 0,
+    rows: int | None = None,
+) -> Retrained:
+    """Train a classifier on all the training rows, validation rows included, and score it once."""
+    data = as_dataset(data)
+    if data.test_x is None or data.test_y is None or not data.classes:
+        raise BackpropError("retraining needs data that has classes and a test set")
+    own_class = implementation is not None
+    _, given = expand({name: [value] for name, value in setting.items()}, {}, None, own_class)
+    trial = Trial(*_completed(given, data, own_class), seed)
+    prepared = _cut(prepare(data, 0), rows, None)
+    # Each epoch is scored only to notice divergence, for which a few of the training rows will do.
+    learner = _learner(prepared._replace(held=_some(prepared, prepared.training, 100)), implementation)
+    learner.stack_limit(trial.settings)
+    (outcome,) = train(learner, [trial])
+    if outcome.diverged:
+        probabilities = np.full((len(data.test_x), data.classes), np.nan)
+        scores = {"accuracy": np.nan, "loss": np.nan}
+    else:
+        probabilities = learner.probabilities(trial, outcome.weights, data.test_x, data.test_y)
+        scores = scores_of(probabilities, data.test_y)
+    facts = outcome.diverged, outcome.seconds, len(prepared.training)
+    return Retrained(scores["accuracy"], scores["loss"], *facts, probabilities)
+
+
+def code_key(implementation: Implementation = None) -> str:
+    """A digest of the code that trains: ours, or this file's with the modules that it imports."""
+    if implementation is None:
+        return our_code(*engine_learner.CODE).key
+    from backprop.sweeps.student_learner import StudentCode
+
+    return StudentCode(implementation).key
+
+
+def _learner(prepared: Prepared, implementation: Implementation) -> Learner:
+    if implementation is None:
+        return engine_learner.EngineLearner(prepared)
+    from backprop.sweeps.student_learner import StudentLearner  # it loads the host, which others do not need
+
+    return StudentLearner(implementation, prepared)
+
+
+def _completed(given: Sequence[Candidate], data: Dataset, own_class: bool) -> list[Candidate]:
+    """With a value for every setting."""
+    if own_class:
+        for name in {name for values in given for name in values} - {*COURSEWORK_SETTINGS}:
+            if not all(name in values for values in given):
+                raise BackpropError(f"only some of the grids give {name} a value; give it in each")
+        defaults = {name: getattr(Settings, name) for name in COURSEWORK_SETTINGS}
+        return list(dict.fromkeys(Candidate({**defaults, **values}) for values in given))
+    settings = [_settings(data, values) for values in given]
+    refuse_idle(settings)
+    return [Candidate(vars(each)) for each in dict.fromkeys(settings)]
+
+
+def _settings(data: Dataset, given: Mapping[str, Any]) -> Settings:
+    """The defaults are the coursework's for images, and `backprop train`'s for a table."""
+    return Settings(**given) if data.has_pixels else settings_for(data, **given)
+
+
+def _cut(prepared: Prepared, rows: int | None, validation_rows: int | None) -> Prepared:
+    if rows is not None:
+        prepared = prepared._replace(training=_some(prepared, prepared.training, whole_number("rows", rows)))
+    if validation_rows is not None:
+        count = whole_number("validation_rows", validation_rows)
+        prepared = prepared._replace(held=_some(prepared, prepared.held, count))
+    return prepared
+
+
+def _some(prepared: Prepared, rows: Array, count: int) -> Array:
+    """Up to `count` of these rows, with each class in proportion; the same ones every time."""
+    if count >= len(rows):
+        return rows
+    classes = prepared.data.train_y[rows] if prepared.data.classes else None
+    some: Array = rows[split_rows(len(rows), count / len(rows), np.random.default_rng(0), classes)[1]]
+    return some

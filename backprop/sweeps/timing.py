@@ -1,0 +1,66 @@
+"""How long trials will take, from timing a little of their training."""
+
+from __future__ import annotations
+
+import heapq
+import math
+import time
+from collections.abc import Callable, Sequence
+
+from backprop.sweeps.trials import Learner, Pace, Trial
+
+PROBE_ROWS = 8000  # the most that a probe trains on
+WORKER_START = 0.5  # seconds
+
+_LONG_ENOUGH = 0.05  # seconds; Windows counts processor time in 64ths of one
+_MOST_PROBES = 12
+_paces: dict[object, Pace] = {}  # kept, since sizing an experiment asks again and again
+
+
+def cost(work: Callable[[int], object], fewest: int, most: int) -> tuple[float, float]:
+    """(fixed seconds, seconds a row) of `work(rows)`, tried on more and more rows until these tell."""
+
+    def seconds(rows: int) -> float:
+        started = time.thread_time()
+        work(rows)
+        return time.thread_time() - started
+
+    rows = fewest = min(fewest, most)
+    work(fewest)  # the first call is always slow
+    first = last = seconds(fewest)
+    while rows < most and last - first < _LONG_ENOUGH:
+        rows = min(4 * rows, most)
+        last = seconds(rows)
+    fixed = min(max(first - fewest * (last - first) / (rows - fewest), 0), first, last) if rows > fewest else 0
+    return fixed, (last - fixed) / rows
+
+
+def stack_paces(make_probe: Callable[[], Learner], stacks: Sequence[Sequence[Trial]], known_by: object) -> list[Pace]:
+    """The pace of each stack. When there are many kinds, those of a like size share one probe.
+
+    `known_by` stands for the code and the shape of the data.
+    """
+
+    def kind(stack: Sequence[Trial]) -> object:
+        settings = stack[0].settings.without("learning_rate", "epochs")
+        return known_by, settings, len({trial.rate for trial in stack})
+
+    def size(stack: Sequence[Trial]) -> float:
+        settings = stack[0].settings
+        return float((10 + sum(settings["hidden"])) * (1 + 30 / settings["batch_size"]))
+
+    new = sorted({kind(stack): stack for stack in stacks if kind(stack) not in _paces}.values(), key=size)
+    if new:
+        step = math.ceil(len(new) / _MOST_PROBES)
+        alike = [new[start : start + step] for start in range(0, len(new), step)]
+        for group, pace in zip(alike, make_probe().paces([group[len(group) // 2] for group in alike])):
+            _paces.update(dict.fromkeys(map(kind, group), pace))
+    return [_paces[kind(stack)] for stack in stacks]
+
+
+def shared_out(durations: Sequence[float], workers: int) -> float:
+    """When the last task ends, if each in turn goes to the first worker that is free."""
+    ends = [0.0] * min(workers, len(durations))
+    for duration in durations:
+        heapq.heapreplace(ends, ends[0] + duration)
+    return max(ends) + WORKER_START * (len(ends) > 1)
