@@ -192,7 +192,10 @@ def heat_map(results: Results, x: str, y: str) -> Figure:
         return sign * (best - near * np.sinh(-sign * place))
 
     low, high = sorted([sign * best, sign * min(worst, best - near)])
-    norm, colours = FuncNorm((stretch, unstretch), low, high), colormaps["viridis" if sign > 0 else "viridis_r"]
+    norm, colours = (
+        FuncNorm((stretch, unstretch), low, high),
+        colormaps["viridis" if sign > 0 else "viridis_r"],
+    )
     width = max(SIZE[0], 0.27 * len(columns) + 1.1)
     figure, axes = small_figure(x, y, (width, max(SIZE[1], 0.17 * len(rows) + 0.9)))
     image = axes.imshow(grid, colours, norm, origin="lower", aspect="auto")

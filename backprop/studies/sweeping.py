@@ -64,7 +64,9 @@ def sweep(
     """
     plan = Plan(
         vary,
-        data=as_dataset(data, target, task, ignore=ignore, categorical=categorical, keep=keep, decimal=decimal),
+        data=as_dataset(
+            data, target, task, ignore=ignore, categorical=categorical, keep=keep, decimal=decimal
+        ),
         implementation=implementation,
         rows=rows,
         validation_rows=validation_rows,
@@ -78,7 +80,9 @@ def sweep(
     )
     with contextlib.ExitStack() as ending:
         folder = Path(ending.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
-        study = Study(plan, _runner(plan, scheduler, folder), ending.enter_context(open_store(folder, OUTPUTS)))
+        study = Study(
+            plan, _runner(plan, scheduler, folder), ending.enter_context(open_store(folder, OUTPUTS))
+        )
         if verbose:
             _announce(study, scheduler)
         results = study.finish(_with_bar if verbose else lambda title, total, stacks: stacks)

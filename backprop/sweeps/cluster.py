@@ -76,7 +76,9 @@ def _wait_until(ready: Callable[[], object], client: Any, address: str) -> None:
             deadline = None
         elif deadline is None:
             deadline = time.monotonic() + WORKER_SECONDS
-            warnings.warn(f"the cluster at {address} has no workers; waiting {WORKER_SECONDS} s", stacklevel=2)
+            warnings.warn(
+                f"the cluster at {address} has no workers; waiting {WORKER_SECONDS} s", stacklevel=2
+            )
         elif time.monotonic() > deadline:
             raise BackpropError(
                 f"the cluster at {address} has had no workers for {WORKER_SECONDS} s; start some, and rerun:"

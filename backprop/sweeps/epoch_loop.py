@@ -26,7 +26,9 @@ class EpochWatcher:
         _recompile(network)
         self.state, self.on_epoch_end = state, on_epoch_end
         self.inside = False  # a turn of a loop that may be the one
-        self.used_up = False  # whether the loop over epochs went through a whole range, and did not stop early
+        self.used_up = (
+            False  # whether the loop over epochs went through a whole range, and did not stop early
+        )
 
     def __enter__(self) -> EpochWatcher:
         _watchers.append(self)
@@ -61,7 +63,9 @@ def _recompile(network: type) -> None:
         for function in map(inspect.unwrap, filter(inspect.isfunction, vars(owner).values())):
             code = function.__code__
             if Path(code.co_filename).is_file():
-                function.__code__ = _watched_code(code.co_filename).get((code.co_name, code.co_firstlineno), code)
+                function.__code__ = _watched_code(code.co_filename).get(
+                    (code.co_name, code.co_firstlineno), code
+                )
                 function.__globals__[_HOOK] = _watched
 
 

@@ -106,7 +106,9 @@ class Plan:
             pace.seconds(max(trial.epochs for trial in stack), training, validation)
             for stack, pace in zip(stacks, paces)
         ]
-        testing = len(self.seeds) * np.median([p.seconds(0, training, tests) + tests * p.scored_row for p in paces])
+        testing = len(self.seeds) * np.median(
+            [p.seconds(0, training, tests) + tests * p.scored_row for p in paces]
+        )
         return timing.shared_out(durations, self.jobs) + (float(testing) if tests else 0)
 
 

@@ -162,7 +162,10 @@ class Results:
     def _note(self, summary: Summary) -> str:
         notes = [f"{summary.diverged} diverged"] if summary.diverged else []
         if summary is not self.ranked[0] and len(summary.ok) >= FEWEST_SEEDS:
-            wording = {"within noise": ["within noise of 1"], "too few seeds": ["too few seeds to tell from 1"]}
+            wording = {
+                "within noise": ["within noise of 1"],
+                "too few seeds": ["too few seeds to tell from 1"],
+            }
             notes += wording.get(summary.compared_with(self.ranked[0]), [])
         if self.best_rate and self.rate_at_edge(summary):
             notes.append("best rate is at the edge of those tried")
@@ -170,12 +173,16 @@ class Results:
 
     def _verdict(self) -> list[str]:
         if not self.finished:
-            return [f"unfinished: {len(self.runs)} of {self.planned} trials; run the sweep again for the rest"]
+            return [
+                f"unfinished: {len(self.runs)} of {self.planned} trials; run the sweep again for the rest"
+            ]
         if self.best is None:
             return ["no setting is chosen, as each diverged for some seed; try lower learning rates"]
         lines = ["each is shown at its own best learning rate"] if self.best_rate else []
         if len(self.best.ok) < FEWEST_SEEDS:
-            lines.append(f"too few seeds to tell a real difference from luck; use {FEWEST_SEEDS} repeats or more")
+            lines.append(
+                f"too few seeds to tell a real difference from luck; use {FEWEST_SEEDS} repeats or more"
+            )
         else:
             lines.append("+- is a 95% interval over seeds")
         lines.append(f"chosen on {self.rows['validation']:,} validation rows: {describe(self.best.values)}")

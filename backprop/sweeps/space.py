@@ -47,10 +47,14 @@ def expand(
     return list(names), list(found)
 
 
-def with_rates(names: list[str], given: Sequence[Candidate], optimizer: str) -> tuple[list[str], list[Candidate]]:
+def with_rates(
+    names: list[str], given: Sequence[Candidate], optimizer: str
+) -> tuple[list[str], list[Candidate]]:
     """Try each setting at several learning rates, unless it has its own. `optimizer` is the default one."""
     if names == ["learning_rate"] or ("learning_rate" not in names and "learning_rate" in given[0]):
-        raise BackpropError("best_rate finds a rate for each value of another setting; vary one, and fix no rate")
+        raise BackpropError(
+            "best_rate finds a rate for each value of another setting; vary one, and fix no rate"
+        )
     found = []
     for values in given:
         usual = RATES[2:] if values.get("optimizer", optimizer) == "sgd" else RATES[:-2]

@@ -79,7 +79,9 @@ class StudentLearner:
         return self.code.only_counts_epochs
 
     def train(self, stack: Sequence[Trial]) -> list[Outcome]:
-        outcomes: list[Outcome] = self._ask(partial(student_trial.train, stack), stack[0].seed, self.validation)
+        outcomes: list[Outcome] = self._ask(
+            partial(student_trial.train, stack), stack[0].seed, self.validation
+        )
         return outcomes
 
     def paces(self, stacks: Sequence[Sequence[Trial]]) -> list[Pace]:

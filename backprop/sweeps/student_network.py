@@ -41,7 +41,9 @@ class StudentNetwork:
         if [np.size(w) for w in bp.w[1 - len(shape) :]] != [m * n for m, n in zip(shape, shape[1:])]:
             raise UnusableClass(f"ignores network_shape: its weights do not fit {shape}")
         if len(bp.trainX) > rows.training or not np.array_equal(np.argmax(bp.testY, axis=1), rows.labels):
-            raise UnusableClass("does not take its data from the files in fashion/, so it could see the test set")
+            raise UnusableClass(
+                "does not take its data from the files in fashion/, so it could see the test set"
+            )
         # Copies, since an sgd may shuffle or scale in place.
         self.scored = np.array(bp.testX), rows.labels
         step = -(-len(bp.trainX) // min(len(rows.labels), TRAINING_SAMPLE))

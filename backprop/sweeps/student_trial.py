@@ -26,7 +26,9 @@ class _Exploded(BaseException):
 _DIVERGENCE = _Exploded, OverflowError, FloatingPointError, DivergenceError
 
 
-def guarded(task: Callable[[Solution, Rows], Any], rows: Rows, solution: Solution) -> Iterator[tuple[Any, str]]:
+def guarded(
+    task: Callable[[Solution, Rows], Any], rows: Rows, solution: Solution
+) -> Iterator[tuple[Any, str]]:
     """The host's task. It yields once: what `task` returns, and what is wrong with the class if anything."""
     solution.load()
     reply, problem = None, ""
@@ -52,7 +54,9 @@ def train(stack: Sequence[Trial], solution: Solution, rows: Rows) -> list[Outcom
     def end_epoch() -> None:
         nonlocal scored_layer
         if len(logs) == longest.epochs:
-            raise UnusableClass(f"has an sgd that goes on after `epochs` passes over the data: {_HOW_TO_LOOP}")
+            raise UnusableClass(
+                f"has an sgd that goes on after `epochs` passes over the data: {_HOW_TO_LOOP}"
+            )
         if not logs:
             network.find_scaling()
         scores, scored_layer = network.scores(), network.last_layer()
@@ -69,7 +73,9 @@ def train(stack: Sequence[Trial], solution: Solution, rows: Rows) -> list[Outcom
         if not (logs or changed) and longest.rate > 1e-6:
             raise UnusableClass("has an sgd that leaves w and b as they were")
         if len(logs) < longest.epochs and watcher.used_up:
-            raise UnusableClass(f"has an sgd that trains for {len(logs)} of {longest.epochs} epochs: {_HOW_TO_LOOP}")
+            raise UnusableClass(
+                f"has an sgd that trains for {len(logs)} of {longest.epochs} epochs: {_HOW_TO_LOOP}"
+            )
         if changed and not logs and longest.epochs > 1:
             raise UnusableClass(f"has an sgd whose epochs cannot be told apart: {_HOW_TO_LOOP}")
         if changed or not logs:

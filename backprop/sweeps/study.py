@@ -20,7 +20,9 @@ from backprop.sweeps.values import Candidate, describe
 from backprop.workflows.settings import Settings
 
 Runner = Callable[[Sequence[Trial]], Outcomes]
-Progress = Callable[[str, int, Outcomes], Outcomes]  # passes on the outcomes of this many trials, by this title
+Progress = Callable[
+    [str, int, Outcomes], Outcomes
+]  # passes on the outcomes of this many trials, by this title
 
 
 class Study:
@@ -81,7 +83,10 @@ class Study:
     def _train(self, trials: Sequence[Trial], title: str, progress: Progress) -> None:
         if trials:
             stacks = self.runner(trials)
-            with contextlib.closing(stacks), contextlib.closing(progress(title, len(trials), stacks)) as shown:
+            with (
+                contextlib.closing(stacks),
+                contextlib.closing(progress(title, len(trials), stacks)) as shown,
+            ):
                 for outcomes in shown:
                     self._record(outcomes)
 

@@ -31,11 +31,15 @@ def cost(work: Callable[[int], object], fewest: int, most: int) -> tuple[float, 
     while rows < most and last - first < _LONG_ENOUGH:
         rows = min(4 * rows, most)
         last = seconds(rows)
-    fixed = min(max(first - fewest * (last - first) / (rows - fewest), 0), first, last) if rows > fewest else 0
+    fixed = (
+        min(max(first - fewest * (last - first) / (rows - fewest), 0), first, last) if rows > fewest else 0
+    )
     return fixed, (last - fixed) / rows
 
 
-def stack_paces(make_probe: Callable[[], Learner], stacks: Sequence[Sequence[Trial]], known_by: object) -> list[Pace]:
+def stack_paces(
+    make_probe: Callable[[], Learner], stacks: Sequence[Sequence[Trial]], known_by: object
+) -> list[Pace]:
     """The pace of each stack. When there are many kinds, those of a like size share one probe.
 
     `known_by` stands for the code and the shape of the data.
