@@ -1,3 +1,0 @@
-from backprop.graded.backpropagation import ACTIVATIONS as PAIRS
-
-__all__ = ["PAIRS"]
