@@ -27,7 +27,6 @@ from backprop.engine.metrics import Metric, NamedMetric, accuracy, get_metrics
 from backprop.engine.network import Network
 from backprop.errors import BackpropError
 
-
 OUT_OF_REACH = 0.01  # the share of the targets' variance that may lie beyond the last activation: mere noise
 
 

@@ -51,8 +51,8 @@ def train(learner: Learner, stack: Sequence[Trial]) -> list[Outcome]:
     """What every worker does, here or on a cluster."""
     if not learner.our_code.is_loaded_here():
         raise BackpropError(
-            f"a worker on {socket.gethostname()} has other backprop code than this program, so its numbers are"
-            " refused; install the same code for both, restart them, and rerun"
+            f"a worker on {socket.gethostname()} has other backprop code than this program, so its numbers"
+            " are refused; install the same code for both, restart them, and rerun"
         )
     with threadpool_limits(1):  # the order of a product's sums can depend on the number of threads
         outcomes = {outcome.trial: outcome for outcome in learner.train(stack)}
@@ -78,7 +78,7 @@ def run_locally(learner: Learner, trials: Sequence[Trial], jobs: int) -> Outcome
                 yield finished
         except BrokenExecutor as error:
             raise BackpropError(
-                "a worker was killed, perhaps for lack of memory; finished trials are kept: rerun with fewer jobs"
+                "a worker was killed, perhaps for lack of memory; finished trials are kept: use fewer jobs"
             ) from error
         finally:
             with warnings.catch_warnings():

@@ -1,7 +1,7 @@
 """Trials on a student's own `BackPropagation` class.
 
-Each runs in a process and a folder of its own (see `student_trial.py`), beside a `fashion/` whose "test" files
-hold the validation rows. So the student's loader and scaling apply, and `sgd` may look at `testX` freely.
+Each runs in a process and a folder of its own (see `student_trial.py`), beside a `fashion/` whose "test"
+files hold the validation rows. So the student's loader and scaling apply, and `sgd` may look at `testX`.
 """
 
 from __future__ import annotations

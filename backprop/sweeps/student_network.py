@@ -67,7 +67,7 @@ class StudentNetwork:
         self.solution.train(bp, batch_size, rate, epochs, **self.sgd_keywords)
 
     def find_scaling(self) -> None:
-        """Many an `sgd` scales the pixels itself, all at once or as it goes. Scoring must then do the same."""
+        """Many an `sgd` scales the pixels itself, all at once or as it goes. Scoring must do the same."""
         before, now = self.scored[0][:100], np.asarray(self.bp.testX[:100])
         if now.shape == before.shape and np.ptp(now) != np.ptp(before):
             scale = now.std(dtype=float) / before.std(dtype=float)

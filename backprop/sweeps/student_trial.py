@@ -1,4 +1,4 @@
-"""What the host's process is asked to do with a student's class: train it, time it, or run it on some rows."""
+"""What the host's process does with a student's class: train it, time it, or run it on some rows."""
 
 from __future__ import annotations
 
