@@ -1,73 +1,66 @@
-"""What the coursework experiments share: their protocol, and where they save."""
+"""What the report's scripts share. The designs are those of `backprop experiments`, at their full size."""
 
+# ruff: noqa: E402
 from __future__ import annotations
 
-import argparse
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from backprop.cli.console import exit_on_interrupt, report_errors
 
-from options import run_with_options
+exit_on_interrupt()  # the imports below take a moment
+
+import argparse
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import backprop
-from backprop import sweep
-from backprop.io.writing import write_json
-from backprop.plots import Figure, save
-from backprop.plots.sweeps import DPI
-from backprop.sweeps import Results
-from backprop.sweeps.files import setting_as_json
+from backprop.io.writing import check_folder
+from backprop.studies.designs import COARSE, DESIGNS, FULL, Setting, Size
+from backprop.studies.lab import Lab
+from backprop.sweeps.results import Results
 
-EPOCHS = 10
-RATES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
-
-
-def rates(low: float, high: float) -> list[float]:
-    return [rate for rate in RATES if low <= rate <= high]
+ROOT = Path(__file__).resolve().parents[1]
+SEEDS = 4
+QUICK = Size(COARSE, 100, 1)
 
 
-@dataclass(frozen=True)
-class Lab:
-    out: Path
-    jobs: int | None
-    quick: bool
+class Protocol(NamedTuple):
+    lab: Lab
+    size: Size
+    seeds: int
 
-    def sweep(self, name: str, vary: Any, repeats: int = 5, **options: Any) -> Results:
-        """Whatever is neither varied nor in `options` is as in `backprop-softmax.py`."""
+    def sweep(self, name: str, settings: Sequence[Setting] = (), most_seeds: int = SEEDS) -> Results:
+        """Without `settings`, those of the design of that name."""
         print(f"\n{name}")
-        data = backprop.load_dataset()
-        if self.quick:
-            assert data.test_x is not None and data.test_y is not None
-            data = replace(data, train_x=data.train_x[:60], train_y=data.train_y[:60])
-            data = replace(data, test_x=data.test_x[:60], test_y=data.test_y[:60])
-            repeats = 2
-        folder = self.out / "results" / name
-        return sweep(vary, data=data, out=folder, repeats=repeats, jobs=self.jobs, plots=False, **options)
-
-    def figure(self, name: str, figure: Figure) -> None:
-        save(figure, self.out / "figures" / f"{name}.png", DPI)
-
-    def note(self, name: str, file: str, content: object) -> None:
-        write_json(self.out / "results" / name / file, content)
-
-    def note_tuning(self, name: str, results: Results, factor: str) -> None:
-        """Save each value at its best rate, and whether the grid has rates on both sides of that one."""
-        tuned = []
-        for best in results.best_by(factor):
-            tried = [
-                s.values["learning_rate"] for s in results.ranked if s.values[factor] == best.values[factor]
-            ]
-            inside = min(tried) < best.values["learning_rate"] < max(tried)
-            tuned.append({**setting_as_json(results, best), "rate_inside_grid": inside})
-        self.note(name, "tuned.json", tuned)
+        settings = settings or DESIGNS[name].settings(self.size)
+        return self.lab.sweep(name, settings, self.size.rows, min(self.seeds, most_seeds))
 
 
-def main(experiments: Sequence[Callable[[Lab], object]], description: str | None) -> int:
+Step = Callable[[Protocol], object]
+
+
+def experiment(name: str) -> Step:
+    return lambda protocol: protocol.lab.draw(DESIGNS[name], protocol.sweep(name))
+
+
+def main(steps: Sequence[Step], description: str | None) -> int:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--jobs", type=int, help="processes to train in (default: one a core)")
+    parser.add_argument("--quick", action="store_true", help="a few images, leaving report/ alone")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write here instead of in report/")
+    args = parser.parse_args()
 
-    def run(args: argparse.Namespace) -> None:
-        for experiment in experiments:
-            experiment(Lab(args.out, args.jobs, args.quick))
+    def run(out: Path) -> None:
+        check_folder(out)
+        data = backprop.load_dataset()
+        if args.quick:
+            arrays = "train_x", "train_y", "test_x", "test_y"
+            data = replace(data, **{name: getattr(data, name)[: 2 * QUICK.rows] for name in arrays})
+        lab = Lab(out / "results", data, args.jobs, verbose=1)
+        for step in steps:
+            step(Protocol(lab, QUICK, 1) if args.quick else Protocol(lab, FULL, SEEDS))
 
-    return run_with_options(parser, run)
+    with tempfile.TemporaryDirectory() as scratch:
+        out = args.out or (Path(scratch) if args.quick else ROOT / "report")
+        return report_errors(lambda: run(out))

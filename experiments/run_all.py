@@ -1,12 +1,14 @@
-"""Run the coursework's experiments. Trials that are already in the results folder do not run again."""
+"""Run all that the report needs but the recipes. Trials that are already in the folder do not run again."""
 
-import activation
-import batch_size  # which runs rate_by_batch first
-import learning_rate
-import topology
-import training_time
-from lab import main
+from lab import experiment, main  # isort: skip - first, as it handles Ctrl-C during the other imports
+
+import ablation
+import combined
+import failures
+import mistakes
+
+from backprop.studies.designs import DESIGNS
 
 if __name__ == "__main__":
-    scripts = learning_rate, batch_size, activation, topology, training_time
-    raise SystemExit(main([script.run for script in scripts], __doc__))
+    steps = [*map(experiment, DESIGNS), combined.run, failures.run, ablation.run, mistakes.run]
+    raise SystemExit(main(steps, __doc__))

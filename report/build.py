@@ -4,8 +4,10 @@ import argparse
 from pathlib import Path
 
 from backprop.cli.console import report_errors
-from backprop.errors import BackpropError, require
-from backprop.io.writing import atomically
+from backprop.course.pages import report_problems
+from backprop.errors import BackpropError
+from backprop.io.writing import atomically, check_file
+from backprop.studies.report import compile_typst
 
 HERE = Path(__file__).resolve().parent
 
@@ -14,14 +16,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=HERE / "report.pdf", metavar="FILE")
     out = parser.parse_args().out
-    typst = require("typst", "report")
-    try:
-        pdf = typst.compile(str(HERE / "report.typ"), ignore_system_fonts=True)  # the same pages everywhere
-    except typst.TypstError as error:
-        raise BackpropError(getattr(error, "diagnostic", None) or str(error)) from error
+    check_file(out, ours=lambda file: file.read_bytes().startswith(b"%PDF"))
+    pdf = compile_typst(HERE / "report.typ", root=HERE.parent)
     with atomically(out) as temporary:
         temporary.write_bytes(pdf)
     print(f"wrote {out}")
+    if problems := report_problems(out):
+        raise BackpropError("; ".join(problems))
 
 
 if __name__ == "__main__":
