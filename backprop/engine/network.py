@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -20,6 +21,8 @@ from backprop.engine.tuning.chunks import for_each, shared_product
 from backprop.engine.tuning.elementwise import in_chunks
 from backprop.engine.tuning.threads import blas_threads_for, one_blas_thread
 from backprop.errors import BackpropError, whole_number
+
+KEPT_BYTES = 2**26  # of one pass's outputs
 
 
 class Network:
@@ -69,6 +72,10 @@ class Network:
             return one_blas_thread()
         return blas_threads_for(self.architecture.largest_product, rows)
 
+    def is_worth_keeping(self, rows: int) -> bool:
+        """Whether a `Pass` of `rows` is small enough to keep between uses. A large one is soon made again."""
+        return rows * sum(map(math.prod, self.architecture.shapes)) * self.dtype.itemsize < KEPT_BYTES
+
     def initialize(self, rng: np.random.Generator) -> Network:
         """Draw starting weights; every model of a stack gets the same ones."""
         if self.stack:
@@ -102,7 +109,7 @@ class Network:
                 require_finite("x", piece, start)
                 outputs = run.forward(piece.astype(self.dtype, copy=False))
             yield slice(start, start + rows), outputs
-            if len(self._idle) > 16:
+            if len(self._idle) > (0 if self.architecture.uses_threads else 16):  # those passes are large
                 self._idle.clear()
             self._idle[key] = run
 

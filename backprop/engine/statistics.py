@@ -25,7 +25,7 @@ class Statistics:
     """For one fit of `network` to the rows x. It draws nothing from the fit's random numbers."""
 
     def __init__(self, network: Network, x: Array, batch_size: int, earlier_steps: int = 0) -> None:
-        self.x, self.dtype = x, network.dtype
+        self.network, self.x = network, x
         steps, shapes = network.architecture.steps, network.architecture.shapes
         self.layers = {
             index: step for index, step in enumerate(steps) if isinstance(step, BatchNormalization)
@@ -37,15 +37,12 @@ class Statistics:
         count = math.ceil(len(sample) / max(batch_size, network.architecture.inference_rows))
         rows = math.ceil(len(sample) / count)
         self.batches = np.resize(sample, (count, rows))  # a few rows come twice, to fill the last
-        self.run = Pass(network, rows, depth=max(self.layers) + 1)
+        self._kept: Pass | None = None
 
         self.earlier: dict[int, list[Moments]] = {}
         earlier_rows = min(ENOUGH_ROWS - len(x), earlier_steps * batch_size)
         for index in self.layers:
-            work = self.run.works[index]
-            work.training = (
-                True  # so that it finds each batch's moments; all other layers run as in inference
-            )
+            work = network.workspaces()[index]
             if earlier_rows > 0:
                 values = earlier_rows * math.prod(shapes[index][:-1])
                 self.earlier[index] = [Moments(values, *map(np.copy, work.state))]
@@ -57,10 +54,15 @@ class Statistics:
         }
         if not found:
             return
+        size = self.batches.shape[1]
+        run = self._kept or Pass(self.network, size, depth=max(self.layers) + 1)
+        self._kept = run if self.network.is_worth_keeping(size) else None
+        for index in self.layers:
+            run.works[index].training = True  # so that it finds each batch's moments
         for rows in self.batches:
-            self.run.forward(self.x[rows].astype(self.dtype, copy=False))
+            run.forward(self.x[rows].astype(self.network.dtype, copy=False))
             for index, moments in found.items():
-                moments.append(self.run.works[index].scratch)
+                moments.append(run.works[index].scratch)
         for index, moments in found.items():
-            mean, variance = self.run.works[index].state
+            mean, variance = run.works[index].state
             _, mean[...], variance[...] = Moments.pooled(moments)

@@ -80,7 +80,7 @@ class Trainer:
                 logs = batches.logs()
                 watch.first_loss = batches.first_loss
                 self._recover(watch.roll_back_if_diverged(logs["loss"], loop.in_last_epoch), loop.epoch, logs)
-                if self._warn_if_dead(relus, batches.last_run.values, data):
+                if self._warn_if_dead(relus, batches.last_values, data):
                     relus = []  # once a fit is enough
                 if validation is not None:
                     scores = objective.evaluate(network, validation)

@@ -46,7 +46,8 @@ class Workspace:
         """Make the buffers for batches of these shapes. `stack` is (K,) for K models at once."""
         self.y = buffer(stack + y_shape, dtype)
         self.dx = buffer(stack + x_shape, dtype)
-        self.zeros = buffer(stack + y_shape, dtype)
+        # For images, one example's zeros serve the whole batch as quickly, and save much memory.
+        self.zeros = buffer(y_shape[1:] if len(y_shape) > 2 else stack + y_shape, dtype)
         self.ones = np.ones((1, x_shape[0]), dtype)
         self.matmul = choose_product(x_shape[0], x_shape[-1], y_shape[-1], bool(stack))
 

@@ -26,7 +26,7 @@ Batch = tuple[Pass, Array, Array, Array, Any]  # the arguments of `Trainer.step`
 
 
 class Batches:
-    last_run: Pass
+    last_values: list[Array]  # of the latest batch: its input, then each step's output
 
     def __init__(
         self,
@@ -39,8 +39,8 @@ class Batches:
     ) -> None:
         self.network, self.objective, self.stepper = network, objective, stepper
         self.data, self.size = data, size
-        sizes = {size, len(data.x) % size} - {0}
-        self._runs = {rows: Pass(network, rows, objective.depth, rng, flat=True) for rows in sizes}
+        self._rng = rng
+        self._runs: dict[int, Pass] = {}  # by batch size
         self._gathered = buffer((size, *data.x.shape[1:]), data.x.dtype)
         same_type = data.x.dtype == network.dtype
         self._x = self._gathered if same_type else buffer(self._gathered.shape, network.dtype)
@@ -72,7 +72,7 @@ class Batches:
     def _block(self, batches: Array) -> Iterator[Batch]:
         """`batches` is (steps, size) row numbers."""
         network, (steps, size) = self.network, batches.shape
-        run = self.last_run = self._runs[size]
+        run = self._run_for(size)
         take, gathered, x = self.data.x.take, self._gathered[:size], self._x[:size]
         targets = self.objective.targets(self.data, batches.ravel(), network.dtype)
         outputs = np.empty((*network.stack, steps, size, self.objective.width), network.dtype)
@@ -87,10 +87,18 @@ class Batches:
                 penalty += size * network.penalty()
             yield run, x, target, share, rate
             output[...] = run.values[-1]
+        self.last_values = run.values
         outputs = outputs.reshape(*network.stack, steps * size, -1)
         if self.first_loss is None:
             self.first_loss = np.mean(self.objective.loss.value(outputs[..., :size, :], targets[:size]), -1)
         self._tally.add(batches.ravel(), outputs, targets, penalty)
+
+    def _run_for(self, size: int) -> Pass:
+        if size not in self._runs:
+            if not self.network.is_worth_keeping(self.size):
+                self._runs, self.last_values = {}, []
+            self._runs[size] = Pass(self.network, size, self.objective.depth, self._rng, flat=True)
+        return self._runs[size]
 
     def _shares_and_rates(self, batches: Array) -> tuple[Array, list[Any]]:
         """For each step, what to multiply the loss's gradient by, and the rate to step at.

@@ -32,5 +32,5 @@ class _InChunks(Layer):
 def _part(work: Workspace, chunk: slice) -> Workspace:
     part = Workspace()
     part.y, part.dx = work.y[chunk], work.dx[chunk]
-    part.zeros = work.zeros[: len(part.y)]  # the same ones for every chunk, so that they stay in the cache
+    part.zeros = work.zeros if work.y.ndim > 2 else work.zeros[chunk]
     return part
