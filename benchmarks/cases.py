@@ -104,7 +104,7 @@ def _centred(kind: str, dtype: str) -> Any:
 
 
 def load(case: Case) -> Data:
-    """Inputs ready for the first layer, with class numbers or a column of amounts."""
+    """Inputs ready for the first layer, with class numbers or a column of targets."""
     if case.data == "fashion":
         x, test_x = (_centred(kind, case.dtype) for kind in ("train", "t10k"))
         y, test_y = (_idx(f"{kind}-labels-idx1", 8).astype(np.int64) for kind in ("train", "t10k"))

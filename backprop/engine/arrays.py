@@ -39,12 +39,6 @@ def row_sums(a: Array) -> Array:
     return sums
 
 
-def column_sums(a: Array) -> Array:
-    """(..., n, m) -> (..., m), also as a product with ones."""
-    sums: Array = ones(a.shape[-2], a.dtype) @ a
-    return sums
-
-
 def float_type(x: Array) -> np.dtype[Any]:
     """What to compute in: float32 for float32 and small integers such as pixels, otherwise float64."""
     return np.dtype(np.float32 if np.can_cast(x.dtype, np.float32) else np.float64)

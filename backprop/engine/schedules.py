@@ -15,7 +15,7 @@ from backprop.errors import real_number, whole_number
 Schedule = Callable[[float, int], float]
 
 
-def _glide(start: float, end: float, progress: float) -> float:
+def _half_cosine(start: float, end: float, progress: float) -> float:
     """Half a cosine wave from `start` to `end`, as `progress` goes from 0 to 1."""
     return end + (start - end) * (1 + math.cos(math.pi * progress)) / 2
 
@@ -40,7 +40,7 @@ class CosineDecay(Configurable):
         self.alpha = real_number("alpha", alpha)
 
     def __call__(self, epoch: float, epochs: int) -> float:
-        return self.initial_learning_rate * _glide(1, self.alpha, epoch / epochs)
+        return self.initial_learning_rate * _half_cosine(1, self.alpha, epoch / epochs)
 
 
 class OneCycle(Configurable):
@@ -53,5 +53,5 @@ class OneCycle(Configurable):
     def __call__(self, epoch: float, epochs: int) -> float:
         progress = epoch / epochs
         if progress < self.warmup:
-            return self.peak * _glide(1 / 25, 1, progress / self.warmup)
-        return self.peak * _glide(1, 0, (progress - self.warmup) / (1 - self.warmup))
+            return self.peak * _half_cosine(1 / 25, 1, progress / self.warmup)
+        return self.peak * _half_cosine(1, 0, (progress - self.warmup) / (1 - self.warmup))
