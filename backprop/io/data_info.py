@@ -103,7 +103,9 @@ class DataInfo:
         return input_names(self.features)
 
     def inputs(self, x: Any, name: str = "x") -> Array:
-        """A user's values as the network takes them. A DataFrame's columns are matched by name."""
+        """A user's values as the network takes them. A DataFrame, or one row of it, is matched by name."""
+        if len(self.features or ()) > 1 and hasattr(x, "infer_objects") and x.ndim == 1:
+            x = x.to_frame().T.infer_objects()
         if self.features and (hasattr(x, "columns") or names_of(x) not in (None, self.features)):
             from backprop.io.tables.frames import values_of
 
@@ -125,8 +127,10 @@ class DataInfo:
     def targets(self, y: Any, name: str = "y") -> Any:
         """A user's targets as the network learns them.
 
-        Whole numbers are class numbers. Text, a Series named as the target and a data set's y are labels.
+        Whole numbers are class numbers. Text, a column named as the target and a data set's y are labels.
         """
+        if list(getattr(y, "columns", ())) == [self.target]:
+            y = y[self.target]
         if self.target_scaling is not None:
             return self.target_scaling.apply(as_rows(name, y, (1,)))
         if self.labels is None or names_of(y) == self.labels:

@@ -157,3 +157,22 @@ def test_format_1_gains_its_categories_and_means(tmp_path):
 def test_a_damaged_description_is_refused(folder, fruit_model, tmp_path, damage):
     with pytest.raises(nn.BackpropError, match="cannot load"):
         with_data(folder / "fruit.npz", tmp_path, **damage)
+
+
+def test_one_row_of_a_data_frame_is_matched_by_name(fruit_model):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"note": ["ripe"], "skin": ["green"], "size": [2.0]})
+    assert np.array_equal(fruit_model.predict(frame.iloc[0]), fruit_model.predict([2, 0, 1, 0]))
+
+    numbers = pandas.DataFrame({"a": [1.5, 2.5, 3.5], "b": [5.0, 3, 1]})
+    model = train(as_dataset((numbers, numbers["a"])))
+    assert np.array_equal(model.predict(numbers[["b", "a"]].iloc[0]), model.predict([1.5, 5]))
+
+
+def test_a_data_frame_of_just_the_target_holds_labels(tmp_path):
+    frame = pytest.importorskip("pandas").DataFrame(
+        {"size": np.arange(30) / 4, "grade": np.repeat([1, 2, 3], 10)}
+    )
+    frame.to_csv(tmp_path / "grades.csv", index=False)
+    model = train(as_dataset(tmp_path / "grades.csv"), epochs=100)
+    assert model.evaluate(frame[:20], frame[["grade"]][:20], verbose=0)[1] > 0.8
