@@ -110,7 +110,8 @@ class View:
         """(height, width, channels), if the inputs are images."""
         size = math.prod(self.input_shape)
         side = math.isqrt(size)
-        square = (side, side) if side >= _SMALLEST_SIDE and self.info.columns is None else ()
+        is_table = self.info.columns or self.info.binning
+        square = (side, side) if side >= _SMALLEST_SIDE and not is_table else ()
         for shape in (self.input_shape, self.info.image_shape or (), square):
             if len(shape) in (2, 3) and math.prod(shape) == size:
                 return (*shape, 1)[:3]

@@ -19,6 +19,7 @@ from backprop.errors import whole_number
 from backprop.insight.diagnosis import LayerHealth, measure
 from backprop.insight.models import view_of
 from backprop.insight.recording import Recorder, recorded, replay
+from backprop.io.data_info import DataInfo
 from backprop.plots.style import COLOURS, SIGNED, new_figure, shortened, tidy
 from backprop.plots.tiles import as_signed, tiles
 
@@ -127,7 +128,7 @@ def weights(model: Any, count: int = 40) -> Figure:
     title = f"The weights of layer 1's {which} {noun}"
     if w.ndim != 4:
         if view.image_shape is None or w[0].size != math.prod(view.image_shape):
-            return _weight_table(w.reshape(len(w), -1), view.info.columns, title)
+            return _weight_table(w.reshape(len(w), -1), view.info, title)
         w = w.reshape(len(w), *view.image_shape)
     if w.shape[3] == 3:
         pictures = [0.5 + 0.5 * unit / (np.abs(unit).max() or 1) for unit in np.nan_to_num(w)]
@@ -142,19 +143,30 @@ def weights(model: Any, count: int = 40) -> Figure:
     return tiles(pictures, captions, columns, inches=1.1, title=title, note=note)
 
 
-def _weight_table(w: Array, columns: tuple[str, ...] | None, title: str) -> Figure:
+def _weight_table(w: Array, info: DataInfo, title: str) -> Figure:
+    """Each of the data's columns is one step wide. Its own weight comes first, and then those of its bins."""
     units, inputs = w.shape
+    bins = info.binning.columns if info.binning else ()
+    columns = inputs - len(bins)
+    column_of = np.array([*range(columns), *bins])
+    widths = 1 / np.bincount(column_of)[np.sort(column_of)]
+    edges = np.append(0, np.cumsum(widths)) - 0.5
+    w, largest = w[:, np.argsort(column_of, kind="stable")], np.abs(w).max() or 1
+
     figure = new_figure(min(max(4.5, 2 + 0.3 * inputs), 11), min(max(3, 1.8 + 0.22 * units), 8))
     axes = figure.subplots()
-    largest = np.abs(w).max() or 1
-    figure.colorbar(axes.imshow(w, SIGNED, vmin=-largest, vmax=largest, aspect="auto"), label="weight")
-    axes.set(title=title, xlabel="input", ylabel="unit")
+    cells = axes.pcolorfast(edges, np.arange(units + 1) - 0.5, w, cmap=SIGNED, vmin=-largest, vmax=largest)
+    figure.colorbar(cells, label="weight")
+    axes.set(title=title, xlabel="input, then its bins" if bins else "input", ylabel="unit")
+    axes.invert_yaxis()
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if columns and len(columns) == inputs <= _MOST_NAMED_INPUTS:
-        names = [shortened(name, 24) for name in columns]
-        axes.set_xticks(range(inputs), names, rotation=45, ha="right", rotation_mode="anchor")
-    if inputs <= 8 and units <= 24:
+    if info.columns and len(info.columns) == columns <= _MOST_NAMED_INPUTS:
+        names = [shortened(name, 24) for name in info.columns]
+        axes.set_xticks(range(columns), names, rotation=45, ha="right", rotation_mode="anchor")
+    if bins:
+        axes.vlines(np.arange(1, columns) - 0.5, -0.5, units - 0.5, colors="0.3", linewidths=0.6)
+    elif inputs <= 8 and units <= 24:
         for (unit, column), weight in np.ndenumerate(w):
             colour = "white" if abs(weight) > 0.7 * largest else "black"
             axes.text(column, unit, f"{weight:.2g}", ha="center", va="center", color=colour, fontsize=9)

@@ -12,6 +12,9 @@ from backprop.insight import recording
 from backprop.insight.attribution import evidence
 from backprop.insight.landscape import landscape
 from backprop.insight.models import view_of
+from backprop.io.binning import Binning
+from backprop.io.data_info import DataInfo
+from backprop.io.features import Feature
 
 X, Y = nn.toy_data("moons", 60)
 
@@ -189,3 +192,16 @@ def test_an_autoencoder_can_be_looked_into(layers):
     assert nn.diagnose(model, x, x).loss == pytest.approx(model.evaluate(x, x, verbose=0))
     assert ") / 64" in str(nn.explain(model, x[0], x[0]))
     assert plots.network(model, x[0], x[0]).axes[0].images
+
+
+@pytest.mark.parametrize("names", [None, ("a", "b", "c", "d")])
+def test_a_columns_bins_are_drawn_beside_it_under_its_name(names):
+    bins = Binning((0, 1, 2, 3) * 15, (0.0,) * 60, (1.0,) * 60)
+    model = nn.Sequential([nn.Dense(1, input_dim=64)])  # as many inputs as an 8 x 8 image has
+    model.data_info = DataInfo(features=names and tuple(map(Feature, names)), binning=bins)
+    model.set_weights([np.arange(64.0)[:, None], [0]])
+    axes = plots.weights(model).axes[0]
+    assert axes.images[0].get_array().tolist() == [[w for column in range(4) for w in range(column, 64, 4)]]
+    assert axes.get_xlim() == (-0.5, 3.5)
+    if names:
+        assert tuple(label.get_text() for label in axes.get_xticklabels()) == names
