@@ -1,5 +1,6 @@
 """`Sequential`, under Keras' module names: write `backprop.keras` where a script imports `keras`."""
 
+from backprop import __version__ as __version__
 from backprop.keras import (
     activations,
     backend,

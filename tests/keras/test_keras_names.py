@@ -248,3 +248,15 @@ def mirrored(model):
 def test_what_is_refused_is_named(call, message):
     with pytest.raises(nn.BackpropError, match=message):
         call()
+
+
+def test_a_layers_symbolic_output_is_refused_by_name_but_can_be_set():
+    layer = regressor().layers[0]
+    with pytest.raises(AttributeError, match=r"functional API.*hidden_values"):
+        _ = layer.output
+    layer.input = X
+    assert layer.input is X
+
+
+def test_a_script_can_print_the_version():
+    assert keras.__version__ == nn.__version__

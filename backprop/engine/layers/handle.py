@@ -46,6 +46,13 @@ def assign(tensors: Sequence[Array], weights: Sequence[ArrayLike], owner: str) -
         tensor[...] = array
 
 
+class _Symbolic:
+    """Keras' `layer.input` or `layer.output`. Unlike a property, it lets a user's layer set that name."""
+
+    def __get__(self, *_: Any) -> Any:
+        raise AttributeError(f"{NO_FUNCTIONAL_API}; for a layer's outputs, call model.hidden_values(x)")
+
+
 class Handle:
     """The part of `Layer` that faces the user."""
 
@@ -54,6 +61,7 @@ class Handle:
     built_for: Shape | None = None  # the shape of its input in that model
     data_info: Any = None  # how a model that starts with it prepares its inputs
     home: Any = None  # the Workspace that has its weights now: in the model that last changed them
+    input = output = _Symbolic()
 
     def parts(self) -> list[Any]:
         raise NotImplementedError
