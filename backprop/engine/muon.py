@@ -12,11 +12,8 @@ from backprop.engine.optimizers import Adam
 from backprop.engine.schedules import Schedule
 from backprop.errors import real_number, whole_number
 
-_A, _B, _C = (
-    3.4445,
-    -4.7750,
-    2.0315,
-)  # a s + b s³ + c s⁵, applied again and again, takes any s in (0, 1] near 1
+# a s + b s³ + c s⁵, applied again and again, takes any s in (0, 1] near 1.
+_A, _B, _C = 3.4445, -4.7750, 2.0315
 _ADAM_STEP = 0.2  # the usual root mean square of Adam's step at rate 1
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from backprop.engine.arrays import Array
 from backprop.engine.configurable import Configurable
 from backprop.engine.schedules import Schedule
-from backprop.errors import BackpropError, look_up, real_number
+from backprop.errors import BackpropError, real_number
 
 
 class Optimizer(Configurable):
@@ -235,18 +235,3 @@ class AdamW(Adam):
     def update(self, theta: Array, gradient: Array, slots: list[Array], rate: Any, step: int) -> None:
         theta *= 1 - rate * self.weight_decay
         super().update(theta, gradient, slots, rate, step)
-
-
-OPTIMIZERS: dict[str, type[Optimizer]] = {
-    "sgd": SGD,
-    "rmsprop": RMSprop,
-    "adam": Adam,
-    "adamw": AdamW,
-    "adagrad": Adagrad,
-}
-
-
-def get_optimizer(optimizer: str | Optimizer) -> Optimizer:
-    if isinstance(optimizer, Optimizer):
-        return optimizer
-    return look_up("optimizer", str(optimizer).lower(), OPTIMIZERS)()

@@ -20,7 +20,8 @@ from backprop.engine.layers.reshaping import Group, Input
 from backprop.engine.losses import Crossentropy, Loss, get_loss
 from backprop.engine.metrics import Metric, get_metrics
 from backprop.engine.objective import Objective
-from backprop.engine.optimizers import Optimizer, get_optimizer
+from backprop.engine.optimizer_names import get_optimizer
+from backprop.engine.optimizers import Optimizer
 from backprop.engine.training import Trainer
 from backprop.errors import BackpropError, whole_number
 from backprop.io.model_files import (

@@ -18,7 +18,7 @@ from backprop.errors import BackpropError, whole_number
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
 from backprop.keras.sequential import Sequential
-from backprop.workflows.settings import Settings
+from backprop.workflows.settings import WITH_WEIGHT_DECAY, Settings
 from backprop.workflows.splitting import FEWEST_ROWS_TO_SPLIT, split
 
 _STEPS = 4000  # a small data set needs about this many updates, however few its rows
@@ -78,7 +78,7 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
         "schedule": "one_cycle",
         "initializer": "glorot_uniform",
         "momentum": 0.9 if optimizer == "sgd" else 0.0,
-        "weight_decay": 0.05 if optimizer == "adamw" else 0.0,
+        "weight_decay": 0.05 if optimizer in WITH_WEIGHT_DECAY else 0.0,
     }
     # With few rows or inputs, the data is usually a puzzle, such as XOR or a spiral, to be learnt exactly.
     if images or rows < FEWEST_ROWS_TO_SPLIT or data.train_x.shape[1] <= 2:
@@ -88,7 +88,7 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
     # the more so the fewer the rows, and averaged weights steady the choice of an epoch.
     defaults.update(activation="swish", dropout=0.1, epochs=min(epochs, 200))
     chosen = Settings(**{**defaults, **given})
-    if optimizer == "adamw":
+    if optimizer in WITH_WEIGHT_DECAY:
         capacity = min(sum(chosen.hidden) / 150, 1)  # a smaller network needs larger weights
         decay = capacity * (300 if data.labels else 600) / max(rows, 200)
         defaults.update(weight_decay=float(f"{decay:.2g}"))

@@ -18,7 +18,8 @@ from backprop.engine.layers.normalization import BatchNormalization
 from backprop.engine.layers.pooling import GlobalAveragePooling2D, MaxPooling2D
 from backprop.engine.layers.reshaping import Flatten, Input, Rescaling, Reshape
 from backprop.engine.losses import Loss, MeanSquaredError, SparseCategoricalCrossentropy
-from backprop.engine.optimizers import OPTIMIZERS, Optimizer
+from backprop.engine.optimizer_names import OPTIMIZERS
+from backprop.engine.optimizers import Optimizer
 from backprop.engine.schedules import CosineDecay, OneCycle, StepDecay
 from backprop.errors import BackpropError, look_up, real_number, whole_number
 
@@ -35,7 +36,8 @@ _STARTS = {
     "coursework": ("coursework_kernel", "coursework_bias"),
     **{name: (name, "zeros") for name in INITIALIZERS if name.startswith(("glorot", "he", "uniform"))},
 }
-_OWNERS = {"momentum": "sgd", "weight_decay": "adamw"}  # the one optimiser that reads each
+WITH_WEIGHT_DECAY = "adamw", "muon"
+_OWNERS = {"momentum": ("sgd",), "weight_decay": WITH_WEIGHT_DECAY}  # the optimisers that read each
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -56,7 +58,7 @@ class Settings:
     schedule: str = _setting("constant", ", ".join(SCHEDULES))
     initializer: str = _setting("coursework", ", ".join(_STARTS))
     momentum: float = _setting(0.0, "for sgd")
-    weight_decay: float = _setting(0.0, "for adamw")
+    weight_decay: float = _setting(0.0, "for adamw and muon")
     ema_momentum: float = _setting(0.0, "keep a moving average of the weights, as in 0.99; 0 for none")
     global_clipnorm: float = _setting(0.0, "cap on the gradient's norm; 0 for none")
     label_smoothing: float = _setting(0.0, "share of each target spread over all classes")
@@ -72,7 +74,7 @@ class Settings:
             object.__setattr__(self, setting.name, parse_setting(setting.name, getattr(self, setting.name)))
 
     def make_optimizer(self) -> Optimizer:
-        own = {name: getattr(self, name) for name, owner in _OWNERS.items() if owner == self.optimizer}
+        own = {name: getattr(self, name) for name, owners in _OWNERS.items() if self.optimizer in owners}
         if self.ema_momentum:
             own.update(use_ema=True, ema_momentum=self.ema_momentum)
         return OPTIMIZERS[self.optimizer](
@@ -123,9 +125,11 @@ class Settings:
 
 def refuse_idle(candidates: Collection[Settings]) -> None:
     """Refuse a setting that is given but would change nothing in any of `candidates`."""
-    for name, optimizer in _OWNERS.items():
-        if any(getattr(s, name) for s in candidates) and all(s.optimizer != optimizer for s in candidates):
-            raise BackpropError(f"{name} would have no effect, as only {optimizer} has it; set the optimizer")
+    for name, owners in _OWNERS.items():
+        if any(getattr(s, name) for s in candidates) and all(s.optimizer not in owners for s in candidates):
+            raise BackpropError(
+                f"{name} would have no effect, as it is only for {' and '.join(owners)}; set the optimizer"
+            )
     if any(s.conv_head != Settings.conv_head for s in candidates) and not any(s.conv for s in candidates):
         raise BackpropError("conv_head would have no effect, as there are no convolutions; set conv")
 

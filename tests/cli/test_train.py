@@ -138,8 +138,8 @@ def test_kaggles_table_trains_like_the_idx_files(backprop, write, tmp_path):
         ("--optimizer sgd --learning-rate 1e9", "diverged"),
         ("--optimizer sgd --lr 1e9", "diverged"),
         ("--image-size 8", "for a folder of pictures"),
-        ("--momentum 0.5", "only sgd has it"),
-        ("--optimizer adam --weight-decay 0.1", "only adamw has it"),
+        ("--momentum 0.5", "only for sgd"),
+        ("--optimizer adam --weight-decay 0.1", "only for adamw and muon"),
         ("--conv-head average", "no convolutions"),
     ],
 )

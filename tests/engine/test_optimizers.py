@@ -6,8 +6,10 @@ from numpy.testing import assert_allclose
 
 import backprop as nn
 from backprop.engine import stepper
-from backprop.engine.optimizers import OPTIMIZERS, Adagrad
+from backprop.engine.optimizer_names import OPTIMIZERS
+from backprop.engine.optimizers import Adagrad
 from backprop.engine.tuning import updates
+from backprop.workflows.settings import Settings, refuse_idle
 
 # θ starts at 1 and meets the gradients 2 and then -1, at rate 0.1.
 ADAM_SECOND_STEP = 0.1 * ((0.5 * 1 - 0.5) / 0.75) / (math.sqrt((0.8 * 0.8 + 0.2) / 0.36) + 0.5)
@@ -110,3 +112,14 @@ def test_lr_is_honoured_and_unknown_options_are_refused():
     for options in ({"lr": 1, "learning_rate": 1}, {"lr": -1}, {"lr": math.nan}, {"momentum": 1}):
         with pytest.raises(nn.BackpropError):
             nn.SGD(**options)
+
+
+def test_muon_is_known_by_name_and_takes_the_weight_decay():
+    model = nn.Sequential([nn.Dense(1)])
+    model.compile("muon", "mse")
+    assert type(model.optimizer) is nn.Muon
+
+    settings = Settings(optimizer="muon", weight_decay=0.3)
+    refuse_idle([settings])
+    optimizer = settings.make_optimizer()
+    assert (type(optimizer), optimizer.weight_decay, optimizer.momentum) == (nn.Muon, 0.3, 0.95)
