@@ -137,7 +137,7 @@ def retrain(
         raise BackpropError("retraining needs data that has classes and a test set")
     own_class = implementation is not None
     _, given = expand({name: [value] for name, value in setting.items()}, {}, None, own_class)
-    trial = Trial(*_completed(given, data, own_class), seed)
+    trial = Trial(_completed(given, data, own_class)[0], seed)
     prepared = _cut(prepare(data, 0), rows, None)
     # Each epoch is scored only to notice divergence, for which a few of the training rows will do.
     learner = _learner(prepared._replace(held=_some(prepared, prepared.training, 100)), implementation)

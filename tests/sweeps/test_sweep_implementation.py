@@ -11,7 +11,7 @@ import backprop
 from backprop import BackpropError
 from backprop.io.idx import write_idx
 from backprop.sweeps import load_results
-from backprop.sweeps.data import split
+from backprop.workflows.splitting import split
 
 pytestmark = pytest.mark.task6
 
@@ -65,7 +65,7 @@ def test_training_sees_validation_rows_even_if_it_asks_for_the_test_files(run, e
     peek = f"fnn_utils.load_mnist({str(tmp_path)!r}, 't10k')[0]"
     spy = f"np.savez({str(tmp_path / 'seen')!r}, self.trainX, self.testX, {peek})"
     run(ONE, implementation=edited("shown = 0", f"shown = 0; {spy}"), epochs=1, **SMALL)
-    training, held = split(data, 1 / 6)
+    training, held = split(data, 1 / 6, 0)
     with np.load(tmp_path / "seen.npz") as seen:
         for array, rows in zip(seen.values(), (training, held, held)):
             assert array.dtype == np.uint8 and np.array_equal(array, data.train_x[rows])
@@ -77,7 +77,7 @@ def test_a_class_built_on_ours_never_opens_the_bundled_data(run, images, tmp_pat
     script.write_text(f"from backprop import BackPropagation, load_dataset\n{spy}\n", encoding="utf-8")
     run(ONE, implementation=script, epochs=1, **SMALL)
     data = backprop.load_dataset(images)
-    assert np.array_equal(np.load(seen), data.train_x[split(data, 1 / 6)[1]])
+    assert np.array_equal(np.load(seen), data.train_x[split(data, 1 / 6, 0)[1]])
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
@@ -119,7 +119,7 @@ def test_activations_that_the_file_lacks_are_supplied_and_divergence_is_recorded
         ("shown = 0", "shown = 1 / 0", r"ZeroDivisionError.*line \d+"),
         ("shown = 0", "import os; os._exit(3)", "status 3"),
         ("range(epochs)", "range(1000)", "goes on after"),
-        ("range(epochs)", "range(1, epochs)", "leaves w and b"),
+        ("range(epochs)", "range(1, epochs)", "trains for 1 of 2"),
         ("self.L = ", "network_shape = [784, 20, 10]; self.L = ", "ignores network_shape"),
         ("self.phi(self.z[l])", "relu(self.z[l])", "does not call self.phi"),
         (

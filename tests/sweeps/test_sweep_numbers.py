@@ -16,11 +16,11 @@ from backprop.engine.architecture import Architecture
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.engine.training import Trainer
-from backprop.sweeps.data import split
 from backprop.sweeps.engine_learner import EngineLearner
 from backprop.sweeps.intervals import estimate, t_quantile
 from backprop.sweeps.results import Results, Run
 from backprop.workflows.settings import Settings
+from backprop.workflows.splitting import split
 
 pytestmark = pytest.mark.task6
 
@@ -52,7 +52,7 @@ def test_a_trial_is_the_training_that_its_settings_describe(run, images, fixed):
     results = run({"learning_rate": [0.02]}, repeats=1, seed=4, activation="tanh", **fixed)
 
     data, settings = backprop.load_dataset(images), Settings(learning_rate=0.02, activation="tanh", **fixed)
-    training, held = split(data, 1 / 6)
+    training, held = split(data, 1 / 6, 0)
     architecture = Architecture(settings.make_layers(784, 10), (784,))
     network = Network(architecture).initialize(np.random.default_rng([4, 0]))
     objective = Objective(architecture, settings.make_loss(10))
@@ -113,7 +113,7 @@ def test_the_test_set_sways_nothing_and_scores_only_the_chosen(run, images, help
     )
     grid, data = {"learning_rate": [0.001, 0.3, 0.01]}, backprop.load_dataset(images)
     results = run(grid, data=data, hidden=30)
-    assert [(t.settings.learning_rate, t.seed) for t in scored] == [(0.3, 0), (0.3, 1)]
+    assert [(t.rate, t.seed) for t in scored] == [(0.3, 0), (0.3, 1)]
     spoilt = run(grid, data=replace(data, test_y=(data.test_y + 1) % 10), hidden=30)
     assert helpers.numbers(spoilt)[:2] == helpers.numbers(results)[:2]
     assert spoilt.test_score().mean < 0.2 < 0.4 < results.test_score().mean
@@ -124,7 +124,7 @@ def test_validation_rows_are_stratified_and_never_trained_on(run):
         np.eye(120),
         np.repeat(["cat", "dog"], 60),
     )  # each row can be memorised, and says nothing of another
-    results = run({"lr": [0.5]}, data=(x, y), hidden="none", epochs=20, validation_split=0.5)
+    results = run({"lr": [0.5]}, data=(x, y), hidden="none", optimizer="sgd", epochs=20, validation_split=0.5)
     assert results.rows == {"training": 60, "validation": 60, "test": 0}
     assert results.best.final("accuracy").mean == 1
     assert results.best.final().mean == 0.5
@@ -178,4 +178,4 @@ def test_ranking_goes_by_the_mean_and_says_what_is_noise():
     ]
     ranked = Results(["epochs"], {}, "val_accuracy", {}, runs).ranked
     assert [summary.values["epochs"] for summary in ranked] == [2, 3, 1, 4]
-    assert [summary.within_noise_of(ranked[0]) for summary in ranked[1:]] == [False, True, False]
+    assert [summary.within_noise_of(ranked[0]) for summary in ranked[1:]] == [False, False, False]

@@ -21,7 +21,7 @@ def test_a_rerun_trains_only_what_is_missing(run, trained, tmp_path, helpers):
     assert len(trained) == 4
     assert run(GRID, out=tmp_path) == first and len(trained) == 4
     wider = run({"learning_rate": [0.01, 0.1, 0.3]}, out=tmp_path)
-    assert [(t.settings.learning_rate, t.seed) for t in trained[4:]] == [(0.3, 0), (0.3, 1)]
+    assert [(t.rate, t.seed) for t in trained[4:]] == [(0.3, 0), (0.3, 1)]
     assert helpers.numbers(wider) == helpers.numbers(run({"learning_rate": [0.01, 0.1, 0.3]}))
     assert sorted(os.listdir(tmp_path)) == ["curves.csv", "results.csv", "summary.json", "trials.jsonl"]
 
@@ -80,7 +80,7 @@ def test_a_busy_folder_and_a_strangers_files_are_left_alone(run, tmp_path):
 def test_saved_results_load_back(run, tmp_path):
     results = run({"lr": [0.1, 1e9], "hidden": ["none", "5-5"], "batch_norm": [False, True]}, out=tmp_path)
     assert load_results(tmp_path) == results
-    with pytest.raises(BackpropError, match="finished sweep"):
+    with pytest.raises(BackpropError, match="does not hold"):
         load_results(tmp_path / "nowhere")
 
 
@@ -98,7 +98,19 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_numbers(
     if how == "ctrl-c" and os.name == "nt":
         pytest.skip("Windows cannot send Ctrl-C to one process group")
     # The last trials cannot finish, so the signal is sure to find some half trained.
-    flags = ["--vary", "epochs=1,2,1000000", "--repeats", 2, "--jobs", 2, "--data", images, "--out", tmp_path]
+    flags = [
+        "--vary",
+        "epochs=1,2,1000000",
+        "--schedule=cosine",
+        "--repeats",
+        2,
+        "--jobs",
+        2,
+        "--data",
+        images,
+        "--out",
+        tmp_path,
+    ]
     process = helpers.sweep_command(*flags, stderr=subprocess.PIPE, start_new_session=True)
     table = tmp_path / "results.csv"
     try:
@@ -109,19 +121,20 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_numbers(
         if how == "ctrl-c":
             os.killpg(process.pid, signal.SIGINT)
             errors = process.communicate(timeout=60)[1]
-            assert (
-                process.returncode == 130 and errors.endswith("interrupted\n") and "Traceback" not in errors
-            )
+            assert process.returncode == 130 and errors.endswith("carries on\n") and "Traceback" not in errors
     finally:
         process.kill()
         process.communicate(timeout=60)
     assert len(workers) >= 2
     helpers.wait_for(lambda: all(map(is_gone, workers)))
 
+    so_far = load_results(tmp_path)
+    assert not so_far.finished and "4 of 6 trials" in str(so_far)
+    assert sorted(len(each.curves["loss"]) for each in so_far.runs) == [1, 1, 2, 2]
     finished = helpers.table(table)
     assert sorted(row["epochs"] for row in finished) == ["1", "1", "2", "2"]
-    resumed = run({"epochs": [1, 2, 3]}, out=tmp_path)
+    resumed = run({"epochs": [1, 2, 3]}, schedule="cosine", out=tmp_path)
     assert all(
         row in helpers.table(table) for row in finished
     )  # their seconds too, so they did not run again
-    assert helpers.numbers(resumed) == helpers.numbers(run({"epochs": [1, 2, 3]}))
+    assert helpers.numbers(resumed) == helpers.numbers(run({"epochs": [1, 2, 3]}, schedule="cosine"))

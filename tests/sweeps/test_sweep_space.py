@@ -8,21 +8,21 @@ from backprop.sweeps import LogRange
 from backprop.sweeps.space import expand
 
 
-def test_a_grid_has_each_combination_once_and_defaults_elsewhere():
+def test_a_grid_has_each_combination_once():
     names, found = expand({"lr": "0.1, 0.10,1e-2", "hidden": "20-20,100"}, {"batch-size": "10"}, None)
     assert names == ["learning_rate", "hidden"]
-    assert [(s.learning_rate, s.hidden) for s in found] == [
+    assert [(s["learning_rate"], s["hidden"]) for s in found] == [
         (r, h) for r in (0.1, 0.01) for h in ((20, 20), (100,))
     ]
-    assert {(s.batch_size, s.activation, s.optimizer) for s in found} == {(10, "relu", "sgd")}
+    assert {s["batch_size"] for s in found} == {10}
 
 
 def test_random_search_gives_each_decade_its_share():
     _, found = expand({"lr": LogRange(1e-4, 1), "batch_size": "10:1000", "hidden": "8:64"}, {}, 1000)
-    counts, _ = np.histogram([s.learning_rate for s in found], [1e-4, 1e-3, 1e-2, 0.1, 1])
+    counts, _ = np.histogram([s["learning_rate"] for s in found], [1e-4, 1e-3, 1e-2, 0.1, 1])
     assert counts.sum() == 1000 and abs(counts - 250).max() < 50
-    assert 80 < np.median([s.batch_size for s in found]) < 125
-    assert all(8 <= s.hidden[0] <= 64 for s in found)
+    assert 80 < np.median([s["batch_size"] for s in found]) < 125
+    assert all(8 <= s["hidden"][0] <= 64 for s in found)
 
 
 def test_more_samples_add_to_the_same_draws():
@@ -32,7 +32,7 @@ def test_more_samples_add_to_the_same_draws():
 
 
 def test_samples_never_repeat_a_setting():
-    assert sorted(s.epochs for s in expand({"epochs": "1:3"}, {}, 10)[1]) == [1, 2, 3]
+    assert sorted(s["epochs"] for s in expand({"epochs": "1:3"}, {}, 10)[1]) == [1, 2, 3]
     assert len(expand({"epochs": range(1, 9)}, {}, 5)[1]) == 5
 
 
