@@ -119,7 +119,7 @@ def _announce(study: Study, scheduler: str | None) -> None:
     if main := {n: v for n, v in fixed.items() if n in MAIN_SETTINGS or v != getattr(Settings, n, ...)}:
         say(f"fixed: {describe(main)}")
     if following := [name for name in plan.candidates[0] if name not in (*fixed, *varied)]:
-        say(f"as in `backprop train`, these follow the optimizer: {', '.join(following)}")
+        say(f"as in `backprop train`, these follow the varied settings: {', '.join(following)}")
     done = len(plan.trials) - len(missing)
     if done:
         say(f"{done} of {len(plan.trials)} trials are already in {study.outputs.folder}")

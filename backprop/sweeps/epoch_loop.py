@@ -26,9 +26,7 @@ class EpochWatcher:
         _recompile(network)
         self.state, self.on_epoch_end = state, on_epoch_end
         self.inside = False  # a turn of a loop that may be the one
-        self.used_up = (
-            False  # whether the loop over epochs went through a whole range, and did not stop early
-        )
+        self.used_up = False  # whether the loop over epochs went through its whole range
 
     def __enter__(self) -> EpochWatcher:
         _watchers.append(self)

@@ -42,7 +42,7 @@ def expand(
         for name in axes.keys() & fixed.keys():
             raise BackpropError(f"{name} is both varied and fixed; drop one of the two")
         names.update(dict.fromkeys(axes))
-        for point in _points(axes, samples):
+        for point in _points(axes, samples, own_class):
             found[Candidate({**fixed, **dict(zip(axes, point))})] = None
     return list(names), list(found)
 
@@ -100,7 +100,9 @@ def _range(name: str, given: Sequence[Any], own_class: bool) -> LogRange:
     return LogRange(*ends)
 
 
-def _points(axes: Mapping[str, LogRange | list[Any]], samples: int | None) -> Iterable[tuple[Any, ...]]:
+def _points(
+    axes: Mapping[str, LogRange | list[Any]], samples: int | None, own_class: bool
+) -> Iterable[tuple[Any, ...]]:
     if samples is not None:
         samples = whole_number("samples", samples)
     if not any(isinstance(axis, LogRange) for axis in axes.values()):
@@ -111,7 +113,7 @@ def _points(axes: Mapping[str, LogRange | list[Any]], samples: int | None) -> It
     samples = samples or DEFAULT_SAMPLES
     check_size(samples)
     points: dict[tuple[Any, ...], None] = {}
-    draws = zip(*(_draws(name, axis) for name, axis in axes.items()))
+    draws = zip(*(_draws(name, axis, own_class) for name, axis in axes.items()))
     for point in itertools.islice(draws, 20 * samples):  # a narrow range may hold too few distinct values
         points[point] = None
         if len(points) == samples:
@@ -119,14 +121,14 @@ def _points(axes: Mapping[str, LogRange | list[Any]], samples: int | None) -> It
     return points
 
 
-def _draws(name: str, axis: LogRange | list[Any]) -> Iterator[Any]:
+def _draws(name: str, axis: LogRange | list[Any], own_class: bool) -> Iterator[Any]:
     """Each name has its own fixed stream, so a rerun draws the same values, and more samples add to them."""
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     if isinstance(axis, LogRange):
         while True:
             value = math.exp(rng.uniform(math.log(axis.low), math.log(axis.high)))
             rounded = round(value) if isinstance(axis.low + axis.high, int) else float(f"{value:.3g}")
-            yield min(max(rounded, axis.low), axis.high)
+            yield parse_value(name, min(max(rounded, axis.low), axis.high), own_class)
     choices = sorted(axis, key=in_order)
     while True:
         yield choices[rng.integers(len(choices))]

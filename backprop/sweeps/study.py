@@ -20,9 +20,7 @@ from backprop.sweeps.values import Candidate, describe
 from backprop.workflows.settings import Settings
 
 Runner = Callable[[Sequence[Trial]], Outcomes]
-Progress = Callable[
-    [str, int, Outcomes], Outcomes
-]  # passes on the outcomes of this many trials, by this title
+Progress = Callable[[str, int, Outcomes], Outcomes]  # given a title and a count, it passes outcomes on
 
 
 class Study:
@@ -83,10 +81,8 @@ class Study:
     def _train(self, trials: Sequence[Trial], title: str, progress: Progress) -> None:
         if trials:
             stacks = self.runner(trials)
-            with (
-                contextlib.closing(stacks),
-                contextlib.closing(progress(title, len(trials), stacks)) as shown,
-            ):
+            shown = progress(title, len(trials), stacks)
+            with contextlib.closing(stacks), contextlib.closing(shown):
                 for outcomes in shown:
                     self._record(outcomes)
 

@@ -98,19 +98,9 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_numbers(
     if how == "ctrl-c" and os.name == "nt":
         pytest.skip("Windows cannot send Ctrl-C to one process group")
     # The last trials cannot finish, so the signal is sure to find some half trained.
-    flags = [
-        "--vary",
-        "epochs=1,2,1000000",
-        "--schedule=cosine",
-        "--repeats",
-        2,
-        "--jobs",
-        2,
-        "--data",
-        images,
-        "--out",
-        tmp_path,
-    ]
+    # A cosine spans the whole training, so each number of epochs is a run of its own.
+    flags = ["--vary=epochs=1,2,1000000", "--schedule=cosine", "--repeats=2", "--jobs=2"]
+    flags += ["--data", images, "--out", tmp_path]
     process = helpers.sweep_command(*flags, stderr=subprocess.PIPE, start_new_session=True)
     table = tmp_path / "results.csv"
     try:

@@ -57,7 +57,7 @@ def test_samples_never_repeat_a_setting():
         ({"lr": [1]}, {"jobs": 0}, "jobs must be"),
         ({"lr": [1]}, {"validation_split": 0}, "validation rows"),
         ({"hidden": [10, 10**7]}, {}, "parameters"),
-        ({"lr": [1]}, {"data": ([[1.0], [np.nan]], [0, 1])}, "x"),
+        ({"lr": [1]}, {"data": ([[1.0], [np.inf]] * 6, [0, 1] * 6)}, "inf"),
         ({"lr": [1]}, {"data": (np.eye(12), [0, 1])}, "does not fit"),
         ({"lr": [1]}, {"data": (np.eye(12), [0, 1] * 6), "target": "y"}, "how to read a file"),
         ({"lr": [1]}, {"data": (np.eye(12), range(12))}, 'give task="regress"'),
