@@ -179,3 +179,26 @@ def test_ranking_goes_by_the_mean_and_says_what_is_noise():
     ranked = Results(["epochs"], {}, "val_accuracy", {}, runs).ranked
     assert [summary.values["epochs"] for summary in ranked] == [2, 3, 1, 4]
     assert [summary.within_noise_of(ranked[0]) for summary in ranked[1:]] == [False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("best", "other", "verdict"),
+    [
+        ([0.81, 0.8, 0.82], [0.8, 0.81, 0.81], "within noise"),
+        ([0.81, 0.8, 0.82], [0.8, 0.79, 0.811], "differs"),
+        ([0.81, 0.8, 0.82], [0.8, 0.1, 0.81], "too few seeds"),
+        ([0.81, 0.8], [0.8, 0.805], "too few seeds"),
+        ([0.82, 0.814], [0.8, 0.294], "too few seeds"),
+    ],
+)
+def test_only_close_means_of_enough_seeds_are_within_noise(best, other, verdict):
+    runs = [
+        Run({"epochs": value}, seed, "ok", 1, {"val_accuracy": [a], "val_loss": [1]})
+        for value, accuracies in enumerate([best, other], 1)
+        for seed, a in enumerate(accuracies)
+    ]
+    results = Results(["epochs"], {}, "val_accuracy", {"validation": 100, "test": 0}, runs)
+    assert results.ranked[1].compared_with(results.best) == verdict
+    for words in ("within noise", "too few seeds"):
+        assert (words in str(results)) == (words == verdict)
+    assert ("+-" in str(results)) == (len(best) > 2)
