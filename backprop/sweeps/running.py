@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import os
@@ -12,7 +13,7 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 
 from threadpoolctl import threadpool_limits
@@ -71,19 +72,43 @@ def run_locally(learner: Learner, trials: Sequence[Trial], jobs: int) -> Outcome
     with joblib.parallel_config("loky", inner_max_num_threads=1):
         parallel = joblib.Parallel(min(jobs, len(stacks)), batch_size=1, return_as="generator_unordered")
     # Ctrl-C kills the workers outright, so their temporary files go in a folder that this process clears.
-    with tempfile.TemporaryDirectory() as scratch:
-        outcomes = parallel(joblib.delayed(_work)(learner, stack, os.getpid(), scratch) for stack in stacks)
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as ending:
+        tasks = (joblib.delayed(_work)(learner, stack, os.getpid(), scratch) for stack in stacks)
+        with _ctrl_c_blocked():
+            outcomes = parallel(tasks)
+            ending.callback(_cancel, outcomes)
         try:
-            for finished in outcomes:  # noqa: UP028  (`yield from` would close it outside the filter below)
+            for finished in outcomes:  # noqa: UP028  (`yield from` would close it before `_cancel` can)
                 yield finished
         except BrokenExecutor as error:
             raise BackpropError(
                 "a worker was killed, perhaps for lack of memory; finished trials are kept: use fewer jobs"
             ) from error
-        finally:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # joblib remarks on the trials that Ctrl-C cancels
-                outcomes.close()
+
+
+def _cancel(outcomes: Outcomes) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # joblib remarks on the trials that Ctrl-C cancels
+        outcomes.close()
+
+
+@contextlib.contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """Workers that start in here inherit the block, so Ctrl-C cannot break their imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    from joblib.externals.loky.backend import resource_tracker as loky_tracker
+
+    for tracker in (resource_tracker, loky_tracker):
+        tracker.ensure_running()  # now, since starting one lifts the block
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
 
 
 def _work(learner: Learner, stack: Sequence[Trial], parent: int, scratch: str) -> list[Outcome]:
