@@ -1,5 +1,6 @@
 import csv
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -72,6 +73,18 @@ class Helpers:
         start = "import signal, sys; signal.signal(2, signal.default_int_handler)"
         program = f"{start}; from backprop.cli import main; sys.exit(main())"
         return Helpers.python("-c", program, "sweep", *flags, **options)
+
+    @staticmethod
+    def copy_package(folder):
+        """A copy of our code, which a Python that runs in `folder` imports in place of ours."""
+        unwanted = shutil.ignore_patterns("*.gz")
+        return shutil.copytree(ROOT / "backprop", folder / "backprop", ignore=unwanted)
+
+    @staticmethod
+    def edit(file, old, new):
+        text = file.read_text(encoding="utf-8")
+        assert old in text
+        file.write_text(text.replace(old, new, 1), encoding="utf-8")
 
     @staticmethod
     def wait_for(condition):

@@ -148,3 +148,55 @@ def test_settings_and_data_that_the_class_cannot_take_are_refused(run, edited, t
         run(ONE, implementation=edited(), data=(np.eye(12), [0, 1] * 6))
     with pytest.raises(BackpropError, match="no file"):
         run(ONE, implementation=tmp_path / "missing.py")
+
+
+def test_an_edit_to_a_helper_module_retrains_but_one_to_a_comment_does_not(run, edited, tmp_path, helpers):
+    helper = tmp_path / "scaling.py"
+    helper.write_text("def scaled(x):\n    return x / 255 - 0.5\n")
+    script = edited("x / 255 - 0.5", "scaled(x)")
+    helpers.edit(script, "import time", "import time\nfrom scaling import scaled")
+    options = {**SMALL, "implementation": script, "epochs": 1, "out": tmp_path / "out"}
+    first = run(ONE, **options)
+    helpers.edit(helper, "    return", '    """To [-0.5, 0.5]."""\n    # Bytes come in.\n    return')
+    assert run(ONE, **options) == first  # the seconds too
+    helpers.edit(helper, "255 - 0.5", "255")
+    assert run(ONE, **options).runs[0].curves != first.runs[0].curves
+
+
+def test_extra_keywords_of_sgd_and_the_constructor_can_be_varied(run, edited, tmp_path, helpers):
+    script = edited("epochs=1000):", "epochs=1000, boost=1):\n        epsilon *= boost * self.gain")
+    helpers.edit(script, "20, 10)):", "20, 10), gain=1):\n        self.gain = gain")
+    options = {**SMALL, "implementation": script, "epochs": 1, "out": tmp_path / "out"}
+    results = run({"boost": "1,2", "gain": "1,2"}, lr=0.05, **options)
+    plain, gained, boosted, both = (each.curves for each in results.runs)
+    assert plain != gained == boosted != both
+    assert load_results(tmp_path / "out") == results
+
+
+@pytest.mark.parametrize("decay", ["0.5", "1 / epochs"])
+def test_sgd_is_called_once_so_its_rate_goes_on_decaying(run, edited, tmp_path, decay):
+    log = tmp_path / "rates.txt"
+    step = f"print(epsilon, file=open({str(log)!r}, 'a'), flush=True); epsilon *= {decay}"
+    script = edited("permutation = ", f"{step}; permutation = ")
+    short, long = run({"epochs": [1, 2]}, lr=0.1, implementation=script, **SMALL).runs
+    # A decay that depends on `epochs` makes each number of them a run of its own.
+    assert log.read_text().split() == ["0.1"] * ("epochs" in decay) + ["0.1", "0.05"]
+    assert len(long.curves["loss"]) == 2
+    assert (short.curves["loss"] == long.curves["loss"][:1]) == ("epochs" not in decay)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("shown = 0", "shown = 0; self.trainX, self.testX = self.trainX / 255, self.testX / 255"),
+        ("x, y = self.trainX[row]", "x, y = self.trainX[row] / 255"),
+    ],
+    ids=["at once", "row by row"],
+)
+def test_pixels_that_sgd_scales_are_scaled_for_scoring_too(run, edited, helpers, old, new):
+    expected = run(ONE, implementation=edited("x / 255 - 0.5", "x / 255"), **SMALL)
+    script = edited("x / 255 - 0.5", "x")
+    helpers.edit(script, old, new)
+    results = run(ONE, implementation=script, **SMALL)
+    assert results.runs[0].curves["val_loss"] == pytest.approx(expected.runs[0].curves["val_loss"], rel=1e-4)
+    assert results.test[0] == pytest.approx(expected.test[0], rel=1e-4)

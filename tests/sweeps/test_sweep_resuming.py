@@ -1,8 +1,10 @@
 """Reruns, kills and folders that are already in use."""
 
+import errno
 import os
 import signal
 import subprocess
+import time
 from dataclasses import replace
 
 import psutil
@@ -128,3 +130,69 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_numbers(
         row in helpers.table(table) for row in finished
     )  # their seconds too, so they did not run again
     assert helpers.numbers(resumed) == helpers.numbers(run({"epochs": [1, 2, 3]}, schedule="cosine"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process group")
+def test_ctrl_c_while_the_workers_start_is_one_line(images, tmp_path, helpers):
+    flags = ["--vary=lr=0.01", "--epochs=1000000", "--jobs=2", "--data", images, "--out", tmp_path]
+    process = helpers.sweep_command(*flags, stderr=subprocess.PIPE, start_new_session=True)
+
+    def importing():
+        children = psutil.Process(process.pid).children()
+        return [c for c in children if "LokyProcess" in str(c.cmdline()) and c.cpu_times().user > 0.03]
+
+    try:
+        helpers.wait_for(importing)
+        for worker in importing():  # first, or the sweep might end them before they can complain
+            worker.send_signal(signal.SIGINT)
+        time.sleep(0.3)
+        os.killpg(process.pid, signal.SIGINT)
+        errors = process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
+    assert process.returncode == 130 and errors.endswith("carries on\n") and "Traceback" not in errors
+
+
+def test_an_edit_to_our_training_code_retrains_but_one_to_a_comment_does_not(images, tmp_path, helpers):
+    package = helpers.copy_package(tmp_path)
+    call = f"sweep({{'lr': [0.1]}}, data={str(images)!r}, out='out', epochs=1, repeats=1, plots=False)"
+
+    def sweep():
+        program = f"from backprop import sweep; {call}"
+        assert helpers.python("-c", program, cwd=tmp_path).wait(60) == 0
+        return (tmp_path / "out" / "trials.jsonl").read_text().count('"curves"'), load_results(
+            tmp_path / "out"
+        )
+
+    first = sweep()
+    helpers.edit(package / "engine" / "training.py", "\nimport ", "\n# A remark.\n\nimport ")
+    assert sweep() == first
+    helpers.edit(package / "workflows" / "settings.py", "Activation(self.activation)", "Activation('tanh')")
+    trials, results = sweep()
+    assert trials == 2 and results.runs[0].curves != first[1].runs[0].curves
+
+
+def test_a_changed_sweep_leaves_no_old_figure(run, tmp_path):
+    run({"lr": [0.01, 0.1], "batch_size": [20, 50]}, out=tmp_path, repeats=1, plots=True)
+    (tmp_path / "factor-mine.png").touch()
+    assert len(list(tmp_path.glob("*.png"))) == 5
+    run({"lr": [0.01]}, out=tmp_path, repeats=1)  # which has nothing to train
+    assert [file.name for file in tmp_path.glob("*.png")] == ["factor-mine.png"]
+
+
+def test_a_table_that_is_open_in_excel_warns_and_loses_nothing(run, trained, tmp_path, monkeypatch):
+    run({"lr": [0.3]}, out=tmp_path)
+    move = os.replace
+
+    def locked(source, target):
+        if os.path.basename(target) == "results.csv":
+            raise PermissionError(errno.EACCES, "Access is denied", str(target))
+        move(source, target)
+
+    with monkeypatch.context() as excel, pytest.warns(UserWarning, match="results.csv.*goes on") as warned:
+        excel.setattr(os, "replace", locked)
+        results = run(GRID, out=tmp_path)
+    assert len(warned) == 1 and results.finished and results.test
+    with pytest.raises(BackpropError, match="close it"):
+        load_results(tmp_path)
+    assert run(GRID, out=tmp_path) == results == load_results(tmp_path) and len(trained) == 6
