@@ -147,7 +147,7 @@ class Epochs:
             loss, cross_entropy = self._own_loss(p, z, y), _LOSS.value(z, y).mean()
         else:
             loss = cross_entropy = bp.loss(p, y)
-        right = np.count_nonzero(p.argmax(axis=1) == y.argmax(axis=1))
+        right = int(np.count_nonzero(p.argmax(axis=1) == y.argmax(axis=1)))
         self._totals += loss * len(y), right, cross_entropy * len(y)
         self._batches, self._rows_done = [], self._rows_done + len(y)
         self.loop.progress(self._rows_done / len(self.X))
