@@ -35,7 +35,7 @@ CANDIDATES = {
         weight_decay=0.2,
     ),
     "wide": Recipe(
-        "A first layer twice as wide, with swish and batches of 2,000",
+        "Two swish layers in large batches, with flips and shifts",
         (1024, 256),
         epochs=60,
         batch_size=2000,

@@ -33,7 +33,7 @@ CANDIDATES = {
         plain_epochs=2,
     ),
     "fine": Recipe(
-        "Two convolutions before the first pooling, five in all, and a dense layer",
+        "Five convolutions and a dense layer, with flips, shifts and erasing",
         (24, 32, 48, 64, 96),
         epochs=12,
         batch_size=256,
