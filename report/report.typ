@@ -190,7 +190,7 @@ it reaches #val(sigmoid).
 
 *Beyond the coursework.* @tab-ablation improves the network step by step. A tuned rate, width and a falling rate, which lets the noise of the last steps die down, give most of the gain.
 AdamW #see("adamw"), batch normalisation #see("norm") and dropout #see("dropout") add less in ten epochs, when there is not yet much over-fitting to prevent. The last two rows are our recipes, which train for longer on images that
-are varied at random. Each was chosen on the validation images (from #span((mlp, convnet).map(r => r.validation.len())) candidates), then trained on all the images and scored once. The dense one has
+are varied at random, and average each prediction with that for the mirrored image. Each was chosen on the validation images (from #span((mlp, convnet).map(r => r.validation.len())) candidates), then trained on all the images and scored once. The dense one has
 #described(mlp, "units"). The convolutional one has #described(convnet, "filters").
 #if (mlp, convnet).any(r => r.recipe.at("optimizer", default: none) == "muon") [Muon is an optimiser that makes each weight matrix's step nearly orthogonal.]
 
