@@ -1,5 +1,7 @@
+import importlib
 import os
 
+import pytest
 from hypothesis import settings
 
 # Tests run side by side on small arrays, where a second BLAS thread only competes for a core.
@@ -8,3 +10,12 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def typst():
+    """Under Wine it is installed, but cannot load."""
+    try:
+        return importlib.import_module("typst")
+    except ImportError:
+        pytest.skip("typst does not load here")

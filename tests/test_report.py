@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 
-pytestmark = pytest.mark.task6
+pytestmark = [pytest.mark.task6, pytest.mark.usefixtures("typst")]
 
 
 def numbers(pdf):

@@ -49,10 +49,10 @@ def inputs(tmp_path_factory):
 
 
 @pytest.fixture
-def run(name, inputs, tmp_path, monkeypatch, capsys):
+def run(name, inputs, tmp_path, monkeypatch, capsys, request):
     """Run the job in an empty folder. It gives the status, the output and the last line of errors."""
     if name == "report":
-        pytest.importorskip("typst")
+        request.getfixturevalue("typst")
     monkeypatch.chdir(tmp_path)
     arguments = [word.replace("IN", str(inputs)) for word in JOBS[name][0].split()]
 

@@ -128,8 +128,7 @@ def test_submit_names_every_broken_rule_and_keeps_the_earlier_archive(tmp_path, 
     assert tarfile.is_tarfile(archive)
 
 
-def test_a_question_left_in_the_draft_is_noticed(tmp_path):
-    typst = pytest.importorskip("typst")
+def test_a_question_left_in_the_draft_is_noticed(typst, tmp_path):
     for text, count in [("Done.", 0), ("Method #pagebreak() *TO ANSWER:* why? TO \\ ANSWER: how?", 1)]:
         (tmp_path / "report.typ").write_text(text)
         typst.compile(

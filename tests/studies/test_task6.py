@@ -130,6 +130,7 @@ def test_experiments_keep_someones_own_file(name, tmp_path, capsys):
     assert (tmp_path / name).read_text() == "[1]"
 
 
+@pytest.mark.usefixtures("typst")
 def test_rebuilding_refreshes_the_numbers_and_keeps_the_prose(folder, capsys):
     assert main(["report", "results"]) == 0
     assert len(pypdf.PdfReader("report.pdf").pages) <= 5
@@ -148,6 +149,7 @@ def test_rebuilding_refreshes_the_numbers_and_keeps_the_prose(folder, capsys):
     assert "backprop submit" in capsys.readouterr().out
 
 
+@pytest.mark.usefixtures("typst")
 def test_a_draft_builds_when_settings_diverged(folder):
     for name in DESIGNS:
         record = read(Path(f"results/{name}.json"))
@@ -158,6 +160,7 @@ def test_a_draft_builds_when_settings_diverged(folder):
     assert "(diverged)" in text_of("report.pdf")
 
 
+@pytest.mark.usefixtures("typst")
 def test_a_pdf_that_we_did_not_make_is_kept(folder, capsys):
     Path("report.pdf").write_bytes(b"%PDF from a word processor")
     assert main(["report", "results"]) == 1
@@ -166,6 +169,7 @@ def test_a_pdf_that_we_did_not_make_is_kept(folder, capsys):
     assert Path("report.pdf").read_bytes() == b"%PDF from a word processor"
 
 
+@pytest.mark.usefixtures("typst")
 def test_a_slip_in_the_draft_is_located_and_the_last_pdf_stays(folder, capsys):
     assert main(["report", "results"]) == 0
     before = Path("report.pdf").read_bytes()

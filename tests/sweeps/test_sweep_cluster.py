@@ -1,6 +1,7 @@
 """A real Dask scheduler with two worker processes, on loopback."""
 
 import contextlib
+import ctypes
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,9 @@ import pytest
 from backprop import BackpropError
 
 distributed = pytest.importorskip("distributed")
+
+IN_WINE = hasattr(ctypes, "windll") and hasattr(ctypes.windll.ntdll, "wine_get_version")
+pytestmark = pytest.mark.skipif(IN_WINE, reason="Dask waits for ever to calibrate its clock under Wine")
 
 GRID = {"learning_rate": [0.01, 0.1, 1e9], "batch_size": [5, 10, 20]}
 PRIVATE = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
