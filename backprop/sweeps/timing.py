@@ -21,9 +21,9 @@ def cost(work: Callable[[int], object], fewest: int, most: int) -> tuple[float, 
     """(fixed seconds, seconds a row) of `work(rows)`, tried on more and more rows until these tell."""
 
     def seconds(rows: int) -> float:
-        started = time.thread_time()
+        started, by_the_clock = time.thread_time(), time.perf_counter()
         work(rows)
-        return time.thread_time() - started
+        return time.thread_time() - started or time.perf_counter() - by_the_clock  # Windows may count none
 
     rows = fewest = min(fewest, most)
     work(fewest)  # the first call is always slow
