@@ -80,7 +80,7 @@ def test_one_job_also_trains_on_one_thread(run, monkeypatch):
     seen, train = set(), EngineLearner.train
 
     def watched(self, stack):
-        seen.update(pool["num_threads"] for pool in threadpool_info())
+        seen.update(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
         return train(self, stack)
 
     monkeypatch.setattr(EngineLearner, "train", watched)
@@ -88,7 +88,8 @@ def test_one_job_also_trains_on_one_thread(run, monkeypatch):
         before = threadpool_info()
         run({"lr": [0.1]})
         assert threadpool_info() == before
-    assert seen == ({1} if before else set())  # Apple's BLAS has no such setting
+    has_blas = any(pool["user_api"] == "blas" for pool in before)
+    assert seen == ({1} if has_blas else set())  # Apple's BLAS has no such setting
 
 
 def test_a_trial_that_diverges_is_recorded_and_ranked_last(run, tmp_path, helpers):
