@@ -41,11 +41,11 @@ class Statistics:
 
         self.earlier: dict[int, list[Moments]] = {}
         earlier_rows = min(ENOUGH_ROWS - len(x), earlier_steps * batch_size)
-        for index in self.layers:
-            work = network.workspaces()[index]
-            if earlier_rows > 0:
+        if earlier_rows > 0:
+            works = network.workspaces()
+            for index in self.layers:
                 values = earlier_rows * math.prod(shapes[index][:-1])
-                self.earlier[index] = [Moments(values, *map(np.copy, work.state))]
+                self.earlier[index] = [Moments(values, *map(np.copy, works[index].state))]
 
     def measure(self) -> None:
         """Replace the stored statistics of each batch normalisation that is not frozen."""

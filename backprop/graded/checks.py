@@ -15,6 +15,7 @@ from backprop.graded.activations import as_floats
 from backprop.graded.data import CourseData
 from backprop.graded.own_code import takes_batches
 from backprop.io.data_info import DataInfo
+from backprop.io.pixels import to_unit_range
 
 
 def columns(values: Array) -> Array:
@@ -54,11 +55,9 @@ class Checks:
     def _as_floats(self, x: Array, dtype: Any = None) -> Array:
         """x in `dtype`, or in the precision that suits it, with whole-number pixels scaled to [0, 1]."""
         if x.dtype.kind in "iu":
-            low, high = self._pixel_range() or (0, 255 if x.dtype == np.uint8 else 1)
-            if (low, high) != (0, 1):
-                scaled: Array = np.subtract(x, low, dtype=dtype or np.float32)
-                scaled /= high - low
-                return scaled
+            black_and_white = self._pixel_range() or (0, 255 if x.dtype == np.uint8 else 1)
+            if black_and_white != (0, 1):
+                return to_unit_range(x, black_and_white, dtype or np.float32)
         return x.astype(dtype or float_type(x), copy=False)
 
     def _checked_inputs(self, x: Any) -> Array:

@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from backprop.engine.arrays import Array, Shape
 
@@ -23,10 +24,10 @@ def pixel_range(x: Array) -> Range:
     return low, high if high - low > 1e-30 else low + max(1.0, abs(low))
 
 
-def to_unit_range(x: Array, black_and_white: Range) -> Array:
-    """Unscaled pixels as float32 in [0, 1]."""
+def to_unit_range(x: Array, black_and_white: Range, dtype: DTypeLike = np.float32) -> Array:
+    """Unscaled pixels as floats in [0, 1]."""
     low, high = black_and_white
-    scaled: Array = np.divide(x if low == 0 else x - float(low), high - low, dtype=np.float32)
+    scaled: Array = np.divide(x if low == 0 else x - float(low), high - low, dtype=dtype)
     return scaled
 
 
