@@ -26,6 +26,11 @@ def listed(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (", ..." if len(names) > most else "")
 
 
+def plural(count: int, noun: str) -> str:
+    """`1 row`, or `2,000 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> BackpropError:
     """The error for a name that is not among `choices`, with the nearest one that is."""
     choices = list(choices)

@@ -23,4 +23,4 @@ def run(args: argparse.Namespace) -> None:
         model, [args.data], answers=True, target=args.target, decimal=args.decimal
     )
     assert y is not None
-    print(*scoring.report(model, x, y, "test" if is_test_set else "", by_class=True), sep="\n")
+    print(*scoring.report(model, x, y, "test" if is_test_set else "", each_class=True), sep="\n")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import os
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
+from glob import glob
 from typing import Any
 
 from backprop.io.loading import TASKS
@@ -23,6 +25,11 @@ _COLUMN_LISTS = {
 def new_seed() -> int:
     """What `--seed` is when it is left out: short enough to print and to type again."""
     return secrets.randbelow(1_000_000)
+
+
+def expanded(paths: Sequence[str]) -> list[str]:
+    """With patterns such as *.png expanded, which Windows' shells leave to the program."""
+    return [each for path in paths for each in ([] if os.path.exists(path) else sorted(glob(path))) or [path]]
 
 
 def spellings(name: str) -> list[str]:

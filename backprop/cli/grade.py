@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
 
+from backprop.cli import flags
 from backprop.course import feedback
 from backprop.course.gradebook import Gradebook
 from backprop.course.grades_csv import Row
@@ -55,7 +56,7 @@ def chosen_policy(args: argparse.Namespace) -> Policy:
 def run(args: argparse.Namespace) -> None:
     policy, jobs = chosen_policy(args), job_count(args.jobs)
     with scratch_folder() as scratch:
-        submissions = find_submissions(args.paths, scratch, args.out)
+        submissions = find_submissions(flags.expanded(args.paths), scratch, args.out)
         grades = _keep(submissions, policy, jobs, args.out) if args.out else _show(submissions, policy, jobs)
     if failed := [grade for grade in grades if grade.status == GRADER_FAILED]:
         cause = feedback.printable(failed[0].doubts[0])

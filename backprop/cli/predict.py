@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import glob
-import os
 import sys
 
 from backprop.cli import console, flags
@@ -28,12 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     model = load_model(args.model)
-    # Windows' shells leave *.png for the program to expand.
-    sources = [
-        path
-        for given in args.data
-        for path in ([] if os.path.exists(given) else sorted(glob.glob(given))) or [given]
-    ]
+    sources = flags.expanded(args.data)
     examples = scoring.examples_for(model, sources, answers=False, target=args.target, decimal=args.decimal)
     for rows in scoring.prediction_rows(model, examples):
         write_rows(sys.stdout, rows)

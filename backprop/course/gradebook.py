@@ -134,7 +134,8 @@ def folder_names(submissions: Sequence[str], taken: Sequence[str] = ()) -> list[
 
 @functools.cache
 def _grader_code() -> bytes:
-    return b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py")))
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def _fingerprint(submission: Submission, policy: Policy) -> str:

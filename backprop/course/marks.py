@@ -173,9 +173,8 @@ class Grade:
     def as_json(self) -> dict[str, Any]:
         """All but `waived`, which is the marker's choice."""
         findings = {part: [each.as_json() for each in found] for part, found in self.findings.items()}
-        return {name: value for name, value in vars(self).items() if name != "waived"} | {
-            "findings": findings
-        }
+        fields = {name: value for name, value in vars(self).items() if name != "waived"}
+        return {**fields, "findings": findings}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Grade:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import itertools
 import os
 import re
@@ -61,8 +60,7 @@ def submission_at(path: str | os.PathLike[str]) -> Submission:
 def find_submissions(paths: Sequence[str], scratch: Path, out: Path | None = None) -> list[Submission]:
     """A submission for each path, except that a class becomes its members. `scratch` is for its zip."""
     found: list[Submission] = []
-    # Windows' shells leave patterns such as hand-ins\*.tar.gz to the program.
-    for given in (each for p in paths for each in ([] if os.path.exists(p) else sorted(glob.glob(p))) or [p]):
+    for given in paths:
         path = Path(given)
         if _is_class_zip(path):
             found += _unzipped_class(given, scratch)

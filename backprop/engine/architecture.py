@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -55,6 +56,7 @@ class Architecture:
         self.layers = list(layers)
         self.steps = [part for layer in layers for part in layer.parts()]
         self.owners = [index for index, layer in enumerate(layers) for _ in layer.parts()]
+        self.depths = list(accumulate(len(layer.parts()) for layer in layers))  # steps up to each layer's end
         self.shapes = [input_shape]  # each step's input, then the output
         for index, step in enumerate(self.steps):
             if step.input_shape not in (None, self.shapes[-1]):

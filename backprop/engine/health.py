@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, Shape
+from backprop.engine.callbacks import History
 from backprop.engine.losses import BinaryCrossentropy, Crossentropy, Loss
 from backprop.errors import DivergenceError
 
@@ -109,16 +110,22 @@ def warn_if_dead(layer: str, outputs: Iterable[Array]) -> bool:
     return True
 
 
-def rows_to_judge(count: int) -> Array:
-    """A fixed sample of the training rows, which takes nothing from the run's own generator."""
-    return np.random.default_rng(0).choice(count, min(count, ROWS_TO_JUDGE), replace=False)
+def warn_if_at_chance(
+    loss: Loss,
+    history: History,
+    count: int,
+    batch_size: int,
+    targets_of: Callable[[Array], Array],
+    outputs_of: Callable[[Array], Array],
+) -> None:
+    """Warn if a run on `count` rows has ended no better than giving them all the same answer.
 
-
-def warn_if_at_chance(loss: Loss, targets: Array, last_loss: float, predict: Callable[[], Array]) -> None:
-    """Warn if the network does no better on these rows than giving them all the same answer.
-
-    `last_loss` is the last epoch's, and `predict()` gives the rows' outputs as the loss takes them.
+    The two functions take row numbers, and give those rows' values as the loss takes them.
     """
+    if len(history.epoch) * count / batch_size < STEPS_TO_JUDGE:
+        return
+    rows = np.random.default_rng(0).choice(count, min(count, ROWS_TO_JUDGE), replace=False)
+    targets, last_loss = targets_of(rows), history["loss"][-1]
     guess = shares = targets.mean(axis=0)
     has_classes = isinstance(loss, Crossentropy) and not isinstance(loss, BinaryCrossentropy)
     if isinstance(loss, Crossentropy):  # it takes logits
@@ -126,7 +133,7 @@ def warn_if_at_chance(loss: Loss, targets: Array, last_loss: float, predict: Cal
     chance = loss.value(np.tile(guess, (len(targets), 1)), targets).mean()
     if last_loss < chance - 0.1 * abs(chance) or (targets == targets[0]).all():
         return
-    outputs = predict()
+    outputs = outputs_of(rows)
     right = np.mean(outputs.argmax(axis=1) == targets.argmax(axis=1))
     if has_classes and right > shares.max() + 1 / math.sqrt(len(targets)):  # by over two standard errors
         return

@@ -125,7 +125,11 @@ class Crossentropy(Loss):
         p = np.clip(predictions.astype(np.float64), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
         return np.log(p / (1 - p) if self.activation is Sigmoid else p)
 
-    def _smooth(self, y: Array, classes: int) -> Array:
+    def probabilities(self, logits: Array) -> Array:
+        return self.activation().forward(logits, Workspace())
+
+    def smooth(self, y: Array) -> Array:
+        classes = 2 if self.activation is Sigmoid else y.shape[-1]
         return y * (1 - self.label_smoothing) + self.label_smoothing / classes if self.label_smoothing else y
 
 
@@ -135,10 +139,10 @@ class BinaryCrossentropy(Crossentropy):
     activation = Sigmoid
 
     def value(self, outputs: Array, targets: Array) -> Array:
-        return _row_means(Softplus().forward(outputs, Workspace()) - self._smooth(targets, 2) * outputs)
+        return _row_means(Softplus().forward(outputs, Workspace()) - self.smooth(targets) * outputs)
 
     def gradient(self, outputs: Array, targets: Array) -> Array:
-        return (sigmoid(outputs) - self._smooth(targets, 2)) / outputs.shape[-1]
+        return (sigmoid(outputs) - self.smooth(targets)) / outputs.shape[-1]
 
     def check(self, y: ArrayLike, width: int, name: str = "y") -> Array:
         targets = super().check(y, width, name)
@@ -156,11 +160,11 @@ class CategoricalCrossentropy(Crossentropy):
 
     def value(self, outputs: Array, targets: Array) -> Array:
         z = safe_logits(outputs)
-        return (np.log(row_sums(np.exp(z))) - row_sums(self._smooth(targets, z.shape[-1]) * z))[..., 0]
+        return (np.log(row_sums(np.exp(z))) - row_sums(self.smooth(targets) * z))[..., 0]
 
     def gradient(self, outputs: Array, targets: Array) -> Array:
         delta = softmax(outputs)
-        delta -= self._smooth(targets, delta.shape[-1]) if self.label_smoothing else targets
+        delta -= self.smooth(targets) if self.label_smoothing else targets
         return delta
 
     def check(self, y: ArrayLike, width: int, name: str = "y") -> Array:

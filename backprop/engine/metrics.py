@@ -107,6 +107,17 @@ def get_metrics(
     return scores
 
 
+def by_class(outputs: Array) -> Array:
+    """Probabilities or targets with a column for each class: a single output is that of the second."""
+    return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
+
+
+def cross_entropy(probabilities: Array, targets: Array) -> float:
+    """The mean of -Σ y log p, for when there are no logits. A p of 0 costs about 708, not infinity."""
+    logs = np.log(np.maximum(probabilities, np.finfo(float).tiny, dtype=float))
+    return float(-np.sum(targets * logs) / len(logs))
+
+
 def confusion(truth: Array, predicted: Array, classes: int) -> Array:
     """(classes, classes): how often each true class (row) was taken for each class (column)."""
     counts = np.zeros((classes, classes), int)

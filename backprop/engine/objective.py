@@ -13,7 +13,6 @@ from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Logs, as_rows, require_finite
 from backprop.engine.examples import Examples
 from backprop.engine.layers.activations import Sigmoid, Softmax
-from backprop.engine.layers.base import Workspace
 from backprop.engine.layers.reshaping import Reshape
 from backprop.engine.losses import (
     CategoricalCrossentropy,
@@ -153,7 +152,7 @@ class Tally:
             predictions = outputs
             by_order = score is accuracy and outputs.shape[-1] > 1  # which the activation would not change
             if isinstance(self.loss, Crossentropy) and not by_order:
-                predictions = self.loss.activation().forward(outputs, Workspace())
+                predictions = self.loss.probabilities(outputs)
             if isinstance(score, NamedMetric):
                 self.sums[name] += score.totals(targets, predictions)
             else:

@@ -115,9 +115,8 @@ class Stepper:
     def restore(self, state: Mapping[str, Array]) -> None:
         """The reverse of `state`. θ must be back in place already."""
         self.prepare()
-        if {name: v.shape for name, v in state.items()} != {
-            name: v.shape for name, v in self.state().items()
-        }:
+        given, needed = ({name: v.shape for name, v in each.items()} for each in (state, self.state()))
+        if given != needed:
             raise BackpropError("the optimiser's saved state does not fit this optimiser and network")
         self.restart()
         self.steps = int(state["steps"])

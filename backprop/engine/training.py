@@ -26,6 +26,8 @@ from backprop.errors import BackpropError, whole_number
 class Trainer:
     """Trains one network. The optimiser's running values, in `stepper`, carry over between fits."""
 
+    gives_warnings = True  # of dead layers, and of ending at chance
+
     def __init__(self, network: Network, objective: Objective, optimizer: Optimizer) -> None:
         if not network.theta.size:
             raise BackpropError("the network has nothing to train; add a Dense layer")
@@ -68,7 +70,7 @@ class Trainer:
         batches = Batches(network, objective, self.stepper, data, batch_size, rng)
         statistics = Statistics(network, data.x, batch_size, 0 if initial_epoch else self.stepper.steps)
         watch = self._watch(data)
-        relus = [i for i, step in enumerate(network.architecture.steps) if isinstance(step, ReLU)]
+        may_warn = self.gives_warnings
 
         with network.threads(batch_size), loop:
             for _ in loop:
@@ -80,14 +82,14 @@ class Trainer:
                 logs = batches.logs()
                 watch.first_loss = batches.first_loss
                 self._recover(watch.roll_back_if_diverged(logs["loss"], loop.in_last_epoch), loop.epoch, logs)
-                if self._warn_if_dead(relus, batches.last_values, data):
-                    relus = []  # once a fit is enough
+                if may_warn and warn_if_dead(network, batches.last_values, data.x):
+                    may_warn = False  # once a fit is enough
                 if validation is not None:
                     scores = objective.evaluate(network, validation)
                     logs.update({f"val_{name}": value for name, value in scores.items()})
                 loop.end_epoch(logs)
-            if len(loop.history.epoch) * rows / batch_size >= health.STEPS_TO_JUDGE:
-                self._warn_if_at_chance(data, loop.logs["loss"])
+            if self.gives_warnings and data.weight is None:  # weights change what the best single answer is
+                self._warn_if_at_chance(data, loop.history, batch_size)
         return loop.history
 
     @contextlib.contextmanager
@@ -121,22 +123,23 @@ class Trainer:
             self.stepper.restart()
             raise health.divergence(epoch, logs["learning_rate"])
 
-    def _warn_if_dead(self, relus: list[int], last_values: list[Array], data: Examples) -> bool:
-        """Look closer at any ReLU layer that was silent on the last batch."""
-        for index in relus:
-            if index + 1 < len(last_values) and not last_values[index + 1][:64].any():
-                outputs = (piece for _, piece in self.network.infer(data.x, index + 1))
-                if health.warn_if_dead(self.network.architecture.describe(index), outputs):
-                    return True
-        return False
-
-    def _warn_if_at_chance(self, data: Examples, last_loss: float) -> None:
+    def _warn_if_at_chance(self, data: Examples, history: History, batch_size: int) -> None:
         network, objective = self.network, self.objective
-        if data.weight is None:  # weights change what the best single answer is
-            rows = health.rows_to_judge(len(data.x))
-            health.warn_if_at_chance(
-                objective.loss,
-                objective.targets(data, rows, network.dtype),
-                last_loss,
-                lambda: network.predict(data.x[rows], depth=objective.depth).reshape(len(rows), -1),
-            )
+        health.warn_if_at_chance(
+            objective.loss,
+            history,
+            len(data.x),
+            batch_size,
+            lambda rows: objective.targets(data, rows, network.dtype),
+            lambda rows: network.predict(data.x[rows], depth=objective.depth).reshape(len(rows), -1),
+        )
+
+
+def warn_if_dead(network: Network, last_values: list[Array], x: Array) -> bool:
+    """Look closer, on all of x, at any ReLU layer that was silent in a `Chain`'s `last_values`."""
+    for index, (step, outputs) in enumerate(zip(network.architecture.steps, last_values[1:])):
+        if isinstance(step, ReLU) and not outputs[:64].any():
+            on_all_rows = (piece for _, piece in network.infer(x, index + 1))
+            if health.warn_if_dead(network.architecture.describe(index), on_all_rows):
+                return True
+    return False

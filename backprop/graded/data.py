@@ -12,6 +12,7 @@ from backprop.errors import BackpropError
 from backprop.io.classes import MAX_CLASSES
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset, Source, load_idx_folder
+from backprop.io.pixels import BYTES, Range, spans_bytes
 
 _FEWEST_PIXELS = 64  # whole numbers in narrower rows are counts or codes, unless they are bytes
 
@@ -39,10 +40,11 @@ class CourseData:
         if self.info.labels is None:  # the user's own arrays
             return source.copy()
         if name.endswith("X"):
-            return self.info.inputs(source)
+            inputs = self.info.inputs(source)
+            return inputs.copy() if np.may_share_memory(inputs, source) else inputs
         return one_hot(source, len(self.info.labels)).astype(np.float32)
 
-    def pixel_range(self, train_x: Any, info: DataInfo, inputs: int) -> tuple[float, float] | None:
+    def pixel_range(self, train_x: Any, info: DataInfo, inputs: int) -> Range | None:
         """Black and white for whole numbers given to a network of `inputs`; None if nothing tells.
 
         `train_x` is the instance's, or None if it is unread. If it holds whole numbers itself, it decides.
@@ -53,8 +55,8 @@ class CourseData:
             sample = np.asarray(train_x[:: 1 + len(train_x) // 100])
             if sample.dtype.kind != "f" and sample[0].size == inputs:
                 dark, bright = sample.min(), sample.max()
-                is_bytes = sample.dtype == np.uint8 or (inputs >= _FEWEST_PIXELS and 127 < bright < 256)
-                return (0, 255) if is_bytes and dark >= 0 and bright > 1 else (0, 1)
+                is_image = inputs >= _FEWEST_PIXELS and spans_bytes(dark, bright)
+                return BYTES if is_image or (sample.dtype == np.uint8 and bright > 1) else (0, 1)
         return None if info.bytes_only else info.pixel_range
 
 

@@ -101,9 +101,9 @@ class Epochs:
             if self.track_test:
                 logs["test_accuracy"] = self.bp.evaluate(self.bp.testX, self.bp.testY, len(self.bp.testX))
             self.loop.end_epoch(logs)
-        if len(self.loop.history.epoch) * len(self.X) / self.batch_size >= health.STEPS_TO_JUDGE:
-            rows = health.rows_to_judge(len(self.X))
-            health.warn_if_at_chance(_LOSS, self.Y[rows], self.loop.logs["loss"], lambda: self._logits(rows))
+        health.warn_if_at_chance(
+            _LOSS, self.loop.history, len(self.X), self.batch_size, self.Y.__getitem__, self._logits
+        )
 
     def forward_and_backward_one_by_one(self, x: Array, y: Array) -> Array:
         self._a, self._last_logits = one_by_one(self.bp, x, y)

@@ -68,16 +68,25 @@ def one_by_one(bp: Any, x: Array, y: Array | None = None) -> tuple[list[Array], 
     return a, logits
 
 
+def taking_x_and_y(backward: Callable[..., Any]) -> Callable[[Array, Array], Any]:
+    """A student's `backward`, whether it has the skeleton's form (x, y) or the handout's, (y)."""
+    parameters = inspect.signature(backward).parameters
+    if "x" in parameters and "y" in parameters:
+        return lambda x, y: backward(x=x, y=y)
+    names = [name for name, each in parameters.items() if each.kind == each.POSITIONAL_OR_KEYWORD]
+    needed = sum(parameters[name].default is inspect.Parameter.empty for name in names)
+    starts_with_target = names[0] == "y" if "y" in names else 1 in (needed, len(names))
+    return (lambda x, y: backward(y)) if starts_with_target and needed <= 1 else backward
+
+
 def own_gradients(bp: Any) -> Callable[[Array, Array], list[Array]]:
     """(x, y) -> [dw[1], db[1], dw[2], ...] by the instance's `backward`; call `forward` first."""
-    first, *others = inspect.signature(bp.backward).parameters.values()
-    # The handout's form is backward(y), and the skeleton's is backward(x, y).
-    takes_y_alone = first.name == "y" or (not others and first.kind != first.VAR_POSITIONAL)
+    backward = taking_x_and_y(bp.backward)
 
     def gradients(x: Array, y: Array) -> list[Array]:
         # Zeros first, as a student's backward may add to them.
         bp.dw, bp.db = ([np.zeros(np.shape(p)) for p in group] for group in (bp.w, bp.b))
-        returned = bp.backward(*((y.copy(),) if takes_y_alone else (x.copy(), y.copy())))
+        returned = backward(x.copy(), y.copy())
         dw, db = bp.dw, bp.db
         if isinstance(returned, (tuple, list)) and len(returned) == 2 and not np.any(db[-1]):
             db, dw = sorted(returned, key=lambda tensors: np.size(tensors[-1]))  # returned, not stored

@@ -21,6 +21,7 @@ from backprop.graded.activations import Function
 from backprop.io.configs import encode
 from backprop.io.data_info import DataInfo
 from backprop.io.model_files import SavedModel, read_model, write_model
+from backprop.io.pixels import BYTES
 
 Pair = tuple[Function, Function]  # phi and phi_d
 
@@ -36,7 +37,7 @@ def _layers(shape: Shape, pair: Pair, known: Mapping[str, Pair]) -> list[Layer]:
 
 def save(bp: Any, path: str | os.PathLike[str]) -> None:
     shape, pixels = bp._shape, bp._pixel_range()
-    info = replace(bp.data_info, pixel_range=pixels or (0, 255), bytes_only=pixels is None)
+    info = replace(bp.data_info, pixel_range=pixels or BYTES, bytes_only=pixels is None)
     if info.labels is not None and len(info.labels) != shape[-1]:  # it was trained on other data
         info = replace(info, labels=None, class_names=None, image_shape=None)
     network = Network(Architecture(_layers(shape, (bp.phi, bp.phi_d), bp.activations), shape[:1]))

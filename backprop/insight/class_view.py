@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +16,7 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array, as_numbers
 from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.engine.losses import CategoricalCrossentropy
+from backprop.engine.metrics import cross_entropy
 from backprop.errors import BackpropError
 from backprop.graded.activations import Phi
 from backprop.graded.own_code import own_gradients, takes_batches
@@ -99,7 +99,7 @@ class ClassView(View):
             return np.concatenate([self._forward(piece) for piece in self._pieces(x)])
 
     def loss(self, x: Array, targets: Array) -> float:
-        return _cross_entropy(self.outputs(x), targets)
+        return cross_entropy(self.outputs(x), targets)
 
     def trace(self, x: Array, targets: Array, as_in_training: bool = False) -> Trace:
         totals = [np.zeros(tensor.shape) for tensor in self.tensors]
@@ -136,7 +136,7 @@ class ClassView(View):
             )
             for i, (name, slope) in enumerate(named)
         ]
-        loss = _cross_entropy(a[-1], targets)
+        loss = cross_entropy(a[-1], targets)
         return Trace(x, a[0], layers, targets, loss, CategoricalCrossentropy(), dx=delta[0] @ w[0])
 
     def _values(self, p: Array, db: list[Array]) -> tuple[list[Array], list[Array], list[Array]]:
@@ -166,8 +166,3 @@ class ClassView(View):
             if np.allclose(Phi(name)(z), a, rtol=1e-4, atol=1e-6, equal_nan=True):
                 return name, Phi(name, derivative=True)(z)
         return "phi", np.array([np.broadcast_to(self._bp.phi_d(row.copy()), row.shape) for row in z], float)
-
-
-def _cross_entropy(p: Array, targets: Array) -> float:
-    floor = math.ulp(0.0)  # a probability that has underflowed
-    return float(-np.sum(targets * np.log(np.maximum(p, floor))) / len(p))

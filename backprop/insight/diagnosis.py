@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.losses import Crossentropy
+from backprop.errors import plural
 from backprop.insight.models import view_of
 from backprop.insight.traces import LayerTrace, Trace, norm
 from backprop.io.text import aligned
@@ -28,6 +29,7 @@ LARGE_INPUT = 10  # an input's mean size
 SMALL_INPUT = 0.005  # the largest standard deviation of any input
 LARGE_TARGET = 100  # the targets' mean size
 
+_HEADINGS = "layer units activation spread dead saturated |delta| |dw| |w| |dw|/|w|"
 _FLAT = 0.05  # a slope below this share of the activation's steepest is flat
 _STEEPEST = {"sigmoid": 0.25, "tanh": 1.0}
 _FEWEST_ROWS_FOR_DEATH = 16  # on fewer, a unit that is merely off looks dead
@@ -77,20 +79,7 @@ class Diagnosis:
     learnt: bool  # whether it does far better than giving every example the same answer
 
     def __repr__(self) -> str:
-        table = [
-            [
-                "layer",
-                "units",
-                "activation",
-                "spread",
-                "dead",
-                "saturated",
-                "|delta|",
-                "|dw|",
-                "|w|",
-                "|dw|/|w|",
-            ]
-        ]
+        table = [_HEADINGS.split()]
         for layer in self.layers:
             sizes = layer.delta, layer.gradient, layer.weights, layer.ratio
             table.append(
@@ -104,7 +93,7 @@ class Diagnosis:
                 ]
             )
         score = "" if self.accuracy is None else f" and the accuracy {self.accuracy:.1%}"
-        lines = [f"On {self.rows:,} example{'s' * (self.rows > 1)} the loss is {self.loss:.4g}{score}.", ""]
+        lines = [f"On {plural(self.rows, 'example')} the loss is {self.loss:.4g}{score}.", ""]
         lines += [*aligned(table, "<><>"), ""]
         for finding in self.findings:
             lines += textwrap.wrap(f"{finding.kind}: {finding.evidence}", 96, subsequent_indent="  ")

@@ -51,15 +51,13 @@ class Explanation:
         return as_latex(self._sections(), self._in_full)
 
     def _sections(self) -> dict[str, list[Equation]]:
+        units = ": y is the target in standard units" if self._info.target_scaling else ""
+        step = "a step subtracts them from w and b, times the learning rate"
         return {
             "Forward: each layer's values, from those of the layer before": list(self._forward()),
-            "The loss" + ": y is the target in standard units" * bool(self._info.target_scaling): [
-                self._loss()
-            ],
+            f"The loss{units}": [self._loss()],
             "Backward: delta is dC/dz, from the delta of the layer after": list(self._backward()),
-            "The gradients: a step subtracts them from w and b, times the learning rate": list(
-                self._gradients()
-            ),
+            f"The gradients: {step}": list(self._gradients()),
         }
 
     def _forward(self) -> Iterator[Equation]:
@@ -91,10 +89,9 @@ class Explanation:
     def _target(self) -> tuple[str, Array]:
         """The target as the loss uses it, and its name in a formula."""
         loss, y = self._trace.loss_function, self._trace.targets[0]
-        if not isinstance(loss, Crossentropy) or not loss.label_smoothing:
-            return "y", y
-        classes = 2 if isinstance(loss, BinaryCrossentropy) else len(y)
-        return "smooth(y)", y * (1 - loss.label_smoothing) + loss.label_smoothing / classes
+        if isinstance(loss, Crossentropy) and loss.label_smoothing:
+            return "smooth(y)", loss.smooth(y)
+        return "y", y
 
     def _loss(self) -> Equation:
         loss, p, a = type(self._trace.loss_function), self.a[-1], f"a[{self._last}]"

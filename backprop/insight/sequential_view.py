@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import ACTIVATIONS, Elementwise, Sigmoid, Softmax
 from backprop.engine.layers.base import Layer, Workspace
-from backprop.engine.losses import CategoricalCrossentropy, Crossentropy, get_loss
+from backprop.engine.losses import Crossentropy, get_loss
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.errors import BackpropError
 from backprop.insight.traces import LayerTrace, Trace
 from backprop.insight.views import View
 from backprop.keras.sequential import Sequential
+from backprop.workflows.scoring import labels_of
 
 _COST_OF_A_VALUE = 100  # the time that a layer takes to handle one value, in multiply-adds
 _COSTLIEST_IN_FLOAT64 = 10**6
@@ -44,12 +45,7 @@ class SequentialView(View):
         loss, self._steps = model.loss, list(architecture.steps)
         if isinstance(loss, Crossentropy) and loss.from_logits:
             self._steps.append(loss.activation())  # so that the outputs are probabilities
-        last = self._steps[-1]
-        binary = (
-            isinstance(last, Sigmoid) and self.width == 1 and (loss is None or isinstance(loss, Crossentropy))
-        )
-        classifies = binary or isinstance(last, Softmax) or isinstance(loss, CategoricalCrossentropy)
-        self.classes = max(self.width, 2) if classifies or self.info.labels else None
+        self.classes = len(labels_of(model) or ()) or None
 
     @staticmethod
     def weights_of(model: Sequential) -> tuple[Array, Array]:

@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, Shape, as_numbers, as_rows, require_finite
 from backprop.engine.losses import SparseCategoricalCrossentropy, one_hot
+from backprop.engine.metrics import by_class
 from backprop.errors import BackpropError
 from backprop.insight.traces import Trace
+from backprop.io import pixels
 from backprop.io.data_info import DataInfo
 
 _FEWEST_ROWS = 16
@@ -98,7 +100,7 @@ class View:
         """Outputs or targets with a column for each class: a single output is the second's probability."""
         if self.classes is None:
             raise BackpropError("this picture is for a model that chooses one class, and this one does not")
-        return np.hstack([1 - outputs, outputs]) if self.width == 1 else outputs
+        return by_class(outputs)
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -108,11 +110,9 @@ class View:
     @property
     def image_shape(self) -> Shape | None:
         """(height, width, channels), if the inputs are images."""
-        size = math.prod(self.input_shape)
-        side = math.isqrt(size)
-        is_table = self.info.columns or self.info.binning
-        square = (side, side) if side >= _SMALLEST_SIDE and not is_table else ()
-        for shape in (self.input_shape, self.info.image_shape or (), square):
+        size, is_table = math.prod(self.input_shape), self.info.columns or self.info.binning
+        square = None if is_table else pixels.image_shape((size,), _SMALLEST_SIDE)
+        for shape in filter(None, (self.input_shape, self.info.image_shape, square)):
             if len(shape) in (2, 3) and math.prod(shape) == size:
-                return (*shape, 1)[:3]
+                return pixels.with_channels(shape)
         return None

@@ -86,10 +86,8 @@ class _Hdf5:
     @staticmethod
     def pack(arrays: dict[str, Any]) -> bytes:
         with require("h5py", "h5").File(os.urandom(8).hex(), "w", driver="core", backing_store=False) as file:
-            for name, array in arrays.items():
-                file.create_dataset(
-                    name, data=array, fletcher32=np.ndim(array) > 0
-                )  # a scalar takes no checksum
+            for name, array in arrays.items():  # each with a checksum, which a scalar cannot take
+                file.create_dataset(name, data=array, fletcher32=np.ndim(array) > 0)
             file.flush()
             return bytes(file.id.get_file_image())
 

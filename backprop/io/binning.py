@@ -60,9 +60,8 @@ def quantile_bins(z: Array, is_category: Array, bins: int) -> Binning | None:
     if bins < 2 or not len(numeric):
         return None
     ramps = []
-    for column, edges in zip(
-        numeric.tolist(), np.quantile(z[:, numeric], np.linspace(0, 1, bins + 1), axis=0).T
-    ):
+    quantiles = np.quantile(z[:, numeric], np.linspace(0, 1, bins + 1), axis=0)
+    for column, edges in zip(numeric.tolist(), quantiles.T):
         different = np.unique(edges.astype(float).round(4)).tolist()
         if len(different) > 2:
             ramps += [(column, start, stop) for start, stop in zip(different, different[1:])]

@@ -11,7 +11,7 @@ from backprop.engine.arrays import Array, as_numbers, as_rows
 from backprop.errors import BackpropError, listed
 from backprop.io import pixels
 from backprop.io.datasets import Dataset
-from backprop.io.features import Feature, filled, input_names, names_of
+from backprop.io.features import Feature, filled, input_names, names_of, unnamed_features
 
 if TYPE_CHECKING:  # images need neither, so the coursework does not load them
     from backprop.io.binning import Binning
@@ -67,7 +67,7 @@ class DataInfo:
         from backprop.io.binning import default_bins, quantile_bins
         from backprop.io.scaling import filling_and_scaling
 
-        features = self.features or [Feature("")] * x.shape[1]
+        features = self.features or unnamed_features(x.shape[1])
         is_category = np.repeat([f.categories is not None for f in features], [f.width for f in features])
         fill, scaling = filling_and_scaling(x, is_category)
         info = replace(self, fill=fill, scaling=scaling)
@@ -96,6 +96,11 @@ class DataInfo:
             input_range=(float(sample.min()), float(sample.max())),
             labels=self.labels or (labels if labels and len(labels) == max(outputs, 2) else None),
         )
+
+    def with_target_of(self, other: DataInfo) -> DataInfo:
+        """This description of the inputs, with `other`'s of the target."""
+        names = "target", "labels", "class_names", "target_scaling"
+        return replace(self, **{name: getattr(other, name) for name in names})
 
     @property
     def columns(self) -> tuple[str, ...] | None:

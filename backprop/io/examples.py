@@ -55,9 +55,7 @@ def read_examples(
     if kinds[0] is Format.TABLE:
         examples = FileExamples(*read_for_model(Path(source or ""), info, width, target, decimal, answers))
     elif target is not None or decimal is not None:
-        raise BackpropError(
-            f"{kinds[0].value} has no named columns; give a table, or drop --target and its like"
-        )
+        raise kinds[0].has_no_columns()
     elif are_pictures:
         examples = _from_pictures([Path(each or "") for each in sources], info, shape, answers)
     else:
@@ -81,9 +79,8 @@ def _from_pictures(sources: list[Path], info: DataInfo, shape: Shape, answers: b
             )
         paths, names = list(parts[-1]), np.array([*parts[-1].values()])
         by_name = info.class_names and names[0] in info.class_names
-        y = replace(info, labels=info.class_names if by_name else info.labels).class_numbers(
-            names, str(sources[0])
-        )
+        classes = replace(info, labels=info.class_names) if by_name else info
+        y = classes.class_numbers(names, str(sources[0]))
     x = pictures.read_for_model(paths, image_shape, info.framing).reshape(len(paths), -1)
     if info.pixel_range not in (None, pixels.BYTES):
         x = pixels.from_unit_range(x / np.float32(255), info.pixel_range)
@@ -123,15 +120,15 @@ def _in_model_units(x: Array, info: DataInfo, is_table: bool, source: object) ->
     """Pixels in the range that the model takes. Any other values stay as they are."""
     if info.fill is not None:
         return x
-    if is_table and (info.pixel_range == pixels.BYTES or pixels.image_shape(x.shape[1:])):
-        as_bytes = pixels.as_bytes(x, brighter_than=1)
+    if is_table and (info.pixel_range == pixels.BYTES or pixels.image_shape(x.shape[1:])) and x.max() > 1:
+        as_bytes = pixels.as_bytes(x)
         x = x if as_bytes is None else as_bytes
     if info.pixel_range is not None:
         return info.inputs(x) if info.pixel_range == pixels.BYTES else x
 
     # The user scaled the training data, and at most we know the range of the result.
     low, high = info.input_range or (0, 1)
-    takes_bytes = low >= 0 and 127 < high <= 255
+    takes_bytes = pixels.spans_bytes(low, high)
     if x.dtype == np.uint8 and high <= pixels.BEYOND_NOISE and x.max() > 2 * high:
         x = info.from_pixels(x)
         return x if 0 <= low < high <= 1 else pixels.from_unit_range(x, (low, high))

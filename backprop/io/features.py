@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.errors import listed
+from backprop.errors import listed, plural
 
 
 class Feature(NamedTuple):
@@ -21,6 +22,20 @@ class Feature(NamedTuple):
     @property
     def width(self) -> int:
         return 1 if self.categories is None else len(self.categories)
+
+
+def unnamed(column: int) -> str:
+    """What we call a column that has no name."""
+    return f"column {column + 1}"
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether `name` is one that `unnamed` gives."""
+    return bool(re.fullmatch(r"column [1-9][0-9]{0,8}", name))
+
+
+def unnamed_features(count: int) -> list[Feature]:
+    return [Feature(unnamed(column)) for column in range(count)]
 
 
 def input_names(features: Sequence[Feature] | None) -> tuple[str, ...] | None:
@@ -61,7 +76,7 @@ def counted(counts: Sequence[int] | Array, features: Sequence[Feature], what: st
     """Such as "5 missing values ('age' 4, 'sex' 1)"."""
     most_first = sorted(zip(counts, features), key=lambda pair: -pair[0])
     each = [f"{feature.name!r} {count:,}" for count, feature in most_first if count]
-    return f"{sum(counts):,} {what}{'s' if sum(counts) > 1 else ''} ({listed(each, 8)})"
+    return f"{plural(sum(counts), what)} ({listed(each, 8)})"
 
 
 class Named(np.ndarray[Any, Any]):

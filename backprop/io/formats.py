@@ -20,6 +20,7 @@ _REFUSED = {
     **dict.fromkeys([".gif", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".svg"], "save it as PNG or JPEG"),
     ".npy": "save x_train and y_train together with np.savez",
 }
+_NEVER_IDX = ".csv", ".tsv", ".txt", ".data", ".tar"  # before .gz
 
 
 class Format(enum.Enum):
@@ -29,6 +30,11 @@ class Format(enum.Enum):
     IDX_FOLDER = "a folder of idx files"
     PICTURE = "one picture"
     PICTURE_FOLDER = "a folder of pictures"
+
+    def has_no_columns(self) -> BackpropError:
+        return BackpropError(
+            f"{self.value} has no named columns; give a table, or drop --target and its like"
+        )
 
 
 def format_of(source: str | os.PathLike[str] | None) -> Format:
@@ -51,13 +57,7 @@ def format_of(source: str | os.PathLike[str] | None) -> Format:
         start = file.read(3)
     if suffix in pictures.SUFFIXES or start in (b"\x89PN", b"\xff\xd8\xff"):
         return Format.PICTURE
-    if start[:2] == b"\x1f\x8b" and Path(path.stem).suffix.lower() in (
-        ".csv",
-        ".tsv",
-        ".txt",
-        ".data",
-        ".tar",
-    ):
+    if start[:2] == b"\x1f\x8b" and Path(path.stem).suffix.lower() in _NEVER_IDX:
         raise BackpropError(f"{path} is a gzip file; unpack it")
     if start[:2] in (b"\0\0", b"\x1f\x8b"):  # as no text starts
         return Format.IDX_FILE

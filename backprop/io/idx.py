@@ -7,14 +7,14 @@ dimension. The values follow, last index fastest. Everything is big-endian.
 from __future__ import annotations
 
 import gzip
+import io
 import itertools
 import math
 import os
 import struct
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -36,11 +36,11 @@ def read_idx(path: str | os.PathLike[str]) -> NDArray[Any]:
     path = Path(path)
     with open(path, "rb") as file:
         packed = file.peek(2).startswith(_GZIP_MAGIC)
-        chunks = _gunzip(file) if packed else iter(lambda: file.read(_CHUNK), b"")
+        capacity = path.stat().st_size * (_GZIP_BEST_RATIO if packed else 1)
         try:
-            return _read_array(chunks, capacity=path.stat().st_size * (_GZIP_BEST_RATIO if packed else 1))
-        except zlib.error as error:
-            cause = "its checksum is wrong" if "check" in str(error) else str(error)
+            return _read_array(gzip.open(file) if packed else file, capacity)
+        except (gzip.BadGzipFile, zlib.error) as error:
+            cause = "its checksum is wrong" if "CRC" in str(error) else str(error)
             raise BackpropError(f"{path} is a damaged gzip file ({cause}); download it again") from None
         except BackpropError as error:
             raise BackpropError(f"{path} {error}") from None
@@ -50,6 +50,13 @@ def write_idx(path: str | os.PathLike[str], array: ArrayLike) -> None:
     """Write an idx file, whole or not at all. It is gzipped if its name ends in `.gz`."""
     from backprop.io.writing import atomically  # the coursework only reads, and loads no more than it needs
 
+    content = idx_bytes(array)
+    with atomically(path) as temporary:
+        temporary.write_bytes(gzip.compress(content, 6, mtime=0) if temporary.suffix == ".gz" else content)
+
+
+def idx_bytes(array: ArrayLike) -> bytes:
+    """The content of an idx file that holds `array`."""
     array = np.asarray(array)
     big_endian = array.dtype.newbyteorder(">")
     codes = [code for code, name in TYPES.items() if np.dtype(name) == big_endian]
@@ -58,40 +65,16 @@ def write_idx(path: str | os.PathLike[str], array: ArrayLike) -> None:
         raise BackpropError(f"an idx file cannot hold {array.dtype}; use astype with one of: {names}")
     if not 1 <= array.ndim <= MAX_DIMENSIONS:
         raise BackpropError(f"an idx file holds 1 to {MAX_DIMENSIONS} dimensions, not {array.ndim}")
-    content = struct.pack(f">HBB{array.ndim}I", 0, codes[0], array.ndim, *array.shape)
-    content += array.astype(big_endian).tobytes()
-    with atomically(path) as temporary:
-        temporary.write_bytes(gzip.compress(content, 6, mtime=0) if temporary.suffix == ".gz" else content)
+    header = struct.pack(f">HBB{array.ndim}I", 0, codes[0], array.ndim, *array.shape)
+    return header + np.ascontiguousarray(array, big_endian).data
 
 
-def _gunzip(file: BinaryIO) -> Iterator[bytes]:
-    """The unpacked bytes, a chunk at a time.
-
-    `gzip.open` gives the same bytes, but feeds zlib in such small pieces that threads cannot overlap.
-    """
-    pending = file.read(_CHUNK)
-    while pending:  # a gzip file may be several members end to end
-        member = zlib.decompressobj(wbits=31)
-        while not member.eof:
-            pending = pending or file.read(_CHUNK)
-            chunk = member.decompress(pending, 4 * _CHUNK)
-            if not (pending or chunk or member.eof):
-                raise EOFError
-            pending = member.unconsumed_tail
-            yield chunk
-        pending = (member.unused_data or file.read(_CHUNK)).lstrip(b"\0")
-
-
-def _read_array(chunks: Iterator[bytes], capacity: int) -> NDArray[Any]:
-    """The array spelt by `chunks`, which cannot add up to more than `capacity` bytes."""
-    start = b""
+def _read_array(stream: io.BufferedIOBase, capacity: int) -> NDArray[Any]:
+    """The array in `stream`, which cannot hold more than `capacity` bytes."""
     try:
-        for chunk in chunks:
-            start += chunk
-            if len(start) >= _LONGEST_HEADER:
-                break
+        start = stream.read(_LONGEST_HEADER)
     except EOFError:
-        raise BackpropError(f"is cut short after {len(start):,} bytes; download it again") from None
+        raise BackpropError("is cut short within its header; download it again") from None
     dtype, shape = _parse_header(start)
     size = math.prod(shape) * dtype.itemsize
     promise = f"its header promises {' x '.join(map(str, shape))} values ({size:,} bytes)"
@@ -106,7 +89,8 @@ def _read_array(chunks: Iterator[bytes], capacity: int) -> NDArray[Any]:
     values = np.empty(size, np.uint8)
     filled = 0
     try:
-        # Reading on to the end is what makes zlib verify the checksum.
+        # Reading on to the end is what makes gzip verify the checksum.
+        chunks = iter(lambda: stream.read1(_CHUNK), b"")
         for chunk in itertools.chain([start[4 + 4 * len(shape) :]], chunks):
             if filled + len(chunk) > size:
                 raise BackpropError(

@@ -94,7 +94,7 @@ def read_dataset(
         lists = {name: [given] if isinstance(given, str) else given for name, given in columns.items()}
         return load_table(path, task, TableOptions(target, decimal=decimal, **lists))
     if target is not None or decimal or any(columns.values()):
-        raise BackpropError(f"{kind.value} has no named columns; give a table, or drop --target and its like")
+        raise kind.has_no_columns()
     if kind is Format.NPZ and not is_part_of_a_set(path):
         return from_npz(path, task)
     if kind is Format.PICTURE_FOLDER:

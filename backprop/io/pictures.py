@@ -81,7 +81,7 @@ def read_to_train(paths: Sequence[Path], side: int | None) -> Array:
 
 def read_for_model(paths: Sequence[Path], shape: Shape, framing: pixels.Framing | None) -> Array:
     """(n, height, width, channels) bytes, in the form of training images of that `shape` and `framing`."""
-    height, width, channels = (*shape, 1)[:3]
+    height, width, channels = pixels.with_channels(shape)
     if len(paths) * height * width * channels > MAX_BYTES:
         raise BackpropError(
             f"{len(paths):,} pictures of {width} x {height} x {channels} pass the limit of"
@@ -92,9 +92,7 @@ def read_for_model(paths: Sequence[Path], shape: Shape, framing: pixels.Framing 
     def read(rows: range) -> None:
         for row in rows:
             picture = _decoded(paths[row], "RGB" if channels == 3 else "L", max(width, height))
-            images[row] = np.asarray(_fitted(picture, width, height, framing)).reshape(
-                height, width, channels
-            )
+            images[row] = np.atleast_3d(np.asarray(_fitted(picture, width, height, framing)))
 
     threads = min(usable_threads(), 4)  # each may hold a large picture
     with ThreadPoolExecutor(threads) as pool:  # Pillow releases the GIL

@@ -16,10 +16,15 @@ BYTES: Range = (0, 255)
 BEYOND_NOISE = 16  # no noise takes a pixel from [0, 1] to here
 
 
+def spans_bytes(low: float, high: float) -> bool:
+    """Whether values from `low` to `high` are on the scale of byte pixels, with some above mid-grey."""
+    return low >= 0 and 127 < high <= 255
+
+
 def pixel_range(x: Array) -> Range:
     """Black and white in these images. Those already in [0, 1] are taken for scaled bytes."""
     low, high = float(x.min()), float(x.max())
-    if low >= 0 and (127 < high <= 255 or (x.dtype.kind == "f" and high <= 1)):
+    if spans_bytes(low, high) or (x.dtype.kind == "f" and low >= 0 and high <= 1):
         return BYTES
     return low, high if high - low > 1e-30 else low + max(1.0, abs(low))
 
@@ -44,17 +49,22 @@ def are_scaled(x: Array, black_and_white: Range) -> bool:
     return bool(not brightest > 1 or (brightest <= BEYOND_NOISE and (x != np.round(x)).any()))
 
 
-def image_shape(shape: Shape) -> Shape | None:
-    """The images that inputs of this shape could be: a flat row must make a square, at least 16 x 16."""
+def image_shape(shape: Shape, smallest_side: int = 16) -> Shape | None:
+    """The images that inputs of this shape could be. A flat row must make a square."""
     if len(shape) != 1:
         return shape if len(shape) in (2, 3) else None
     side = math.isqrt(shape[0])
-    return (side, side) if side >= 16 and side * side == shape[0] else None
+    return (side, side) if side >= smallest_side and side * side == shape[0] else None
 
 
-def as_bytes(x: Array, brighter_than: int) -> Array | None:
-    """`x` as uint8, if it is whole numbers from 0 to 255, and some are above `brighter_than`."""
-    if not (x.min() >= 0 and brighter_than < x.max() <= 255):
+def with_channels(shape: Shape) -> Shape:
+    """(height, width, channels), where a grey image has one."""
+    return (*shape, 1)[:3]
+
+
+def as_bytes(x: Array) -> Array | None:
+    """`x` as uint8, if that changes no value."""
+    if not 0 <= x.min() <= x.max() <= 255:
         return None
     pixels = x.astype(np.uint8)
     return pixels if (pixels == x).all() else None

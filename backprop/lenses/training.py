@@ -10,10 +10,9 @@ import numpy as np
 
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array
-from backprop.engine.health import warn_if_dead
-from backprop.engine.layers.activations import ReLU
 from backprop.engine.network import Network, Pass
 from backprop.engine.stepper import Stepper
+from backprop.engine.training import warn_if_dead
 from backprop.lenses.combinators import LastFirst, Parallel
 from backprop.lenses.composition import Rope
 from backprop.lenses.losses import LossLayer
@@ -82,7 +81,7 @@ class Training:
                 outputs = chain.forward(x.astype(np.float64, copy=False))
                 chain.backward(self._gradient(score, outputs, y) / len(x))
                 stepper.step(rule.learning_rate)
-        self._warn_if_dead(network, chain.values[1:])
+        warn_if_dead(network, chain.values, self.x)
         return optimizer.pack(stepper.steps + 1, [s[places] for s in stepper.slots], network.theta[places])
 
     def _gradient(self, score: Run, outputs: Array, y: Array) -> Array:
@@ -91,10 +90,3 @@ class Training:
             return self.ready_made.training_gradient(outputs, y)
         values = score.forward(np.concatenate([outputs, y], axis=1))
         return score.backward(np.ones_like(values))[:, : outputs.shape[1]]
-
-    def _warn_if_dead(self, network: Network, last_outputs: list[Array]) -> None:
-        for index, (step, outputs) in enumerate(zip(self.architecture.steps, last_outputs)):
-            if isinstance(step, ReLU) and not outputs.any():
-                on_all_rows = (piece for _, piece in network.infer(self.x, index + 1))
-                if warn_if_dead(self.architecture.describe(index), on_all_rows):
-                    return

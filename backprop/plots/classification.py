@@ -18,7 +18,7 @@ from backprop.engine.callbacks import History
 from backprop.engine.metrics import confusion
 from backprop.errors import BackpropError
 from backprop.io.classes import MAX_CLASSES
-from backprop.plots.style import COLOURS, FAINT, new_figure, place, shortened, tidy
+from backprop.plots.style import COLOURS, FAINT, SLANTED, new_figure, place, shortened, tidy
 
 _SETS = {"": "training", "val_": "validation", "test_": "test"}
 _PANEL = 3.7  # inches
@@ -116,8 +116,7 @@ def confusion_matrix(
     axes.imshow(colormaps["Blues"](shade, bytes=True))
     axes.set(xlabel="predicted class", ylabel="true class")
     if named:
-        slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if room > 0.3 else {}
-        axes.set_xticks(range(classes), names, **slanted)
+        axes.set_xticks(range(classes), names, **(SLANTED if room > 0.3 else {}))
         axes.set_yticks(range(classes), names)
     if classes <= _MOST_NUMBERED_CLASSES:
         for row, column in np.argwhere(counts):

@@ -182,9 +182,7 @@ class _Sheet:
                 self._lines(axes, l, column.weights, largest_weight)
             if column.has_pictures:
                 self._pictures(axes, l, column)
-            elif (
-                backward
-            ):  # the input has no delta, but it stays, as each dw is a delta times one of its values
+            elif backward:  # the input has no delta, but stays, as each dw needs one of its values
                 self._units(axes, l, column, largest_delta if l else None)
             else:
                 self._units(axes, l, column, max(1, _largest([column.values])))

@@ -13,7 +13,7 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from backprop.plots.style import new_figure, plain, tidy
+from backprop.plots.style import SLANTED, new_figure, plain, tidy
 from backprop.sweeps.values import format_value
 
 SIZE = 3.4, 2.4  # inches
@@ -59,8 +59,7 @@ def name_ticks(axis: Axis, values: Sequence[Any], inches: float = 2.7) -> None:
     step = 1 + (len(values) - 1) // MOST_CELLS
     texts = [text_of(value) for value in values[::step]]
     crowded = isinstance(axis, XAxis) and len(texts) * (1 + max(map(len, texts))) * _LETTER_WIDTH > inches
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(range(0, len(values), step), texts, **slant)
+    axis.set_ticks(range(0, len(values), step), texts, **(SLANTED if crowded else {}))
 
 
 def add_legend(axes: Axes, title: str) -> None:

@@ -20,7 +20,7 @@ from backprop.insight.diagnosis import LayerHealth, measure
 from backprop.insight.models import view_of
 from backprop.insight.recording import Recorder, recorded, replay
 from backprop.io.data_info import DataInfo
-from backprop.plots.style import COLOURS, SIGNED, new_figure, shortened, tidy
+from backprop.plots.style import COLOURS, SIGNED, SLANTED, new_figure, shortened, tidy
 from backprop.plots.tiles import as_signed, tiles
 
 _MOST_EPOCHS = 25
@@ -163,7 +163,7 @@ def _weight_table(w: Array, info: DataInfo, title: str) -> Figure:
         axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if info.columns and len(info.columns) == columns <= _MOST_NAMED_INPUTS:
         names = [shortened(name, 24) for name in info.columns]
-        axes.set_xticks(range(columns), names, rotation=45, ha="right", rotation_mode="anchor")
+        axes.set_xticks(range(columns), names, **SLANTED)
     if bins:
         axes.vlines(np.arange(1, columns) - 0.5, -0.5, units - 0.5, colors="0.3", linewidths=0.6)
     elif inputs <= 8 and units <= 24:

@@ -25,6 +25,7 @@ POSITIVE, NEGATIVE = COLOURS[:2]
 SIGNED = LinearSegmentedColormap.from_list("signed", [NEGATIVE, "white", POSITIVE], 255)
 FAINT = "0.4"  # for notes and guides
 
+SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}  # for long tick labels
 _ANIMATION_DPI = 90
 
 

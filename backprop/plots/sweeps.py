@@ -16,7 +16,7 @@ from matplotlib.colors import FuncNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from backprop.errors import BackpropError
+from backprop.errors import BackpropError, plural
 from backprop.plots.half_page import (
     MOST_CELLS,
     SIZE,
@@ -35,7 +35,7 @@ from backprop.sweeps.values import in_order
 DPI = 250
 MOST_CURVES = 6
 
-_MARKERS = "os^Dv<>p"
+_LOOKS = list(zip(COLOURS, "os^Dv<>p"))  # a colour and a marker for each line
 _MOST_JOINED = 15  # more points than this are likely to be random draws
 
 
@@ -98,9 +98,7 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
     place = {value: value if numeric else index for index, value in enumerate(values)}
     figure, axes = small_figure(name, metric)
     crosses, bars = [], []
-    for (label, points), colour, marker in zip(
-        series.items(), itertools.cycle(COLOURS), _MARKERS * len(series)
-    ):
+    for (label, points), (colour, marker) in zip(series.items(), itertools.cycle(_LOOKS)):
         x = np.array([place[value] for value in points], float)
         mean, margin = _shown([summary.final() for summary in points.values()], metric)
         diverged = np.array([summary.diverged > 0 for summary in points.values()])
@@ -144,9 +142,7 @@ def bands(
     """
     plain_score = score.removeprefix("val_")
     figure, axes = small_figure("epoch", score)
-    for (label, summary), colour, marker in zip(
-        lines.items(), itertools.cycle(COLOURS), _MARKERS * len(lines)
-    ):
+    for (label, summary), (colour, marker) in zip(lines.items(), itertools.cycle(_LOOKS)):
         styles = {score: {"label": plain(label), "marker": marker}}
         if training:
             styles[plain_score] = {"linestyle": "--"}
@@ -218,7 +214,7 @@ def heat_map(results: Results, x: str, y: str) -> Figure:
 def _say_if_few_seeds(axes: Axes, summaries: Sequence[Summary]) -> None:
     seeds = max((len(summary.ok) + summary.diverged for summary in summaries), default=FEWEST_SEEDS)
     if seeds < FEWEST_SEEDS:
-        axes.set_xlabel(f"{axes.get_xlabel()}  (only {seeds} seed{'s' * (seeds > 1)})")
+        axes.set_xlabel(f"{axes.get_xlabel()}  (only {plural(seeds, 'seed')})")
 
 
 def _unit(score: str) -> int:

@@ -12,9 +12,9 @@ from typing import Any
 
 from backprop.course import feedback
 from backprop.course.grading import grade
-from backprop.course.marks import PARTS
+from backprop.course.marks import FULL_MARKS
 from backprop.engine.tuning.threads import job_count
-from backprop.errors import BackpropError, real_number
+from backprop.errors import BackpropError, plural, real_number
 from backprop.io.datasets import Source
 from backprop.io.loading import as_dataset
 from backprop.io.text import aligned
@@ -27,7 +27,6 @@ from backprop.sweeps.results import Results
 from backprop.sweeps.values import describe
 
 PROGRESS = "progress.json"
-FULL_MARKS = sum(part.marks for part in PARTS)
 
 
 def run_experiments(
@@ -51,16 +50,16 @@ def run_experiments(
 
     marks = None if implementation is None else _grade(implementation)
     lab = Lab(out, as_dataset(data), jobs, implementation)
-    session = _Session(lab, Timetable(progress, lab.estimate, jobs), started - progress.spent)
-    session.plan()
+    run = _Run(lab, Timetable(progress, lab.estimate, jobs), started - progress.spent)
+    run.plan()
     try:
-        record = session.finish(session.run_designs(), marks)
+        record = run.finish(run.run_designs(), marks)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("the same command carries on from here") from None
     _print_result(record, out)
 
 
-class _Session:
+class _Run:
     def __init__(self, lab: Lab, timetable: Timetable, started: float) -> None:
         self.lab, self.timetable, self.progress, self.started = lab, timetable, timetable.progress, started
 
@@ -111,7 +110,7 @@ class _Session:
         halved = record["learning_rate"] != best["learning_rate"]
         self._say(f"done, at rate {record['learning_rate']:g} since that one diverged" if halved else "done")
         if (fewest := min(self.progress.seeds.values())) < ENOUGH_SEEDS:
-            print(f"Some experiments had only {_seeds(fewest)}, so small differences may be luck.")
+            print(f"Some experiments had only {plural(fewest, 'seed')}, so small differences may be luck.")
         return record
 
     def _find_pace(self) -> None:
@@ -129,7 +128,7 @@ class _Session:
         results = self.lab.sweep(name, settings, rows, done + more)
         self.timetable.note(settings, rows, more, time.monotonic() - before)
         best = f"{results.best.final().mean:.1%}" if results.best else "none, as all diverged"
-        self._say(f"{name.replace('_', ' ')}, {_seeds(done + more)}: best validation accuracy {best}")
+        self._say(f"{name.replace('_', ' ')}, {plural(done + more, 'seed')}: best validation accuracy {best}")
         return results
 
     def _print_plan(self) -> None:
@@ -140,10 +139,8 @@ class _Session:
             needs = _clock(seeds * self.timetable.seconds(settings, size.rows))
             cells = len(settings), f"{size.rows:,}", settings[0]["epochs"], seeds, needs
             table.append([name.replace("_", " "), *map(str, cells)])
-        jobs = self.timetable.jobs
-        print(
-            f"\nThe plan, for about {_clock(self.progress.spent + seconds)} on {jobs} core{'s' * (jobs > 1)}:"
-        )
+        cores = plural(self.timetable.jobs, "core")
+        print(f"\nThe plan, for about {_clock(self.progress.spent + seconds)} on {cores}:")
         print(*aligned(table, "<>"), sep="\n")
         print("Then the winners are combined, and the best setting trains on all the images.")
         print("Seeds are added or dropped to keep to the time.\n", flush=True)
@@ -198,10 +195,6 @@ def _print_result(record: dict[str, Any], out: Path) -> None:
     if record["marks"] not in (None, FULL_MARKS):
         print(_wrong(record["marks"]))
     print("Next: backprop report", f'"{out}"' if " " in str(out) else out)
-
-
-def _seeds(count: int) -> str:
-    return f"{count} seed{'s' * (count > 1)}"
 
 
 def _clock(seconds: float) -> str:

@@ -25,8 +25,7 @@ from backprop.studies.sweeping import sweep
 from backprop.sweeps.plan import Plan, retrain
 from backprop.sweeps.results import Results, Summary
 from backprop.sweeps.timing import WORKER_START
-from backprop.sweeps.values import describe
-from backprop.workflows.settings import format_setting
+from backprop.sweeps.values import as_json_values, describe
 
 FINAL = "final"  # the record that is written last, once all the others are whole
 RECORDS = tuple(f"{name}.json" for name in (*DESIGNS, "combined", FINAL))
@@ -68,21 +67,19 @@ class Lab:
                 break
         else:
             raise BackpropError(f"training on all the images diverged, even with {describe(setting)}")
-        images = data.test_x.reshape(-1, 28, 28)
+        images, predicted = data.test_x.reshape(-1, 28, 28), run.probabilities.argmax(axis=1)
         self.save_figure(
             "mistakes", mistakes_among(images, run.probabilities, data.test_y, data.class_names, 6), 150
         )
         record = {
-            **_plain(setting),
+            **as_json_values(setting),
             "marks": marks,  # of the class that trained, if it was graded
             "trained_on": len(data.train_x),
             "scored_on": len(data.test_x),
             "seconds": round(run.seconds, 1),
             "accuracy": run.accuracy,
             "class_names": data.class_names,
-            "confusion": confusion(
-                data.test_y, run.probabilities.argmax(axis=1), len(data.class_names)
-            ).tolist(),
+            "confusion": confusion(data.test_y, predicted, len(data.class_names)).tolist(),
         }
         self.note(FINAL, record)
         return record
@@ -135,15 +132,15 @@ def _record(results: Results, seeds: int, every_epoch: bool) -> dict[str, Any]:
 
 def _setting_record(summary: Summary, every_epoch: bool) -> dict[str, Any]:
     """Each score seed by seed, after the last epoch. Runs that diverged have none."""
-    runs = sorted(summary.ok, key=lambda run: run.seed)
-    record = {**_plain(summary.values), "diverged": summary.diverged, "seconds": round(summary.seconds, 2)}
+    runs = summary.ok
+    record = {
+        **as_json_values(summary.values),
+        "diverged": summary.diverged,
+        "seconds": round(summary.seconds, 2),
+    }
     curves = {
         score: [[round(value, 4) for value in epoch] for epoch in zip(*(run.curves[score] for run in runs))]
         for score in _SCORES
     }
     record |= {score: curve[-1] if curve else [] for score, curve in curves.items()}
     return {**record, "curves": curves} if every_epoch else record
-
-
-def _plain(setting: Setting) -> dict[str, Any]:
-    return {name: format_setting(v) if isinstance(v, tuple) else v for name, v in setting.items()}

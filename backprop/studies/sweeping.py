@@ -13,7 +13,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from backprop.errors import require
+from backprop.errors import plural, require
 from backprop.io.datasets import Source
 from backprop.io.loading import as_dataset
 from backprop.sweeps.files import OUTPUTS
@@ -23,9 +23,9 @@ from backprop.sweeps.running import Outcomes, run_locally
 from backprop.sweeps.space import Vary
 from backprop.sweeps.store import open_store
 from backprop.sweeps.study import Runner, Study
-from backprop.sweeps.values import describe
+from backprop.sweeps.values import describe, is_default
 from backprop.workflows import describing
-from backprop.workflows.settings import MAIN_SETTINGS, Settings
+from backprop.workflows.settings import MAIN_SETTINGS
 
 
 def sweep(
@@ -116,7 +116,7 @@ def _announce(study: Study, scheduler: str | None) -> None:
     if not plan.data.has_pixels:
         say(*describing.describe(plan.prepared), sep="\n")
     fixed, varied = plan.blank.fixed, plan.blank.varied
-    if main := {n: v for n, v in fixed.items() if n in MAIN_SETTINGS or v != getattr(Settings, n, ...)}:
+    if main := {n: v for n, v in fixed.items() if n in MAIN_SETTINGS or not is_default(n, v)}:
         say(f"fixed: {describe(main)}")
     if following := [name for name in plan.candidates[0] if name not in (*fixed, *varied)]:
         say(f"as in `backprop train`, these follow the varied settings: {', '.join(following)}")
@@ -126,9 +126,9 @@ def _announce(study: Study, scheduler: str | None) -> None:
     if others := sum("curves" in record for record in study.store.records.values()) - done:
         say(f"{others} earlier trials had other settings, data or code; they stay in {study.store.journal}")
     if missing:
-        where = f"on {plan.jobs} core{'s' * (plan.jobs > 1)}{' like these' if scheduler else ''}"
+        where = f"on {plural(plan.jobs, 'core')}{' like these' if scheduler else ''}"
         say(
-            f"{len(missing)} trial{'s' * (len(missing) > 1)} on {plan.blank.rows['training']:,} rows:"
+            f"{plural(len(missing), 'trial')} on {plan.blank.rows['training']:,} rows:"
             f" about {_duration(plan.seconds(missing))} {where}"
         )
 

@@ -7,7 +7,7 @@ import json
 import math
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
@@ -18,7 +18,7 @@ from backprop.io.writing import WriteError, write_csv, write_json, write_rows, w
 from backprop.sweeps.intervals import Estimate
 from backprop.sweeps.results import Results, Run, Summary
 from backprop.sweeps.trials import Curves
-from backprop.sweeps.values import format_value, parse_value
+from backprop.sweeps.values import as_json_values, format_value, parse_value
 from backprop.workflows.settings import Settings
 
 FORMAT_VERSION = 1
@@ -129,11 +129,14 @@ def _load(folder: Path) -> Results:
 
 
 def _summary(results: Results) -> dict[str, Any]:
-    test = {name: as_json(results.test_score(name)) for name in (results.test[0] if results.test else ())}
+    test = {
+        name: _estimate_as_json(results.test_score(name))
+        for name in (results.test[0] if results.test else ())
+    }
     return {
         "format_version": FORMAT_VERSION,
         "varied": results.varied,
-        "fixed": _plain(results.fixed),
+        "fixed": as_json_values(results.fixed),
         "metric": results.metric,
         "rows": results.rows,
         "best_rate": results.best_rate,
@@ -141,16 +144,16 @@ def _summary(results: Results) -> dict[str, Any]:
         "planned": results.planned,
         "trials": len(results.runs),
         "seconds": round(math.fsum(run.seconds for run in results.runs), 1),
-        "chosen": setting_as_json(results, results.best) if results.best and results.finished else None,
+        "chosen": _setting_as_json(results, results.best) if results.best and results.finished else None,
         "test": {**test, "by_seed": results.test} if test else None,
-        "settings": [setting_as_json(results, summary) for summary in results.ranked],
+        "settings": [_setting_as_json(results, summary) for summary in results.ranked],
     }
 
 
-def setting_as_json(results: Results, summary: Summary) -> dict[str, Any]:
+def _setting_as_json(results: Results, summary: Summary) -> dict[str, Any]:
     return {
-        **_plain(summary.values),
-        **{score: as_json(summary.final(score)) for score in _scores(results)},
+        **as_json_values(summary.values),
+        **{score: _estimate_as_json(summary.final(score)) for score in _scores(results)},
         "n": len(summary.ok),
         "diverged": summary.diverged,
         "seconds": round(summary.seconds, 3),
@@ -158,17 +161,13 @@ def setting_as_json(results: Results, summary: Summary) -> dict[str, Any]:
     }
 
 
-def as_json(value: Estimate) -> dict[str, float | None]:
+def _estimate_as_json(value: Estimate) -> dict[str, float | None]:
     return {name: rounded(x) if math.isfinite(x) else None for name, x in value._asdict().items()}
 
 
 def rounded(value: float) -> float:
     """To the seven digits that float32 arithmetic gives."""
     return float(f"{value:.7g}")
-
-
-def _plain(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: format_value(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
 
 def _scores(results: Results) -> list[str]:

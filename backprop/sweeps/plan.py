@@ -32,16 +32,13 @@ Implementation = Optional[Union[str, os.PathLike[str]]]
 
 
 class Plan:
-    """The keywords are those of `backprop.sweep`. Making one trains nothing and writes nothing.
-
-    To make many plans quickly, give as `data` the `whole` of an earlier one, which is split already.
-    """
+    """The keywords are those of `backprop.sweep`. Making one trains nothing and writes nothing."""
 
     def __init__(
         self,
         vary: Vary,
         *,
-        data: Source | Prepared = None,
+        data: Source = None,
         implementation: Implementation = None,
         rows: int | None = None,
         validation_rows: int | None = None,
@@ -56,7 +53,7 @@ class Plan:
         own_class = implementation is not None
         varied, given = expand(vary, fixed, samples, own_class)
         self.implementation = implementation
-        self.data = data.data if isinstance(data, Prepared) else as_dataset(data)
+        self.data = as_dataset(data)
         if best_rate:
             varied, given = with_rates(varied, given, _settings(self.data, {}).optimizer)
         first, repeats = whole_number("seed", seed, minimum=0), whole_number("repeats", repeats)
@@ -66,7 +63,7 @@ class Plan:
         self.trials = [Trial(settings, seed) for settings in self.candidates for seed in self.seeds]
 
         # The split is the same for every trial and seed.
-        self.whole = data if isinstance(data, Prepared) else prepare(self.data, validation_split, seed=0)
+        self.whole = prepare(self.data, validation_split, seed=0)
         if not len(self.whole.held):
             raise BackpropError("a sweep chooses on validation rows and has none; raise validation_split")
         if rows is not None and validation_rows is None:
@@ -74,7 +71,7 @@ class Plan:
         self.prepared = _cut(self.whole, rows, validation_rows)
         self.learner = _learner(self.prepared, implementation)
         for settings in self.candidates:
-            self.learner.stack_limit(settings)
+            self.learner.stack_limit(settings)  # which refuses settings that cannot be trained
 
         tests = 0 if self.data.test_x is None else len(self.data.test_x)
         self.blank = Results(
@@ -141,7 +138,6 @@ def retrain(
     prepared = _cut(prepare(data, 0), rows, None)
     # Each epoch is scored only to notice divergence, for which a few of the training rows will do.
     learner = _learner(prepared._replace(held=_some(prepared, prepared.training, 100)), implementation)
-    learner.stack_limit(trial.settings)
     (outcome,) = train(learner, [trial])
     if outcome.diverged:
         probabilities = np.full((len(data.test_x), data.classes), np.nan)

@@ -16,8 +16,7 @@ from backprop.sweeps.results import Results, Run, Summary
 from backprop.sweeps.running import Outcomes
 from backprop.sweeps.store import Record, Store
 from backprop.sweeps.trials import Outcome, Scores, Trial
-from backprop.sweeps.values import Candidate, describe
-from backprop.workflows.settings import Settings
+from backprop.sweeps.values import Candidate, describe, is_default
 
 Runner = Callable[[Sequence[Trial]], Outcomes]
 Progress = Callable[[str, int, Outcomes], Outcomes]  # given a title and a count, it passes outcomes on
@@ -119,7 +118,7 @@ class Study:
         settings, seed = outcome.trial
         return {
             "key": self.keys[outcome.trial],
-            "settings": describe({n: v for n, v in settings.items() if v != getattr(Settings, n, ...)}),
+            "settings": describe({n: v for n, v in settings.items() if not is_default(n, v)}),
             "seed": seed,
             "status": "diverged" if outcome.diverged else "ok",
             "seconds": float(f"{outcome.seconds:.4g}"),

@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.engine.losses import one_hot
+from backprop.engine.metrics import cross_entropy
 from backprop.sweeps.fingerprints import OurCode, digest
 from backprop.sweeps.values import Candidate
 
@@ -96,6 +98,5 @@ class Learner(Protocol):
 
 
 def scores_of(probabilities: Array, labels: Array) -> Scores:
-    truth = np.maximum(probabilities[np.arange(len(labels)), labels], np.finfo(float).tiny, dtype=float)
-    accuracy = np.mean(probabilities.argmax(axis=1) == labels)
-    return {"accuracy": float(accuracy), "loss": float(-np.log(truth).mean())}
+    loss = cross_entropy(probabilities, one_hot(labels, probabilities.shape[1]))
+    return {"accuracy": float(np.mean(probabilities.argmax(axis=1) == labels)), "loss": loss}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from backprop.errors import BackpropError
-from backprop.workflows.settings import ALIASES, format_setting, parse_setting
+from backprop.workflows.settings import ALIASES, Settings, format_setting, parse_setting
 
 COURSEWORK_SETTINGS = "hidden", "activation", "learning_rate", "batch_size", "epochs"
 
@@ -62,6 +62,15 @@ def format_value(value: Any) -> str:
 
 def describe(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={format_value(value)}" for name, value in values.items())
+
+
+def as_json_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """With layer sizes as text, such as "100-50"."""
+    return {name: format_value(v) if isinstance(v, tuple) else v for name, v in values.items()}
+
+
+def is_default(name: str, value: Any) -> bool:
+    return bool(value == getattr(Settings, name, ...))
 
 
 def in_order(value: Any) -> tuple[str, Any]:

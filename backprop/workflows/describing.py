@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from backprop.errors import listed
-from backprop.io.features import Feature, count_missing, counted
+from backprop.errors import listed, plural
+from backprop.io.features import count_missing, counted, unnamed_features
 from backprop.workflows.fitting import Prepared
 
 _NAMES_SHOWN = 12
@@ -19,7 +19,7 @@ def describe(prepared: Prepared) -> list[str]:
         classes = listed(data.class_names, _NAMES_SHOWN)
         lines = [f"classifying {target} into {len(data.class_names)} classes: {classes}"]
 
-    features = data.features or [Feature(f"column {n + 1}") for n in range(data.train_x.shape[1])]
+    features = data.features or unnamed_features(data.train_x.shape[1])
     if data.image_shape is not None:
         lines.append(f"inputs: {' x '.join(map(str, data.image_shape))} pixels")
     else:
@@ -27,9 +27,7 @@ def describe(prepared: Prepared) -> list[str]:
         categorical = [f"{name} ({len(categories)})" for name, categories, _ in features if categories]
         for kind, names in (("numbers", numbers), ("categories", categorical)):
             if names:
-                lines.append(
-                    f"{kind} in {len(names)} column{'s' * (len(names) > 1)}: {listed(names, _NAMES_SHOWN)}"
-                )
+                lines.append(f"{kind} in {plural(len(names), 'column')}: {listed(names, _NAMES_SHOWN)}")
     lines += data.notes
     if (missing := count_missing(data.train_x, features)).any():
         lines.append(f"filled in from the training rows: {counted(missing, features, 'missing value')}")

@@ -11,10 +11,9 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import Sigmoid, Softmax
-from backprop.engine.layers.base import Workspace
 from backprop.engine.layers.reshaping import Rescaling
 from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, Crossentropy, one_hot
-from backprop.engine.metrics import confusion
+from backprop.engine.metrics import by_class, confusion
 from backprop.errors import BackpropError
 from backprop.io import pixels
 from backprop.io.examples import FileExamples, read_examples
@@ -98,13 +97,8 @@ def _outputs(model: Sequential, x: Array) -> Iterator[Array]:
                 f"data row {row} overflows the model; its values are far beyond the training data's"
             )
         if isinstance(model.loss, Crossentropy) and model.loss.from_logits:
-            outputs = model.loss.activation().forward(outputs, Workspace())
+            outputs = model.loss.probabilities(outputs)
         yield outputs
-
-
-def _by_class(outputs: Array) -> Array:
-    """A column for each class: a single output is the probability of the second."""
-    return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
 
 
 def prediction_rows(model: Sequential, examples: FileExamples) -> Iterator[Iterable[Sequence[object]]]:
@@ -116,12 +110,11 @@ def prediction_rows(model: Sequential, examples: FileExamples) -> Iterator[Itera
             for number, column in enumerate(outputs.T, 1):
                 columns[f"prediction {number}" if outputs.shape[1] > 1 else "prediction"] = column.tolist()
         else:
-            probabilities = _by_class(outputs)
+            probabilities = by_class(outputs)
             classes = probabilities.argmax(axis=1)
             columns["prediction"] = map(labels.__getitem__, classes.tolist())
-            columns["probability"] = map(
-                "{:.4f}".format, probabilities[np.arange(len(classes)), classes].tolist()
-            )
+            chosen = probabilities[np.arange(len(classes)), classes]
+            columns["probability"] = map("{:.4f}".format, chosen.tolist())
             if (names := model.data_info.class_names) and names != labels:
                 columns["name"] = map(names.__getitem__, classes.tolist())
         if examples.pictures:
@@ -139,7 +132,7 @@ def report(
     part: str = "",
     *,
     training_y: Array | None = None,
-    by_class: bool = False,
+    each_class: bool = False,
 ) -> list[str]:
     """Lines that score the model on unscaled rows. The last is like `test accuracy: 0.8650`.
 
@@ -153,10 +146,10 @@ def report(
         lines = [f"baseline, always the mean ({mean:.6g}): RMSE {guessed['RMSE']}, R2 {guessed['R2']}"]
     else:
         names = model.data_info.class_names or labels
-        predicted = np.concatenate([_by_class(outputs).argmax(axis=1) for outputs in _outputs(model, x)])
+        predicted = np.concatenate([by_class(outputs).argmax(axis=1) for outputs in _outputs(model, x)])
         commonest = int(np.bincount(usual).argmax())
         figures = {"accuracy": f"{np.mean(predicted == y):.4f}"}
-        lines = _class_table(names, predicted, y) if by_class else []
+        lines = _class_table(names, predicted, y) if each_class else []
         lines.append(f"baseline, always {names[commonest]!r}: {np.mean(y == commonest):.4f}")
     return lines + [f"{part} {name}: {value}".lstrip() for name, value in figures.items()]
 

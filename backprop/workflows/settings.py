@@ -22,6 +22,7 @@ from backprop.engine.optimizer_names import OPTIMIZERS
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.schedules import CosineDecay, OneCycle, StepDecay
 from backprop.errors import BackpropError, look_up, real_number, whole_number
+from backprop.io.pixels import with_channels
 
 SCHEDULES: dict[str, Callable[[float], Any]] = {
     "constant": float,
@@ -105,7 +106,7 @@ class Settings:
         if as_images:
             if image_shape is None:
                 raise BackpropError("conv, flip and shift need images, and this data is a table")
-            layers.append(Reshape((*image_shape, 1)[:3]))
+            layers.append(Reshape(with_channels(image_shape)))
             layers += [RandomFlip("horizontal")] if self.flip else []
             layers += [RandomShift(self.shift)] if self.shift else []
         layers += [rescaling] if rescaling else []

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from backprop.cli import main
+from backprop.cli.flags import expanded
 from backprop.course import grading
 from backprop.course.gradebook import folder_names
 from backprop.course.marks import PARTS, Finding, Grade, Kind
@@ -156,7 +157,7 @@ def chosen(*paths):
     """For each submission found: the script that would be marked, and the files beside it."""
     Path("scratch").mkdir()
     found = {}
-    for number, submission in enumerate(find_submissions(paths, Path("scratch"))):
+    for number, submission in enumerate(find_submissions(expanded(paths), Path("scratch"))):
         (folder := Path("scratch", str(number))).mkdir()
         script = Staged(submission, folder).script()
         found[os.path.basename(submission.name)] = script.read_text(), sorted(os.listdir(script.parent))

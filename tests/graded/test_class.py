@@ -133,6 +133,21 @@ def test_the_gradient_check_names_a_students_fault():
     assert "layer 2, db[2], entry [1]" in repr(nn.gradient_check(bp, bp.trainX[0], bp.trainY[0]))
 
 
+@pytest.mark.parametrize(
+    "backward",
+    [
+        lambda self, y, x: BackPropagation.backward(self, y),
+        lambda self, target, verbose=False: BackPropagation.backward(self, target),
+        lambda self, image=None, label=None: BackPropagation.backward(self, label),
+        lambda self, y=None: BackPropagation.backward(self, y),
+        lambda self, *given: BackPropagation.backward(self, given[1]),
+    ],
+)
+def test_a_students_backward_gets_the_target_wherever_it_expects_it(backward):
+    bp = small(kind=type("Own", (BackPropagation,), {"backward": backward}))
+    assert nn.gradient_check(bp, bp.trainX[0], bp.trainY[0])
+
+
 @pytest.mark.task5
 def test_activation_functions_take_scalars_and_arrays():
     assert (relu(-2), relu(3), relu_d(-2), relu_d(0.5), sigmoid(0), sigmoid_d(0)) == (0, 3, 0, 1, 0.5, 0.25)

@@ -40,9 +40,8 @@ class _Example:
         bench.forward(i)
         self.z, self.a = z, a = bench.state("z"), bench.state("a")
         hidden_is_right = (close(a[l], bench.activation.phi(z[l])) and z[l].any() for l in self.layers[1:])
-        if [each.size for each in a] != bench.sizes or not (
-            a[0].any() and a[-1].any() and all(hidden_is_right)
-        ):
+        is_filled = [each.size for each in a] == bench.sizes and a[0].any() and a[-1].any()
+        if not (is_filled and all(hidden_is_right)):
             raise CheckEnded(undecided("backward cannot be judged on the values that forward leaves"))
         gradient = bench.backward(i)
         self.dw, self.db = [np.empty(0), *gradient[::2]], [np.empty(0), *gradient[1::2]]
@@ -95,9 +94,8 @@ class _Example:
         last, a, dw, db = self.last, self.a, self.dw, self.db
         stored = any(each.any() for each in self.delta[1:])
         found = {l: self.delta[l] if stored else db[l].ravel() for l in self.layers}
-        own = {
-            l: usable(found[l], right[l]) for l in self.layers
-        }  # what the student's later steps worked from
+        # What the student's later steps worked from.
+        own = {l: usable(found[l], right[l]) for l in self.layers}
         missing = [
             l for l in self.layers if right[l].any() and not (found[l].any() or dw[l].any() or db[l].any())
         ]
@@ -171,9 +169,8 @@ class _Example:
         w, phi_d = self.parameters[2 * l], self.bench.activation.phi_d
         slips = {"phi_d is missing": back, "phi_d is given a, not z": back * phi_d(self.a[l])}
         slips["it uses phi in place of phi_d"] = back * self.a[l]
-        if (
-            theirs := flat(quietly(getattr(self.bench.net, "phi_d", flat), self.z[l].copy()))
-        ).size == back.size:
+        theirs = flat(quietly(getattr(self.bench.net, "phi_d", flat), self.z[l].copy()))
+        if theirs.size == back.size:
             slips["self.phi_d is not the derivative of the activation that forward applies"] = back * theirs
         if w.shape[0] == w.shape[1]:
             slips["w is not transposed"] = (w @ above) * phi_d(self.z[l])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +16,7 @@ from backprop.course.examiner.student import EXAMPLES, CheckEnded, Student
 from backprop.course.marks import Finding, Kind, undecided
 from backprop.course.rules import USUAL_SHAPE
 from backprop.engine.arrays import Array
+from backprop.graded.own_code import taking_x_and_y
 
 RAW_SPREAD = 5  # an a[0] with a greater standard deviation holds pixels from 0 to 255
 
@@ -116,15 +116,7 @@ class Bench:
 
     def backward(self, i: int) -> Parameters:
         """The gradient that `backward` stores for example i, or failing that the one it returns."""
-        function, x, y = self.net.backward, self.images[i].copy(), self.labels[i].copy()
-        parameters = inspect.signature(function).parameters
-        needed = [
-            p for p in parameters.values() if p.default is p.empty and p.kind == p.POSITIONAL_OR_KEYWORD
-        ]
-        if "x" in parameters and "y" in parameters:
-            result = function(x=x, y=y)
-        else:
-            result = function(y) if len(needed) == 1 else function(x, y)
+        result = taking_x_and_y(self.net.backward)(self.images[i].copy(), self.labels[i].copy())
         dw, db = ([layer(self.net, name, l) for l in range(1, self.L)] for name in ("dw", "db"))
         self.only_returns = not any(part.any() for part in dw) and isinstance(result, (tuple, list))
         if self.only_returns:

@@ -118,14 +118,13 @@ def check_loss(student: Student) -> Iterator[Finding]:
         elif close(got, reference.loss(softmax(pred), y), 1e-3):
             yield Finding(Kind.TWICE, "loss applies softmax to pred, which already holds probabilities")
         else:
-            each_class = -(y * np.log(pred) + (1 - y) * np.log(1 - pred))
+            each_log = -np.log(pred)
+            each_class = y * each_log - (1 - y) * np.log(1 - pred)
             suspects = {
                 "the minus sign is missing": -right,
                 "it is averaged over the ten classes; only the true class counts": right / 10,
-                "it averages -log(pred) over all the classes; only the true class counts": -np.log(
-                    pred
-                ).mean(),
-                "it sums -log(pred) over all the classes; only the true class counts": -np.log(pred).sum(),
+                "it averages -log(pred) over all the classes; only the true class counts": each_log.mean(),
+                "it sums -log(pred) over all the classes; only the true class counts": each_log.sum(),
                 "it sums a yes-or-no loss over all the classes": each_class.sum(),
                 "it averages a yes-or-no loss over all the classes": each_class.mean(),
                 "it is a value for each class; add them up": y * right,
@@ -155,11 +154,10 @@ def check_predict(bench: Bench) -> Iterator[Finding]:
     got, right = answers(bench.images), probabilities.argmax(axis=1)
     if close(got, right) or close(quietly(answers, bench.rows), right):  # `predict` may do the scaling
         return
+    brightest = bench.images.reshape(EXAMPLES, -1).argmax(axis=1)
     suspects = {
         "it does not call forward, so it answers for the previous image": np.roll(right, 1),
-        "it does not call forward, and gives the brightest pixel": bench.images.reshape(EXAMPLES, -1).argmax(
-            1
-        ),
+        "it does not call forward, and gives the brightest pixel": brightest,
         "it counts the classes from 1, not 0": right + 1,
         "it gives the least likely": probabilities.argmin(axis=1),
         "it gives that class's probability, not its index": probabilities.max(axis=1),

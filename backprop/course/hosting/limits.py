@@ -90,9 +90,8 @@ def describe(error: BaseException, folder: Path) -> str:
     elif isinstance(error, SyntaxError):
         return f"has a syntax error: line {error.lineno} of {Path(error.filename or '').name}: {error.msg}"
     else:
-        what = f"raised {type(error).__name__}: {' '.join(str(error).strip().splitlines()[:1])[:300]}".rstrip(
-            ":. "
-        )
+        first_line = "".join(str(error).strip().splitlines()[:1])
+        what = f"raised {type(error).__name__}: {first_line[:300]}".rstrip(":. ")
     frames = [f for f in traceback.extract_tb(error.__traceback__) if folder in Path(f.filename).parents]
     if frames:
         frame = frames[-1]

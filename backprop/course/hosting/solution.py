@@ -7,7 +7,6 @@ import builtins
 import copy
 import gzip
 import inspect
-import struct
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -24,6 +23,7 @@ from backprop.course.hosting.replacements import SLOW_PLOTS, replace_in, replace
 from backprop.course.hosting.source import Source
 from backprop.course.rules import DATA_FILES, KIT, USUAL_SHAPE
 from backprop.engine.arrays import Array
+from backprop.io.idx import idx_bytes
 
 MAX_PROMPTS = 20  # more, and it is a menu that wants a real answer
 IMPORT_ALLOWANCES = 6  # of time: Matplotlib's first import lists all the computer's fonts
@@ -74,10 +74,9 @@ class Solution:
             self.data_folder.unlink()
         self.data_folder.mkdir(exist_ok=True)
         for name, array in zip(DATA_FILES, data):
-            shape = (len(array), 28, 28) if "images" in name else (len(array),)
+            values = np.asarray(array, np.uint8).reshape((-1, 28, 28) if "images" in name else -1)
             with gzip.open(self.data_folder / name, "wb", compresslevel=0) as file:  # packing takes seconds
-                file.write(struct.pack(f">HBB{len(shape)}I", 0, 8, len(shape), *shape))
-                file.write(np.ascontiguousarray(array, np.uint8).data)
+                file.write(idx_bytes(values))
 
     def load(self, label: str = "loading") -> None:
         """Run `fnn_utils` and then the file, a statement at a time. An error ends only its own statement."""

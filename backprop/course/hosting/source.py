@@ -15,6 +15,7 @@ from backprop.errors import BackpropError
 
 MAX_REPAIRS = 40
 MAX_SOURCE_BYTES = 20_000_000
+_IMPORTERS = "import_module", "__import__"
 _DEF = re.compile(r"(\s*)def\s+(\w+)")
 _BLANK_TO_FILL = re.compile(r"[^#]*=\s*(#.*)?")  # as in the skeleton's `self.w[l] = # TODO`
 _TO_DO = re.compile(r"#.*\s*\n?.*\Z")  # a comment where the block should be, just before the error
@@ -65,9 +66,7 @@ class Source:
                 modules = [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules = [node.module or ""]
-            elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(
-                ("import_module", "__import__")
-            ):
+            elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(_IMPORTERS):
                 modules = [str(name.value) for name in node.args[:1] if isinstance(name, ast.Constant)]
             else:
                 continue

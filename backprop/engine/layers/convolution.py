@@ -87,13 +87,10 @@ class ByWindows:
 
     def __init__(self, window: Window, x: Array, filters: int) -> None:
         self.window = window
-        windows, inputs = (
-            len(x) * math.prod(window.positions(x.shape[1:])),
-            math.prod(window.size) * x.shape[3],
-        )
-        self.chunks = cut(
-            len(x), windows * (inputs + filters) * x.itemsize, at_least=4 * inputs * filters * x.itemsize
-        )
+        windows = len(x) * math.prod(window.positions(x.shape[1:]))
+        inputs = math.prod(window.size) * x.shape[3]
+        kernel_bytes = inputs * filters * x.itemsize
+        self.chunks = cut(len(x), windows * (inputs + filters) * x.itemsize, at_least=4 * kernel_bytes)
 
     def use(self, kernel: Array) -> None:
         self.kernel = kernel
@@ -108,9 +105,8 @@ class ByWindows:
         if dx is not None:
             d_padded = self.window.blank(x, 0)
             d_place = temporary("values", (*dy.shape[:3], x.shape[3]), x.dtype)
-            for place, weights in zip(
-                self.window.places(d_padded), self.kernel.reshape(-1, *self.kernel.shape[2:])
-            ):
+            by_place = self.kernel.reshape(-1, *self.kernel.shape[2:])
+            for place, weights in zip(self.window.places(d_padded), by_place):
                 np.matmul(_matrix(dy), weights.T, out=_matrix(d_place))
                 place += d_place
             dx[chunk] = self.window.crop(d_padded, x.shape[1:])

@@ -25,9 +25,8 @@ class Moments(NamedTuple):
     def of(cls, x: Array) -> Moments:
         n, rows = x.size // x.shape[-1], long_rows(x)
         mean = channel_sums(x) / n
-        centred = np.subtract(
-            rows, along_rows(mean, x), out=temporary("values", rows.shape, x.dtype)
-        ).reshape(x.shape)
+        room = temporary("values", rows.shape, x.dtype)
+        centred = np.subtract(rows, along_rows(mean, x), out=room).reshape(x.shape)
         return cls(n, mean, channel_sums(centred, times=centred) / n)
 
     @classmethod

@@ -54,9 +54,8 @@ class Pooling(Layer):
         def hand_back(chunk: slice) -> None:
             dx = work.dx[chunk]  # pixels that lie in no window keep the 0 that they started with
             padded = self.window.blank(dx, 0) if has_border or overlapping else dx
-            for place, share in zip(
-                self.window.places(padded), self.shares(dy[chunk], work.scratch[chunk.start])
-            ):
+            shares = self.shares(dy[chunk], work.scratch[chunk.start])
+            for place, share in zip(self.window.places(padded), shares):
                 if overlapping:
                     place += share
                 else:

@@ -14,7 +14,6 @@ import numpy as np
 
 from backprop.engine import health
 from backprop.engine.arrays import Array, Logs
-from backprop.engine.examples import Examples
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.engine.optimizers import Optimizer
@@ -54,6 +53,7 @@ class StackTrainer(Trainer):
     """
 
     stepper: _Steppers
+    gives_warnings = False
 
     def __init__(
         self, network: Network, objective: Objective, optimizer: Optimizer, rate_factors: Sequence[float]
@@ -71,9 +71,3 @@ class StackTrainer(Trainer):
         self.diverged |= blown_up
         if self.diverged.all():
             raise health.divergence(epoch, min(logs["learning_rate"]))
-
-    def _warn_if_dead(self, relus: list[int], last_values: list[Array], data: Examples) -> bool:
-        return False
-
-    def _warn_if_at_chance(self, data: Examples, last_loss: float) -> None:
-        pass

@@ -29,9 +29,8 @@ TRANSFORM = 24  # likewise, for each number that a transform reads or writes
 TILES_A_CHUNK = 64  # the rows of each matrix product; with fewer, BLAS mostly copies the kernel
 
 
-Transform = list[
-    tuple[slice, Array]
-]  # for each tile along an axis: its pixels, and a (points, pixels) matrix
+# For each tile along an axis: its pixels, and a (points, pixels) matrix.
+Transform = list[tuple[slice, Array]]
 
 
 class Axis(NamedTuple):
@@ -82,16 +81,14 @@ class ByTiles:
         down, across = (_axis(n, count, size, inside.start, x.dtype) for n, count, size, inside in sides)
         self.inputs, self.outputs = (down.inputs, across.inputs), (down.outputs, across.outputs)
         self.points = len(across.kernel), len(down.kernel)
-        self.kernel_to_points = np.einsum("ai,bj->baij", down.kernel, across.kernel).reshape(
-            math.prod(self.points), -1
-        )
+        both_ways = np.einsum("ai,bj->baij", down.kernel, across.kernel)
+        self.kernel_to_points = both_ways.reshape(math.prod(self.points), -1)
         self.tiles = len(down.inputs) * len(across.inputs)
         tile_bytes = math.prod(self.points) * max(image[2], filters) * x.itemsize
         self.chunks = cut(len(x), len(x) * self.tiles * tile_bytes, at_least=TILES_A_CHUNK * tile_bytes)
         self.kernel_values = buffer((math.prod(self.points), image[2], filters), x.dtype)
-        self.x_values = {
-            chunk.start: buffer(self._shape(x[chunk]), x.dtype) for chunk in self.chunks
-        }  # kept for the way back
+        # Kept for the way back.
+        self.x_values = {chunk.start: buffer(self._shape(x[chunk]), x.dtype) for chunk in self.chunks}
 
     def use(self, kernel: Array) -> None:
         flat = self.kernel_values.reshape(len(self.kernel_values), -1)

@@ -85,9 +85,8 @@ def name_key(name: str) -> str:
 def label_key(label: str) -> Decimal | str:
     """Equal for spellings of one label: `1` and `1.0`, or `Setosa` and `setosa.`, but not `A` and `a`."""
     label = unicodedata.normalize("NFKC", tidy(label))
-    if re.fullmatch(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d{1,4})?", label) and not re.search(
-        r",\d{3}", label
-    ):
+    is_numeric = re.fullmatch(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d{1,4})?", label)
+    if is_numeric and not re.search(r",\d{3}", label):
         return Decimal(label.replace(",", "."))
     word = label.rstrip(".").casefold()
     return _TRUTHS.get(word, word) if len(word) > 2 else label

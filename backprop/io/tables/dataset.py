@@ -94,7 +94,7 @@ def inputs_of(
             f"treated as missing: all but the {kinds.MAX_CATEGORIES} commonest of {listed(crowded, 8)}"
         )
     shape = pixels.image_shape(x.shape[1:]) if x.shape[1] == len(features) else None
-    image = pixels.as_bytes(x, brighter_than=127) if shape else None
+    image = pixels.as_bytes(x) if shape and pixels.spans_bytes(x.min(), x.max()) else None
     if shape and image is None and x.min() >= 0 and 0.5 < x.max() <= 1:
         image = x.astype(np.float32)
     return Dataset(

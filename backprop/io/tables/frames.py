@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.io.features import Feature, Named, first_inputs
+from backprop.io.features import Feature, Named, first_inputs, is_unnamed, unnamed
 from backprop.io.tables import cells
 from backprop.io.tables.features import inputs_for_model, lacking
-from backprop.io.tables.table import Header, Table, Text, is_unnamed, unnamed
+from backprop.io.tables.table import Header, Table, Text
 
 
 def table_of(frame: Any, source: str) -> Table:

@@ -11,8 +11,9 @@ from decimal import Decimal
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.io.features import unnamed
 from backprop.io.tables import cells
-from backprop.io.tables.table import Table, Text, unnamed
+from backprop.io.tables.table import Table, Text
 
 FEW_VALUES = 20  # this many different numbers can be classes or categories
 MAX_CATEGORIES = 100

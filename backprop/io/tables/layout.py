@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from backprop.errors import BackpropError
+from backprop.io.features import unnamed
 from backprop.io.tables import cells
 from backprop.io.tables.headers import find_header
 from backprop.io.tables.rows import MAX_COLUMNS, Row, TableFile, usual_length
 from backprop.io.tables.separators import find_separator
-from backprop.io.tables.table import Header, unnamed
+from backprop.io.tables.table import Header
 
 TARGET_NAMES = ("label", "target", "class")
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
-from backprop.io.features import Feature
+from backprop.io.features import is_unnamed, unnamed_features
 from backprop.io.tables import cells, kinds, targets
 from backprop.io.tables.features import inputs_for_model, lacking
 from backprop.io.tables.layout import TARGET_NAMES, Layout, read_layout
 from backprop.io.tables.reading import read_table
-from backprop.io.tables.table import Header, is_unnamed, unnamed
+from backprop.io.tables.table import Header
 
 
 def read_for_model(
@@ -23,7 +23,7 @@ def read_for_model(
 
     A model that knows no columns takes `width` numbers.
     """
-    features = info.features or [Feature(unnamed(column)) for column in range(width)]
+    features = info.features or unnamed_features(width)
     names = [feature.name for feature in features]
     layout = read_layout(path, [*names, *filter(None, [info.target, named])])
     columns, target = _locate(layout, names, None if named is None else layout.header.column(named), info)

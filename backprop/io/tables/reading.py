@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.errors import plural
 from backprop.io.tables import cells
 from backprop.io.tables.decimals import decimal_mark
 from backprop.io.tables.headers import holds_numbers
@@ -191,6 +192,6 @@ def _misshapen(layout: Layout, row: Row) -> str | None:
     count = row.width if row.width > width else len(row.cells)
     others = "most lines have" if layout.header.is_blank else "the header has"
     return (
-        f"{count} cell{'s' * (count > 1)}, but {others} {width}; give each column one value,"
+        f"{plural(count, 'cell')}, but {others} {width}; give each column one value,"
         f" quote any that holds {layout.separator!r}, or remove the line"
     )

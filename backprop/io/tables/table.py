@@ -12,19 +12,10 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, unknown
+from backprop.io.features import is_unnamed, unnamed
 from backprop.io.tables import cells
 
 _FAULTS_SHOWN = 10
-
-
-def unnamed(column: int) -> str:
-    """What we call a column that has no name."""
-    return f"column {column + 1}"
-
-
-def is_unnamed(name: str) -> bool:
-    """Whether `name` is one that `unnamed` gives."""
-    return bool(re.fullmatch(r"column [1-9][0-9]{0,8}", name))
 
 
 @dataclass(frozen=True)

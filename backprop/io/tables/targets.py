@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.errors import BackpropError, listed
+from backprop.errors import BackpropError, listed, plural
 from backprop.io.classes import MAX_CLASSES
 from backprop.io.tables import cells, kinds
 from backprop.io.tables.kinds import Kind
@@ -48,7 +48,7 @@ def drop_rows_with_no_target(table: Table, column: int) -> list[str]:
     if not (count := int(missing.sum())):
         return []
     table.keep_rows(~missing)
-    return [f"skipped: {count:,} row{'s' * (count > 1)} with no target"]
+    return [f"skipped: {plural(count, 'row')} with no target"]
 
 
 def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -> tuple[str, ...] | None:
