@@ -15,12 +15,16 @@ from backprop.errors import BackpropError
 from backprop.io.binning import Binning
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import FASHION_NAMES
-from backprop.io.features import Feature
+from backprop.io.features import Feature, unnamed
 from backprop.io.pixels import Framing
 from backprop.io.scaling import Scaling
 
 
-def data_to_json(info: DataInfo) -> dict[str, Any]:
+def data_to_json(info: DataInfo, architecture: Architecture) -> dict[str, Any]:
+    try:
+        _check(info, architecture)
+    except BackpropError as error:  # such a file could not be loaded, and would replace one that can
+        raise BackpropError(f"the model cannot be saved, as {error}; correct its data_info") from None
     return asdict(info)
 
 
@@ -35,7 +39,7 @@ def data_from_json(fields: dict[str, Any], format_version: int, architecture: Ar
         if fields.get(name) is not None:
             fields[name] = kind(**fields[name])
     info = DataInfo(**fields)
-    _check(info, math.prod(architecture.shapes[0]), architecture.shapes[-1][-1])
+    _check(info, architecture)
     return info
 
 
@@ -56,7 +60,7 @@ def _from_format_1(old: dict[str, Any], architecture: Architecture) -> dict[str,
             name, equals, category = column.partition(" = ")
             categories.setdefault(name, []).extend([category] if equals else [])
         fields["features"] = [(name, values or None) for name, values in categories.items()]
-        positions = [f"column {n + 1}" for n in range(min(old.get("table_width") or 0, 100_000))]
+        positions = [unnamed(n) for n in range(min(old.get("table_width") or 0, 100_000))]
         if {*categories} <= {*positions}:
             fields["file_columns"] = positions
     first = architecture.steps[0]
@@ -69,7 +73,8 @@ def _from_format_1(old: dict[str, Any], architecture: Architecture) -> dict[str,
     return {**fields, "upright": False, "bytes_only": from_arrays and old.get("pixel_range") is not None}
 
 
-def _check(info: DataInfo, inputs: int, outputs: int) -> None:
+def _check(info: DataInfo, architecture: Architecture) -> None:
+    inputs, outputs = math.prod(architecture.shapes[0]), architecture.shapes[-1][-1]
     if (ramps := info.binning) is not None:
         inputs -= len(ramps.columns)
         edges = ramps.starts, ramps.stops

@@ -61,7 +61,7 @@ def write_model(path: str | os.PathLike[str], model: SavedModel) -> None:
         "optimizer": encode(model.optimizer),
         "metrics": encode(model.metrics),
         "training": training and {**training._asdict(), "optimizer": list(training.optimizer)},
-        "data": data_to_json(model.data_info),
+        "data": data_to_json(model.data_info, architecture),
     }
     arrays = _named(model.network.weights())
     if training:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from backprop.engine import callbacks
 from backprop.engine.arrays import Logs
-from backprop.engine.callbacks import Callback, History, Monitor
-from backprop.errors import BackpropError, real_number, unknown, whole_number
+from backprop.engine.callbacks import Callback, History
+from backprop.errors import BackpropError, look_up, real_number, unknown, whole_number
 from backprop.io.archives import check_destination
 from backprop.keras.lookup import other_names
 
@@ -25,12 +25,40 @@ __all__ = [
     "ReduceLROnPlateau",
 ]
 
+# Which way is better, by the end of a figure's name.
+_BETTER = {
+    "min": ("loss", "error", "mae", "mse", "mape"),
+    "max": ("accuracy", "acc", "r2", "auc", "precision", "recall"),
+}
 
-class EarlyStopping(callbacks.EarlyStopping):
+
+class Monitor(Callback):
+    """Follows one figure of the logs. `mode` says whether "min" or "max" is best, if its name does not."""
+
+    def __init__(self, monitor: str, mode: str) -> None:
+        self.monitor = monitor
+        if mode == "auto":
+            figure = monitor.lower().removesuffix("_score")
+            mode = next((way for way, endings in _BETTER.items() if figure.endswith(endings)), "")
+            if not mode:
+                raise BackpropError(f'is a higher {monitor} better? Give mode="max" or mode="min"')
+        self._sign = look_up("mode", mode, {"min": 1, "max": -1})
+        self._worst = self._sign * math.inf
+
+    def improves(self, logs: Logs, best: float, margin: float = 0.0) -> bool:
+        """Whether the figure beats `best` by more than `margin`."""
+        if self.monitor not in logs:
+            raise unknown("figure to monitor (those named val_ need validation data)", self.monitor, logs)
+        return bool(self._sign * logs[self.monitor] < self._sign * best - margin)
+
+
+class EarlyStopping(Monitor):
     """Stops after `patience` epochs in which `monitor` has not improved by more than `min_delta`.
 
     The best weights are restored however training ends. Epochs before `start_from_epoch` do not count.
     """
+
+    remembers = "best", "best_epoch", "stopped_epoch", "best_weights", "wait", "_last_gain"
 
     def __init__(
         self,
@@ -43,20 +71,41 @@ class EarlyStopping(callbacks.EarlyStopping):
         restore_best_weights: bool = True,
         start_from_epoch: int = 0,
     ) -> None:
-        super().__init__(monitor, min_delta, patience, mode=mode, restore_best_weights=restore_best_weights)
+        super().__init__(monitor, mode)
+        self.min_delta = real_number("min_delta", min_delta)
+        self.patience = whole_number("patience", patience, minimum=0)
         self.verbose = verbose
+        self.restore_best_weights = restore_best_weights
         self.start_from_epoch = whole_number("start_from_epoch", start_from_epoch, minimum=0)
+        self.on_train_begin()
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        self.best = self._last_gain = self._worst
+        self.best_epoch = -1
+        self.best_weights = None
+        self.stopped_epoch = self.wait = 0
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        if epoch >= self.start_from_epoch:
-            super().on_epoch_end(epoch, logs)
+        if epoch < self.start_from_epoch:
+            return
+        if self.improves(logs, self.best):
+            self.best, self.best_epoch = logs[self.monitor], epoch
+            if self.restore_best_weights:
+                self.best_weights = self.model.get_weights()
+        self.wait += 1
+        if self.improves(logs, self._last_gain, self.min_delta):
+            self._last_gain, self.wait = logs[self.monitor], 0
+        elif self.wait >= self.patience:
+            self.stopped_epoch = epoch
+            self.model.stop_training = True
 
     def on_train_end(self, logs: Logs | None = None) -> None:
-        super().on_train_end(logs)
         if self.verbose and self.stopped_epoch:
             print(f"Epoch {self.stopped_epoch + 1}: early stopping")
-        if self.verbose and self.best_weights is not None:
-            print(f"Restored the weights of epoch {self.best_epoch + 1}, the best")
+        if self.best_weights is not None:
+            self.model.set_weights(self.best_weights)
+            if self.verbose:
+                print(f"Restored the weights of epoch {self.best_epoch + 1}, the best")
 
 
 class ModelCheckpoint(Monitor):

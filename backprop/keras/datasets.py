@@ -9,8 +9,8 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
-from backprop.io.archives import open_archive
 from backprop.io.datasets import load_idx_folder
+from backprop.io.npz import read_npz
 from backprop.keras.lookup import other_names
 
 __all__ = ["fashion_mnist", "mnist"]
@@ -43,10 +43,10 @@ class mnist:
                 "give the path of Keras' mnist.npz, or use fashion_mnist, which has the same shapes"
             )
         names = "x_train", "y_train", "x_test", "y_test"
-        with open_archive(file) as archive:
-            if missing := [name for name in names if name not in archive]:
-                raise BackpropError(f"it has no {missing[0]}, so it is not Keras' mnist.npz")
-            x_train, y_train, x_test, y_test = map(archive.read, names)
+        arrays = read_npz(file)
+        if missing := [name for name in names if name not in arrays]:
+            raise BackpropError(f"{file} has no {missing[0]}, so it is not Keras' mnist.npz")
+        x_train, y_train, x_test, y_test = (arrays[name] for name in names)
         return (x_train, y_train), (x_test, y_test)
 
 

@@ -1,31 +1,23 @@
-"""The half of `Sequential` that holds layers and weights, and predicts.
-
-A layer that lies in several models has one set of weights, as in Keras. Each model has its own flat vector,
-so the layer notes which one is up to date (its `home`), and the others copy from there before they compute.
-"""
+"""The part of `Sequential` that holds its layers, and builds them once it knows the input's shape."""
 
 from __future__ import annotations
 
 import itertools
 import json
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Union
 
-import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
-
 from backprop.engine.architecture import Architecture
-from backprop.engine.arrays import Array, Shape, as_rows, as_shape, float_type, generator
-from backprop.engine.layers.base import Layer, Workspace
-from backprop.engine.layers.handle import NO_FUNCTIONAL_API, Handle, Tensor, as_tensor
+from backprop.engine.arrays import Array, Shape, as_shape
+from backprop.engine.layers.base import Layer
+from backprop.engine.layers.handle import Handle
 from backprop.engine.layers.reshaping import Group, Input
 from backprop.engine.network import Network
 from backprop.errors import BackpropError, unknown
 from backprop.io.configs import encode
 from backprop.io.data_info import DataInfo
+from backprop.keras.shared_weights import SharedWeights
 from backprop.keras.summary import summarize
 
 Member = Union[Layer, "LayerStack"]
@@ -39,26 +31,13 @@ class LayerStack(Handle):
             raise BackpropError(f"Sequential takes a list of layers, not {layers!r}")
         self.name = name
         self._data_info = DataInfo()
-        self.average_mirrored = False  # whether to average the outputs for an image and its mirror image
-        self._weights_rng = generator(weights_seed)
+        self._weights = SharedWeights(weights_seed)
         self._layers: list[Member] = []
         self._declared_shape: Shape | None = None
-        self._network: Network | None = None
-        self._other_precision: Network | None = None
-        self._weighted: list[tuple[Layer, Workspace]] = []
         self._arrange(layers)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._layers})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        self._fetch_weights()
-        return {**vars(self), "_other_precision": None, "_weighted": []}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if self._network is not None:  # a copied view no longer looks into the copied vector
-            self._use(self._network)
 
     # The layers
 
@@ -122,19 +101,26 @@ class LayerStack(Handle):
                     f"a model takes layers, such as Dense(10), and an Input only first; not {layer!r}"
                 )
         members = _as_engine_layers(layers)
-        shape = declared or _own_shape(members) if self._network is None else self.input_shape[1:]
+        shape = self.input_shape[1:] if self.built else declared or _own_shape(members)
         inherits = self._data_info == DataInfo() and any(step.home for step in _steps(members))
+        ending = self._weights.last_step
         if shape is not None:
-            self._build(Architecture(members, shape))
+            self._weights.build(Architecture(members, shape))
         self._layers, self._declared_shape = layers, declared
         give_names(layers)
-        if inherits and layers[0].data_info:  # trained layers need their inputs prepared as they always were
-            no_target: Any = dict.fromkeys(["target", "labels", "class_names", "target_scaling"])
-            self._data_info = replace(layers[0].data_info, **no_target)
+        if inherits and layers[0].data_info:
+            self._data_info = layers[0].data_info
+        if inherits or ending not in (None, self._weights.last_step):
+            target_info = getattr(self._weights.last_step, "target_info", None)
+            self._data_info = self._data_info.with_target_of(target_info or DataInfo())
 
     @property
     def data_info(self) -> DataInfo:
-        """The description of its data. The first layer notes it too, for any model cut from this one."""
+        """The description of its data.
+
+        The inputs' half of it goes with the first layer, and the target's half with the last layer of
+        weights. So a model that is cut from this one, or given a new ending, has the halves that still hold.
+        """
         return self._data_info
 
     @data_info.setter
@@ -142,82 +128,40 @@ class LayerStack(Handle):
         self._data_info = info
         if self._layers and isinstance(self._layers[0], Layer):
             self._layers[0].data_info = info
+        if self._weights.last_step is not None:
+            self._weights.last_step.target_info = info
 
     # The weights
 
     def build(self, input_shape: Sequence[int | None]) -> None:
         """Draw the weights for inputs of `input_shape`, which as in Keras starts with the batch axis."""
         shape = as_shape("input_shape", input_shape[1:])
-        if self._network is None:
-            self._build(Architecture(_as_engine_layers(self._layers), shape))
+        if not self.built:
+            self._weights.build(Architecture(_as_engine_layers(self._layers), shape))
         elif shape != self.input_shape[1:]:
             raise BackpropError(f"the model is already built, for inputs of {self.input_shape}")
 
     @property
     def built(self) -> bool:
-        return self._network is not None
+        return self._weights.network is not None
 
     def _architecture_for(self, x: Array) -> Architecture:
         """The model's own, or if it has none yet, the one that x would give it."""
-        if self._network is not None:
-            return self._network.architecture
+        if self.built:
+            return self.network.architecture
         if not (members := _as_engine_layers(self._layers)):
             raise BackpropError("the model has no layers yet; add some")
         return Architecture(members, _own_shape(members) or x.shape[1:] or (1,))
 
-    def _build(self, architecture: Architecture) -> None:
-        """Layers that have weights keep them, and the others draw theirs."""
-        network = Network(architecture, np.float64 if self._network is None else self._network.dtype)
-        weighted = _with_weights(network)
-        _require_sharable(architecture, weighted)
-        at_home = {id(work) for _, work in self._weighted}
-        for step, work in weighted:
-            if step.home is None:
-                step.initialize(work, self._weights_rng)
-            else:
-                _copy(step.home, work)
-        for step, work in weighted:
-            if step.home is None or id(step.home) in at_home:  # another model may be training it just now
-                step.home = work
-        self._hold(network, weighted)
-
-    def _use(self, network: Network) -> None:
-        """Take a network whose numbers are the layers' latest."""
-        self._hold(network, _with_weights(network))
-        self._claim_weights()
-
-    def _hold(self, network: Network, weighted: list[tuple[Layer, Workspace]]) -> None:
-        self._network, self._other_precision, self._weighted = network, None, weighted
-        for step, shape in zip(network.architecture.steps, network.architecture.shapes):
-            step.built_for = shape
-
-    def _fetch_weights(self) -> None:
-        for step, work in self._weighted:
-            if step.home is not work:
-                _copy(step.home, work)
-
-    def _claim_weights(self) -> None:
-        """Become the layers' home, before changing their weights."""
-        for step, work in self._weighted:
-            step.home = work
-
     @property
     def network(self) -> Network:
         """The engine's network, which holds the weights."""
-        if self._network is None:  # a model that it lies in may have built its layers since
+        if not self.built:  # a model that it lies in may have built its layers since
             self._arrange(self._layers)
-        if self._network is None:
+        if self._weights.network is None:
             raise BackpropError("the model has no weights yet; start it with Input(shape), or fit it")
-        self._fetch_weights()
-        return self._network
-
-    def _in_precision(self, dtype: DTypeLike) -> Network:
-        network = self.network
-        if network.dtype == dtype:
-            return network
-        if self._other_precision is None:
-            self._other_precision = Network(network.architecture, dtype)
-        return self._other_precision.copy_from(network)
+        self._weights.fetch()
+        return self._weights.network
 
     def _tensors(self) -> list[Array]:
         """For `get_weights` and `set_weights`: each layer's in turn. Dense kernels are (inputs, units)."""
@@ -240,77 +184,6 @@ class LayerStack(Handle):
     def summary(self) -> None:
         """Print each layer's output shape and number of parameters."""
         print(summarize(str(self.name), self._layers, self.network.architecture))
-
-    # Predicting
-
-    def inputs(self, x: ArrayLike, name: str = "x") -> Array:
-        """x as the network takes it. The first data settles the input shape if no layer has."""
-        x = self.data_info.inputs(x, name)
-        if self._network is None:
-            self._build(self._architecture_for(x))
-        return x
-
-    def _rows(self, x: ArrayLike) -> tuple[Array, int | slice]:
-        """x as a batch, and which rows of a result answer it: just the first, if x is a lone example."""
-        rows, shape = self.inputs(x), self.network.architecture.shapes[0]
-        if rows.size == math.prod(shape):
-            given = np.shape(x)
-            if not given or given[0] > 1 or given == shape != (1,):
-                return as_rows("x", rows[None] if rows.shape == given else rows, shape), 0
-        return as_rows("x", rows, shape), slice(None)
-
-    def predict(self, x: ArrayLike, batch_size: int | None = None, verbose: int | str = "auto") -> Array:
-        """The outputs: a row for each row of x, or a vector for a vector. It prints nothing."""
-        rows, which = self._rows(x)
-        outputs: Array = self.data_info.outputs(self._outputs(rows, batch_size))[which]
-        return outputs
-
-    def predict_on_batch(self, x: ArrayLike) -> Array:
-        return self.predict(x)
-
-    def __call__(self, x: ArrayLike, training: bool = False) -> Tensor:
-        if isinstance(x, Handle):
-            raise BackpropError(NO_FUNCTIONAL_API)
-        if training:
-            raise BackpropError("training=True is not supported; calling a model predicts")
-        return as_tensor(self.predict(x))
-
-    def hidden_values(self, x: ArrayLike) -> list[Array]:
-        """What each of `layers` gives for x, the last one included."""
-        rows, which = self._rows(x)
-        network = self._in_precision(float_type(rows))
-        depths = itertools.accumulate(len(layer.parts()) for layer in network.architecture.layers)
-        return [network.predict(rows, depth=depth)[which] for depth in depths]
-
-    def _outputs(self, x: Array, batch_size: int | None) -> Array:
-        return self.outputs_of(self._in_precision(float_type(x)), x, batch_size)
-
-    def outputs_of(self, network: Network, x: Array, batch_size: int | None = None) -> Array:
-        """What `network`, this model's or a copy, gives for the rows x, with `average_mirrored` applied."""
-        outputs = network.predict(x, batch_size)
-        if self.average_mirrored:
-            images, step = x.reshape(len(x), *self._image_shape()), network.architecture.inference_rows
-            for start in range(0, len(x), step):  # in pieces, so that x is never copied whole
-                mirrored = images[start : start + step, :, ::-1].reshape(-1, *x.shape[1:])
-                outputs[start : start + step] += network.predict(mirrored, batch_size)
-            outputs /= 2
-        return outputs
-
-    def _image_shape(self) -> Shape:
-        """The input as (height, width, ...): the data's, or the first such shape that the layers give it."""
-        architecture = self.network.architecture
-        candidates = [self.data_info.image_shape or (), architecture.shapes[0]]
-        for step, shape in zip(architecture.steps, architecture.shapes[1:]):
-            if step.home:
-                break
-            candidates.append(shape)
-        size = math.prod(architecture.shapes[0])
-        found = [shape for shape in candidates if len(shape) > 1 and math.prod(shape) == size]
-        if not found or len(architecture.shapes[-1]) > 1:
-            raise BackpropError(
-                "average_mirrored needs a model that takes images and gives a flat row for each"
-            )
-        return tuple(found[0])
 
 
 def _as_engine_layers(layers: Sequence[Member]) -> list[Layer]:
@@ -338,31 +211,3 @@ def give_names(layers: Sequence[Member]) -> None:
             names = (f"{kind}_{number}" if number else kind for number in itertools.count())
             layer.automatic_name = next(name for name in names if name not in taken)
             taken.add(layer.name)
-
-
-def _require_sharable(architecture: Architecture, weighted: list[tuple[Layer, Workspace]]) -> None:
-    seen = set()
-    for step, work in weighted:
-        if id(step) in seen:
-            problem = "is listed twice, and weights cannot be tied"
-        elif step.home and [a.shape for a in _arrays(step.home)] != [a.shape for a in _arrays(work)]:
-            problem = "has weights for inputs of another shape"
-        else:
-            seen.add(id(step))
-            continue
-        raise BackpropError(
-            f"{architecture.describe(architecture.steps.index(step))} {problem}; make a new layer"
-        )
-
-
-def _with_weights(network: Network) -> list[tuple[Layer, Workspace]]:
-    return [pair for pair in zip(network.architecture.steps, network.workspaces()) if _arrays(pair[1])]
-
-
-def _arrays(work: Workspace) -> list[Array]:
-    return [*work.params, *work.state]
-
-
-def _copy(source: Workspace, destination: Workspace) -> None:
-    for values, array in zip(_arrays(source), _arrays(destination)):
-        array[...] = values

@@ -34,10 +34,11 @@ from backprop.io.model_files import (
 )
 from backprop.io.progress import ProgressBar, describe, display
 from backprop.keras.checkpoint import Checkpoint
-from backprop.keras.layer_stack import LayerStack, Member, give_names
+from backprop.keras.layer_stack import Member, give_names
+from backprop.keras.predictor import Predictor
 
 
-class Sequential(LayerStack):
+class Sequential(Predictor):
     """Layers in a chain. `seed` fixes the weights and the shuffles; without it `np.random.seed` does."""
 
     def __init__(
@@ -56,11 +57,11 @@ class Sequential(LayerStack):
 
     def __getstate__(self) -> dict[str, Any]:
         # The trainer holds views, which a copy would detach.
-        return {**super().__getstate__(), "_trainer": None, "training_state": self.training_state}
+        return {**vars(self), "_trainer": None, "training_state": self.training_state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         training = state.pop("training_state")
-        super().__setstate__(state)
+        vars(self).update(state)
         self.training_state = training
 
     def compile(
@@ -100,7 +101,7 @@ class Sequential(LayerStack):
         objective = Objective(architecture, self._compiled_loss(), self.metrics)
         data = objective.examples(x, y, weight)
         if not self.built:  # only now, as data that is refused must not settle the input shape
-            self._build(architecture)
+            self._weights.build(architecture)
         return objective, data
 
     # Training
@@ -214,9 +215,9 @@ class Sequential(LayerStack):
         network = self.network
         if network.dtype != float_type(x):
             training = self.training_state
-            self._use(self._in_precision(float_type(x)))
+            self._weights.use(self._weights.in_precision(float_type(x)))
             self.training_state = training
-        self._claim_weights()
+        self._weights.claim()
         if 0 < len(network.architecture.frozen()) == len(network.architecture.parameters.tensors):
             warnings.warn("every layer is frozen, so training changes nothing", TrainingWarning, stacklevel=3)
 
@@ -226,8 +227,8 @@ class Sequential(LayerStack):
 
     def _current_trainer(self) -> Trainer | None:
         """The last one, unless the network or the optimiser has been replaced since."""
-        last = self._trainer
-        return last if last and last.network is self._network and last.optimizer is self.optimizer else None
+        last, network = self._trainer, self._weights.network
+        return last if last and last.network is network and last.optimizer is self.optimizer else None
 
     def _trainer_for(self, objective: Objective) -> Trainer:
         self.optimizer = get_optimizer(self.optimizer or "rmsprop")
@@ -272,7 +273,7 @@ class Sequential(LayerStack):
             predictions = self.data_info.outputs(self._outputs(data.x, batch_size))
             logs = objective.score(predictions, data, self.network.penalty())
         else:
-            logs = objective.evaluate(self._in_precision(float_type(data.x)), data, batch_size)
+            logs = objective.evaluate(self._weights.in_precision(float_type(data.x)), data, batch_size)
         if verbose:
             print(describe(logs))
         return self._report(logs, return_dict)
@@ -311,7 +312,7 @@ def load_model(
     """Read a model file. `custom_objects` gives your own classes and functions by name."""
     saved = read_model(path, custom_objects, compile)
     model = Sequential(name=saved.name)
-    model._use(saved.network)
+    model._weights.use(saved.network)
     model._layers = _as_members(saved.network.architecture.layers)
     give_names(model._layers)
     model.data_info, model.average_mirrored = saved.data_info, saved.average_mirrored

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -14,9 +13,7 @@ from backprop.io.text import aligned
 def summarize(name: str, layers: Sequence[Handle], architecture: Architecture) -> str:
     """Each layer's output shape and number of parameters, then the totals."""
     rows = [("Layer (type)", "Output Shape", "Param #")]
-    for layer, depth in zip(
-        layers, itertools.accumulate(len(layer.parts()) for layer in architecture.layers)
-    ):
+    for layer, depth in zip(layers, architecture.depths):
         shape = (None, *architecture.shapes[depth])
         rows.append((f"{layer.name} ({type(layer).__name__})", str(shape), f"{layer.count_params():,}"))
     header, *lines = aligned(rows, "<<>")

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.engine.callbacks import EarlyStopping
 from backprop.engine.layers.base import Layer
 from backprop.engine.layers.reshaping import Rescaling
 from backprop.errors import BackpropError, whole_number
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
+from backprop.keras.callbacks import EarlyStopping
 from backprop.keras.sequential import Sequential
 from backprop.workflows.settings import WITH_WEIGHT_DECAY, Settings
 from backprop.workflows.splitting import FEWEST_ROWS_TO_SPLIT, split

@@ -69,7 +69,7 @@ def test_activations_follow_their_definitions(name):
 def test_activations_keep_the_dtype_and_stay_finite_at_extremes(name, dtype):
     model = model_of((2,), nn.Activation(name))
     x = np.array([[-1000, 1000]], dtype)
-    run = Pass(model._in_precision(dtype), 1, needs_dx=True)
+    run = Pass(model._weights.in_precision(dtype), 1, needs_dx=True)
     for result in (run.forward(x), run.backward(np.ones_like(x))):
         assert result.dtype == dtype
         assert np.isfinite(result).all()

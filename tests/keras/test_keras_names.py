@@ -89,8 +89,35 @@ def test_a_cut_or_wrapped_model_prepares_its_inputs_as_the_whole_did(tmp_path):
     hidden, output = model.hidden_values(raw)
     assert np.abs(hidden).max() < 0.999  # unscaled inputs would saturate it
     assert_allclose(Sequential(model.layers[:-1]).predict(raw), hidden)
-    assert_allclose(Sequential([model, nn.ReLU()]).predict(raw), np.maximum(output, 0))
     assert model.predict(raw[0]).shape == (1,)
+
+    own_units = output * Y.std() + Y.mean()
+    for whole in (model, Sequential([model]), Sequential(model.layers), copy.deepcopy(model)):
+        assert_allclose(whole.predict(raw), own_units, rtol=1e-5)
+    with pytest.raises(nn.BackpropError, match="standard units"):
+        Sequential([model, nn.ReLU()]).predict(raw)
+
+    ending = model.pop()
+    assert_allclose(model.predict(raw), hidden)
+    model.add(ending)
+    assert_allclose(model.predict(raw), own_units, rtol=1e-5)
+
+
+def test_a_new_ending_forgets_the_old_classes(tmp_path):
+    model = Sequential([Input((3,)), Dense(4, "tanh"), Dense(3), nn.Softmax()], seed=0)
+    model.data_info = old = DataInfo.of(Dataset(X, np.arange(40) % 3, labels=("a", "b", "c")))
+    model.pop()
+    assert model.data_info.labels == ("a", "b", "c")  # they are still what the logits stand for
+    model.pop()
+    model.add(Dense(5, "softmax"))
+    model.save(tmp_path / "m.npz")
+    loaded = nn.load_model(tmp_path / "m.npz")
+    assert (loaded.data_info.labels, loaded.data_info.scaling) == (None, old.scaling)
+
+    model.data_info = old
+    with pytest.raises(nn.BackpropError, match="cannot be saved"):
+        model.save(tmp_path / "m.npz")
+    assert_equal(nn.load_model(tmp_path / "m.npz").get_weights(), loaded.get_weights())
 
 
 def test_frozen_layers_stay_as_they_are_and_are_saved_so(tmp_path, capsys):

@@ -60,6 +60,7 @@ class Handle:
     automatic_name: str | None = None  # such as "dense_1", from the first model that it joined
     built_for: Shape | None = None  # the shape of its input in that model
     data_info: Any = None  # how a model that starts with it prepares its inputs
+    target_info: Any = None  # what the outputs of a model that ends with it stand for
     home: Any = None  # the Workspace that has its weights now: in the model that last changed them
     input = output = _Symbolic()
 
