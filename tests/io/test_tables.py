@@ -204,7 +204,8 @@ LEFT_OUT = {
     "row numbers": ("counts the rows", range(1, 7)),
     "shuffled row numbers": ("counts the rows", SHUFFLED),
     "a sample of them": ("counts the rows", SHUFFLED[:200]),
-    "a sorted sample": ("counts the rows", np.sort(SHUFFLED[:40]) * 10),
+    "a sorted sample": ("counts the rows", np.sort(SHUFFLED[:70])),
+    "a thin sample": ("counts the rows", np.random.default_rng(0).permutation(20_000)[:1000]),
     "two files joined": ("counts the rows", [*range(200), *range(50)]),
     "nothing": ("is empty", [""] * 10),
 }
@@ -223,6 +224,12 @@ def test_a_column_is_kept_if_asked_for_or_alone_or_measured(load):
     assert load(with_column(range(50)), ignore="x").columns == ("extra",)
     assert load(with_column(SHUFFLED[:50] * 31)).columns == ("extra", "x")
     assert load(with_column(np.arange(200) % 24)).columns == ("extra", "x")
+
+
+def test_a_measurement_that_the_file_is_sorted_by_is_kept(load):
+    areas = np.unique(np.random.default_rng(0).integers(500, 4000, 60))
+    assert load(with_column(areas)).columns == ("extra", "x")
+    assert load(with_column(range(0, 1000, 5))).columns == ("extra", "x")
 
 
 @pytest.mark.parametrize("copies", [2, 300])

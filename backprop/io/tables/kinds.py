@@ -18,7 +18,7 @@ from backprop.io.tables.table import Table, Text
 FEW_VALUES = 20  # this many different numbers can be classes or categories
 MAX_CATEGORIES = 100
 
-_ID_NAME = re.compile(r"(?i:id|index|#|unnamed: 0|.*[ _.-]id)|.*[a-z]I[dD]")
+_ID_NAME = re.compile(r"(?i:id|index|#|unnamed: 0|row|rownames|serial|.*[ _.-]id)|.*[a-z]I[dD]|N[or]\.?")
 
 
 class Kind(enum.Enum):
@@ -90,13 +90,17 @@ def counts_rows(table: Table, column: int) -> bool:
         return False
     if named_as_id(table.header.names, column):
         return True
-    rows, steps, span = len(values), np.diff(values), np.ptp(values) + 1
-    if rows < 5 or span < rows / 2:
+    rows, span = len(values), np.ptp(values) + 1
+    if rows < 5 or not span >= rows / 2:
         return False
-    if np.mean(steps == 1) >= 0.9 or (rows >= 30 and (steps > 0).all()):
+    if np.mean(np.diff(values) == 1) >= 0.9:
         return True
-    # Shuffled, and perhaps sampled. So many measurements in so small a range would not all differ.
-    return bool(span <= (3 * rows if rows >= 30 else rows) and len(np.unique(values)) == rows)
+    # Shuffled or sampled. Among this many measurements in this range, some would be equal.
+    pairs_expected_equal = rows * (rows - 1) / (2 * span)
+    if span > rows and pairs_expected_equal < 5:
+        return False
+    gaps = np.diff(np.sort(values))
+    return bool(gaps.all() and np.gcd.reduce(gaps.astype(np.int64)) == 1)  # doses of 5, 10, 15 are measured
 
 
 def sorted_labels(text: Text, source: str, most: int) -> tuple[str, ...]:
