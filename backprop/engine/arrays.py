@@ -18,6 +18,16 @@ Logs = dict[str, Any]  # an epoch's figures by name: each a number, or a list of
 CACHE_LINE = 64  # bytes
 
 
+class ExtendedArray(np.ndarray):  # type: ignore[type-arg, unused-ignore]
+    """For arrays with something extra. They print as plain ones, and arithmetic on them gives plain ones."""
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __array_wrap__(self, array: Any, *_: Any, **__: Any) -> Any:
+        return np.asarray(array)[()]
+
+
 def buffer(shape: Shape, dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, which BLAS and NumPy's vector loops read fastest."""
     size = math.prod(shape) * np.dtype(dtype).itemsize

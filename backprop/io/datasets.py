@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from backprop.io.classes import number_classes
 from backprop.io.features import Feature, input_names
 from backprop.io.idx_folders import read_folder
-from backprop.io.pixels import Range, pixel_range
+from backprop.io.pixels import Range, centring, pixel_range
 
 FASHION_NAMES = (
     "T-shirt/top",
@@ -70,9 +70,8 @@ class Dataset:
     def scaling(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The scale and offset, each (features,), that make `x * scale + offset` a good network input."""
         if self.has_pixels:
-            low, high = self.pixel_range or pixel_range(self.train_x)
-            scale = np.full(self.train_x.shape[1], 1 / (high - low))
-            return scale, -low * scale - 0.5
+            scale, offset = centring(self.pixel_range or pixel_range(self.train_x))
+            return np.full(self.train_x.shape[1], scale), np.full(self.train_x.shape[1], offset)
         from backprop.io.scaling import filling_and_scaling
 
         _, standard = filling_and_scaling(self.train_x)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from backprop.engine.arrays import Array
+from backprop.engine.arrays import Array, ExtendedArray
 from backprop.errors import listed, plural
 
 
@@ -79,7 +79,7 @@ def counted(counts: Sequence[int] | Array, features: Sequence[Feature], what: st
     return f"{plural(sum(counts), what)} ({listed(each, 8)})"
 
 
-class Named(np.ndarray[Any, Any]):
+class Named(ExtendedArray):
     """An array that knows its features, or its classes, so that a model can match them to its own.
 
     Each file numbers its own categories and classes. The names last through a choice of rows, and
@@ -102,12 +102,6 @@ class Named(np.ndarray[Any, Any]):
             isinstance(k, slice) and k == slice(None) for k in key[1:]
         )
         return Named.of(part, self.names) if all_columns and np.ndim(part) == self.ndim else part
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return np.asarray(array)[()]
-
-    def __repr__(self) -> str:
-        return repr(np.asarray(self))
 
 
 def names_of(array: Any) -> tuple[Any, ...] | None:

@@ -41,6 +41,12 @@ def from_unit_range(x: Array, black_and_white: Range) -> Array:
     return x if (low, high) == (0, 1) else x * (high - low) + low
 
 
+def centring(black_and_white: Range) -> tuple[float, float]:
+    """The scale and offset that take black to -0.5 and white to 0.5."""
+    low, high = black_and_white
+    return 1 / (high - low), -low / (high - low) - 0.5
+
+
 def are_scaled(x: Array, black_and_white: Range) -> bool:
     """Whether pixels are in [0, 1] already, rather than in that range."""
     if x.dtype.kind in "iu" or black_and_white[1] <= 2 or not x.size:

@@ -1,10 +1,10 @@
 """`keras.activations`: give one to a layer, or call it on an array."""
 
 from backprop.engine.layers.activations import get_activation
-from backprop.keras.lookup import Named, named
+from backprop.keras.lookup import NamedFunction, named
 
 
-def _function(name: str) -> Named:
+def _function(name: str) -> NamedFunction:
     return named(name, get_activation(name))
 
 

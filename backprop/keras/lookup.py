@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from backprop.errors import BackpropError, unknown
 
 
-class Named(str):
+class NamedFunction(str):
     """A function such as `activations.relu`. It is also its own name, which a layer or a file can take."""
 
     function: Callable[..., Any]
@@ -20,8 +20,8 @@ class Named(str):
         return str, (str(self),)
 
 
-def named(name: str, function: Callable[..., Any]) -> Named:
-    made = Named(name)
+def named(name: str, function: Callable[..., Any]) -> NamedFunction:
+    made = NamedFunction(name)
     made.function = function
     return made
 

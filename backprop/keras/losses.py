@@ -10,7 +10,7 @@ from backprop.engine.losses import (
     SparseCategoricalCrossentropy,
     get_loss,
 )
-from backprop.keras.lookup import Named, named
+from backprop.keras.lookup import NamedFunction, named
 
 __all__ = [
     "BinaryCrossentropy",
@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 
-def _function(name: str) -> Named:
+def _function(name: str) -> NamedFunction:
     return named(name, get_loss(name).each_row)
 
 

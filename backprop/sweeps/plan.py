@@ -121,12 +121,7 @@ class Retrained(NamedTuple):
 
 
 def retrain(
-    setting: Mapping[str, Any],
-    *,
-    data: Source = None,
-    implementation: Implementation = None,
-    seed: int = 0,
-    rows: int | None = None,
+    setting: Mapping[str, Any], *, data: Source = None, implementation: Implementation = None
 ) -> Retrained:
     """Train a classifier on all the training rows, validation rows included, and score it once."""
     data = as_dataset(data)
@@ -134,8 +129,8 @@ def retrain(
         raise BackpropError("retraining needs data that has classes and a test set")
     own_class = implementation is not None
     _, given = expand({name: [value] for name, value in setting.items()}, {}, None, own_class)
-    trial = Trial(_completed(given, data, own_class)[0], seed)
-    prepared = _cut(prepare(data, 0), rows, None)
+    trial = Trial(_completed(given, data, own_class)[0], seed=0)
+    prepared = prepare(data, 0)
     # Each epoch is scored only to notice divergence, for which a few of the training rows will do.
     learner = _learner(prepared._replace(held=_some(prepared, prepared.training, 100)), implementation)
     (outcome,) = train(learner, [trial])

@@ -16,6 +16,7 @@ from backprop.engine.layers.reshaping import Rescaling
 from backprop.errors import BackpropError, whole_number
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
+from backprop.io.pixels import centring
 from backprop.keras.callbacks import EarlyStopping
 from backprop.keras.sequential import Sequential
 from backprop.workflows.settings import WITH_WEIGHT_DECAY, Settings
@@ -101,11 +102,10 @@ def layers_for(
     info: DataInfo, width: int, settings: Settings, *, unscaled_pixels: bool = False
 ) -> list[Layer]:
     """The network for rows of `width` from `info.inputs`, or for pixels as stored. It centres pixels on 0."""
-    centring = None
+    rescaling = None
     if info.pixel_range is not None:
-        low, high = info.pixel_range if unscaled_pixels else (0, 1)
-        centring = Rescaling(1 / (high - low), -low / (high - low) - 0.5)
-    return settings.make_layers(width, len(info.labels or ()), info.image_shape, centring)
+        rescaling = Rescaling(*centring(info.pixel_range if unscaled_pixels else (0, 1)))
+    return settings.make_layers(width, len(info.labels or ()), info.image_shape, rescaling)
 
 
 def fit(

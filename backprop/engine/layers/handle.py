@@ -11,23 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array, Shape, as_numbers, float_type, require_finite
+from backprop.engine.arrays import Array, ExtendedArray, Shape, as_numbers, float_type, require_finite
 from backprop.errors import BackpropError
 
 NO_FUNCTIONAL_API = "Keras' functional API is not supported; list the layers in Sequential([...])"
 
 
-class Tensor(np.ndarray):  # type: ignore[type-arg, unused-ignore]
+class Tensor(ExtendedArray):
     """An ordinary array that also answers `.numpy()`, which Keras scripts call on a tensor."""
 
     def numpy(self) -> Any:
         return np.asarray(self)[()]
-
-    def __repr__(self) -> str:
-        return repr(np.asarray(self))
-
-    def __array_wrap__(self, array: Any, *_: Any, **__: Any) -> Any:
-        return np.asarray(array)[()]  # arithmetic on it gives plain arrays and numbers
 
 
 def as_tensor(values: ArrayLike) -> Tensor:
