@@ -97,10 +97,11 @@ class DataInfo:
             labels=self.labels or (labels if labels and len(labels) == max(outputs, 2) else None),
         )
 
-    def with_target_of(self, other: DataInfo) -> DataInfo:
-        """This description of the inputs, with `other`'s of the target."""
+    def with_target_of(self, other: DataInfo | None) -> DataInfo:
+        """This description of the inputs, with `other`'s of the target, or with none."""
         names = "target", "labels", "class_names", "target_scaling"
-        return replace(self, **{name: getattr(other, name) for name in names})
+        target: dict[str, Any] = {name: getattr(other, name, None) for name in names}
+        return replace(self, **target)
 
     @property
     def columns(self) -> tuple[str, ...] | None:

@@ -60,7 +60,7 @@ def read_examples(
         examples = _from_pictures([Path(each or "") for each in sources], info, shape, answers)
     else:
         examples = _from_arrays(source, kinds[0], info, width, answers)
-    return examples._replace(x=_in_model_units(examples.x, info, kinds[0] is Format.TABLE, source))
+    return examples._replace(x=_in_model_units(examples.x, info, source))
 
 
 def _from_pictures(sources: list[Path], info: DataInfo, shape: Shape, answers: bool) -> FileExamples:
@@ -116,11 +116,11 @@ def _from_arrays(
     return FileExamples(x.reshape(len(x), -1), y if answers else None, is_test_set)
 
 
-def _in_model_units(x: Array, info: DataInfo, is_table: bool, source: object) -> Array:
+def _in_model_units(x: Array, info: DataInfo, source: object) -> Array:
     """Pixels in the range that the model takes. Any other values stay as they are."""
     if info.fill is not None:
         return x
-    if is_table and (info.pixel_range == pixels.BYTES or pixels.image_shape(x.shape[1:])) and x.max() > 1:
+    if (info.pixel_range == pixels.BYTES or pixels.image_shape(x.shape[1:])) and x.max() > 1:
         as_bytes = pixels.as_bytes(x)
         x = x if as_bytes is None else as_bytes
     if info.pixel_range is not None:

@@ -15,6 +15,7 @@ from backprop.errors import BackpropError, listed
 from backprop.io.classes import is_one_hot, number_classes
 from backprop.io.datasets import Dataset
 from backprop.io.npz import read_npz
+from backprop.io.pixels import as_square_images
 from backprop.io.tables.dataset import inputs_of
 from backprop.io.tables.frames import table_of, values_of
 
@@ -55,6 +56,9 @@ def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None)
             )
         labels = tuple(map(str, values))
     rows = [x.reshape(len(x), -1) for x in xs]
+    image_shape = xs[0].shape[1:] if xs[0].ndim > 2 else data.image_shape
+    if image_shape is None and data.features is None:
+        rows[0], image_shape = as_square_images(rows[0])
     return replace(
         data,
         train_x=rows[0],
@@ -63,7 +67,7 @@ def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None)
         test_y=ys[1] if len(xs) > 1 else None,
         labels=labels,
         class_names=labels,
-        image_shape=xs[0].shape[1:] if xs[0].ndim > 2 else data.image_shape,
+        image_shape=image_shape,
     )
 
 

@@ -103,16 +103,15 @@ class LayerStack(Handle):
         members = _as_engine_layers(layers)
         shape = self.input_shape[1:] if self.built else declared or _own_shape(members)
         inherits = self._data_info == DataInfo() and any(step.home for step in _steps(members))
-        ending = self._weights.last_step
         if shape is not None:
             self._weights.build(Architecture(members, shape))
+        old_ending, ending = last_with_weights(self._layers), last_with_weights(layers)
         self._layers, self._declared_shape = layers, declared
         give_names(layers)
-        if inherits and layers[0].data_info:
-            self._data_info = layers[0].data_info
-        if inherits or ending not in (None, self._weights.last_step):
-            target_info = getattr(self._weights.last_step, "target_info", None)
-            self._data_info = self._data_info.with_target_of(target_info or DataInfo())
+        if inherits:
+            self._data_info = _description_of_inputs(layers)
+        if inherits or old_ending not in (None, ending):
+            self._data_info = self._data_info.with_target_of(ending.target_info if ending else None)
 
     @property
     def data_info(self) -> DataInfo:
@@ -126,10 +125,13 @@ class LayerStack(Handle):
     @data_info.setter
     def data_info(self, info: DataInfo) -> None:
         self._data_info = info
-        if self._layers and isinstance(self._layers[0], Layer):
-            self._layers[0].data_info = info
-        if self._weights.last_step is not None:
-            self._weights.last_step.target_info = info
+        for first in self._layers[:1]:
+            first.data_info = info.with_target_of(first.data_info)
+        if ending := last_with_weights(self._layers):
+            ending.target_info = info
+            for inner in self._layers:
+                if isinstance(inner, LayerStack) and ending in inner.parts():
+                    inner.data_info = inner.data_info.with_target_of(info)
 
     # The weights
 
@@ -200,6 +202,22 @@ def _own_shape(layers: Sequence[Layer]) -> Shape | None:
         return layers[0].input_shape
     steps = _steps(layers)
     return steps[0].built_for if any(step.home for step in steps) else None
+
+
+def last_with_weights(layers: Sequence[Member]) -> Layer | None:
+    steps = reversed(_steps(layers))
+    return next((step for step in steps if type(step).parameter_shapes is not Layer.parameter_shapes), None)
+
+
+def _description_of_inputs(layers: Sequence[Member]) -> DataInfo:
+    """Trained layers need their inputs prepared as they always were, even behind new augmentation."""
+    for layer in layers:
+        info: DataInfo | None = layer.data_info
+        if info and info != DataInfo():
+            return info
+        if not all(step.keeps_values for step in layer.parts()):
+            break
+    return DataInfo()
 
 
 def give_names(layers: Sequence[Member]) -> None:

@@ -24,7 +24,7 @@ def clone_model(model: Sequential) -> Sequential:
     """An uncompiled model of new layers with the same settings, and weights that are drawn afresh."""
     weightless = {id(step.home): None for step in model.parts()}  # tells deepcopy to put None for each home
     clone = as_model(copy.deepcopy(model.as_group(), weightless))
-    clone.data_info = model.data_info
+    clone.data_info, clone.average_mirrored = model.data_info, model.average_mirrored
     return clone
 
 

@@ -11,7 +11,7 @@ from backprop.engine.arrays import Array, Shape, as_rows, float_type
 from backprop.engine.layers.handle import NO_FUNCTIONAL_API, Handle, Tensor, as_tensor
 from backprop.engine.network import Network
 from backprop.errors import BackpropError
-from backprop.keras.layer_stack import LayerStack
+from backprop.keras.layer_stack import LayerStack, last_with_weights
 
 
 class Predictor(LayerStack):
@@ -56,7 +56,7 @@ class Predictor(LayerStack):
         return [network.predict(rows, depth=depth)[which] for depth in network.architecture.depths]
 
     def _outputs(self, x: Array, batch_size: int | None) -> Array:
-        if self.data_info.target_scaling and self.parts()[-1] is not self._weights.last_step:
+        if self.data_info.target_scaling and self.parts()[-1] is not last_with_weights(self._layers):
             raise BackpropError(
                 "the model learnt its target in standard units, and the layer after it would act on those; "
                 "leave that layer off, and apply it to what predict returns"

@@ -38,11 +38,6 @@ class SharedWeights:
         if self.network is not None:  # a copied view no longer looks into the copied vector
             self.use(self.network)
 
-    @property
-    def last_step(self) -> Layer | None:
-        """The last one that has weights."""
-        return self._weighted[-1][0] if self._weighted else None
-
     def build(self, architecture: Architecture) -> None:
         """Layers that have weights keep them, and the others draw theirs."""
         network = Network(architecture, np.float64 if self.network is None else self.network.dtype)

@@ -117,6 +117,28 @@ def test_a_plain_model_gets_a_files_pixels_as_it_was_trained_on_them(folder, sca
         np.testing.assert_allclose(again.predict(given), model.predict(x[:50]), atol=1e-4)
 
 
+def test_flat_pixels_train_the_same_model_in_any_type():
+    fashion = nn.load_dataset()
+    x, y = fashion.train_x[:200], fashion.train_y[:200]
+    models = [train(as_dataset((pixels, y)), epochs=2) for pixels in (x, x.astype(int), x * 1.0, x / 255)]
+    for model in models:
+        assert model.data_info.image_shape == (28, 28)
+        np.testing.assert_allclose(model.predict(x), models[0].predict(x), atol=1e-4)
+
+
+def test_a_square_number_of_word_frequencies_is_a_table():
+    rng = np.random.default_rng(0)
+    frequencies = rng.random((100, 1024)) * (rng.random((100, 1024)) < 0.05)
+    assert not as_dataset((frequencies, np.arange(100) % 2)).has_pixels
+
+
+def test_black_and_white_images_mean_the_same_as_integers():
+    fashion = nn.load_dataset()
+    x = fashion.train_x[:200] > 100
+    model = train(as_dataset((x * 1.0, fashion.train_y[:200])), epochs=2)
+    np.testing.assert_allclose(model.predict(x * 1), model.predict(x * 1.0), atol=1e-6)
+
+
 def test_a_plain_model_warns_of_a_table_that_is_not_scaled_like_its_data(tmp_path):
     model = nn.Sequential([nn.Dense(1)])
     model.compile("sgd", "mse")

@@ -94,6 +94,12 @@ def test_a_cut_or_wrapped_model_prepares_its_inputs_as_the_whole_did(tmp_path):
     own_units = output * Y.std() + Y.mean()
     for whole in (model, Sequential([model]), Sequential(model.layers), copy.deepcopy(model)):
         assert_allclose(whole.predict(raw), own_units, rtol=1e-5)
+    assert_allclose(Sequential([nn.Dropout(0.1), model]).predict(raw), own_units, rtol=1e-5)
+    Sequential([model]).save(tmp_path / "nested.npz")
+    assert_allclose(nn.load_model(tmp_path / "nested.npz").layers[0].predict(raw), own_units, rtol=1e-5)
+    by_hand = Sequential([Input((3,)), nn.Rescaling(1 / 20, -5), *model.layers[:-1]])
+    kernel, bias = model.layers[0].get_weights()
+    assert_allclose(by_hand.predict(raw), np.tanh(X[:5] @ kernel + bias))
     with pytest.raises(nn.BackpropError, match="standard units"):
         Sequential([model, nn.ReLU()]).predict(raw)
 

@@ -18,22 +18,25 @@ from backprop.errors import BackpropError, look_up, real_number, whole_number
 _FLIP_AXES = {"horizontal": (2,), "vertical": (1,), "horizontal_and_vertical": (1, 2)}
 
 
-def _share(rate: float) -> float:
-    return 1.0 if rate == 1 else real_number("rate", rate, below=1)
+class Augmentation(Layer):
+    keeps_values = True
 
-
-class RandomFlip(Layer):
-    """Mirrors images. Mirroring twice changes nothing, so dx is dy mirrored in the same way."""
-
-    def __init__(self, mode: str = "horizontal_and_vertical", *, rate: float = 0.5, **common: Any) -> None:
+    def __init__(self, rate: float, **common: Any) -> None:
         super().__init__(**common)
-        self._axes = look_up("flip mode", mode, _FLIP_AXES)
-        self.mode = mode
-        self.rate = _share(rate)
+        self.rate = 1.0 if rate == 1 else real_number("rate", rate, below=1)
 
     def output_shape(self, input_shape: Shape) -> Shape:
         require_images(self, input_shape)
         return input_shape
+
+
+class RandomFlip(Augmentation):
+    """Mirrors images. Mirroring twice changes nothing, so dx is dy mirrored in the same way."""
+
+    def __init__(self, mode: str = "horizontal_and_vertical", *, rate: float = 0.5, **common: Any) -> None:
+        super().__init__(rate, **common)
+        self._axes = look_up("flip mode", mode, _FLIP_AXES)
+        self.mode = mode
 
     def _flip(self, images: Array, chosen: Array, out: Array) -> Array:
         out[...] = images
@@ -51,16 +54,15 @@ class RandomFlip(Layer):
         return self._flip(dy, work.scratch, work.dx) if work.training else dy
 
 
-class RandomShift(Layer):
+class RandomShift(Augmentation):
     """Moves images by up to `pixels` each way and fills the gap with zeros; dx is dy moved back."""
 
     def __init__(self, pixels: int = 2, *, rate: float = 1.0, **common: Any) -> None:
-        super().__init__(**common)
+        super().__init__(rate, **common)
         self.pixels = whole_number("pixels", pixels)
-        self.rate = _share(rate)
 
     def output_shape(self, input_shape: Shape) -> Shape:
-        require_images(self, input_shape)
+        super().output_shape(input_shape)
         if self.pixels >= max(input_shape[:2]):
             raise BackpropError(f"a shift of {self.pixels} pixels would empty an image of {input_shape[:2]}")
         return input_shape
@@ -82,7 +84,7 @@ class RandomShift(Layer):
         return self._shift(dy, -work.scratch) if work.training else dy
 
 
-class RandomErasing(Layer):
+class RandomErasing(Augmentation):
     """Paints a rectangle of the image with `fill_value` (Zhong and others, 2020); there, dx is 0.
 
     Its share of the image's area is drawn from `scale`, and it is up to three times as long as wide.
@@ -95,8 +97,7 @@ class RandomErasing(Layer):
         fill_value: float = 0.0,
         **common: Any,
     ) -> None:
-        super().__init__(**common)
-        self.rate = _share(rate)
+        super().__init__(rate, **common)
         if (
             np.shape(scale) != (2,)
             or not real_number("scale", scale[0]) <= real_number("scale", scale[1]) <= 1
@@ -104,10 +105,6 @@ class RandomErasing(Layer):
             raise BackpropError(f"scale must be the least and the greatest share of the area, not {scale!r}")
         self.scale = (float(scale[0]), float(scale[1]))
         self.fill_value = real_number("fill_value", fill_value, -np.inf)
-
-    def output_shape(self, input_shape: Shape) -> Shape:
-        require_images(self, input_shape)
-        return input_shape
 
     def forward(self, x: Array, work: Workspace) -> Array:
         if not work.training:

@@ -60,6 +60,7 @@ class Layer(Configurable, Handle):
 
     input_shape: Shape | None = None
     trainable = True  # set it to False, and training leaves this layer's parameters alone
+    keeps_values = False  # whether, outside training, it hands on the numbers that it is given
     stackable = False  # whether it copes with a leading axis of K models
     uses_threads = False  # whether it shares its work between threads itself, and so wants BLAS on one
 

@@ -16,6 +16,8 @@ _DRAWS = 2**16
 class Dropout(Layer):
     """While training, zero each number with probability `rate` and scale the rest by 1 / (1 - rate)."""
 
+    keeps_values = True
+
     def __init__(self, rate: float, **common: Any) -> None:
         super().__init__(**common)
         self.rate = real_number("rate", rate, below=1)

@@ -53,6 +53,8 @@ def _constants(name: str, values: ArrayLike) -> Any:
 class Reshape(Layer):
     """The same numbers in another shape. One size may be -1, for whatever is left."""
 
+    keeps_values = True
+
     def __init__(self, target_shape: Sequence[int], **common: Any) -> None:
         super().__init__(**common)
         as_shape("target_shape", [1 if size == -1 else size for size in np.atleast_1d(target_shape)])

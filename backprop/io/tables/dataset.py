@@ -93,17 +93,8 @@ def inputs_of(
         notes.append(
             f"treated as missing: all but the {kinds.MAX_CATEGORIES} commonest of {listed(crowded, 8)}"
         )
-    shape = pixels.image_shape(x.shape[1:]) if x.shape[1] == len(features) else None
-    image = pixels.as_bytes(x) if shape and pixels.spans_bytes(x.min(), x.max()) else None
-    if shape and image is None and x.min() >= 0 and 0.5 < x.max() <= 1:
-        image = x.astype(np.float32)
-    return Dataset(
-        x if image is None else image,
-        np.zeros(0),
-        image_shape=None if image is None else shape,
-        features=features,
-        notes=tuple(notes),
-    )
+    x, shape = pixels.as_square_images(x) if x.shape[1] == len(features) else (x, None)
+    return Dataset(x, np.zeros(0), image_shape=shape, features=features, notes=tuple(notes))
 
 
 def _kind(table: Table, column: int, is_categorical: bool, is_kept: bool) -> Kind:
