@@ -13,6 +13,7 @@ from backprop.engine.arrays import Logs
 from backprop.engine.callbacks import Callback, History
 from backprop.errors import BackpropError, look_up, real_number, unknown, whole_number
 from backprop.io.archives import check_destination
+from backprop.io.model_files import write_weights
 from backprop.keras.lookup import other_names
 
 __all__ = [
@@ -145,7 +146,10 @@ class ModelCheckpoint(Monitor):
             path = self.filepath.format(**figures)
         except KeyError as error:
             raise unknown("figure in the file's name", error.args[0], figures) from error
-        (self.model.save_weights if self.save_weights_only else self.model.save)(path)
+        if self.save_weights_only:
+            write_weights(path, self.model.get_weights())
+        else:
+            self.model.save(path)
         if self.verbose:
             why = f"{self.monitor} improved to {self.best:.5g}; " if self.save_best_only else ""
             print(f"Epoch {epoch + 1}: {why}saved {path}")
@@ -209,11 +213,12 @@ class LearningRateScheduler(Callback):
 
 
 def _rate(callback: Callback) -> float:
+    name = type(callback).__name__
+    if not hasattr(callback.model, "optimizer"):
+        raise BackpropError(f"{name} is for a Sequential; call sgd again with another epsilon instead")
     rate = callback.model.optimizer.learning_rate
     if callable(rate):
-        raise BackpropError(
-            f"{type(callback).__name__} sets the rate, so give the optimiser a number, not a schedule"
-        )
+        raise BackpropError(f"{name} sets the rate, so give the optimiser a number, not a schedule")
     return float(rate)
 
 

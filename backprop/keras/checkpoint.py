@@ -120,6 +120,8 @@ class Checkpoint(Callback):
         self.resumed_epochs = self.saved_epochs = copy["epochs"]
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
+        if not hasattr(self, "_run"):
+            raise BackpropError("a Checkpoint does not go in callbacks; give it as fit(checkpoint=...)")
         if self._copy is not None:  # after the other callbacks have reset themselves
             for callback, state in zip(self._callbacks, self._copy["callbacks"]):
                 callback.set_state(state)

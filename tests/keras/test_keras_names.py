@@ -293,3 +293,17 @@ def test_a_layers_symbolic_output_is_refused_by_name_but_can_be_set():
 
 def test_a_script_can_print_the_version():
     assert keras.__version__ == nn.__version__
+
+
+def test_callbacks_in_the_wrong_place_say_where_they_go(tmp_path):
+    classes = np.arange(40) % 2
+    bp = nn.BackPropagation([3, 4, 2], data=(X, classes, X, classes), seed=0)
+    with pytest.raises(nn.BackpropError, match="another epsilon"):
+        bp.sgd(epochs=1, callbacks=[nn.LearningRateScheduler(lambda epoch: 0.1)])
+    with pytest.raises(nn.BackpropError, match="checkpoint="):
+        regressor().fit(X, Y, callbacks=[nn.Checkpoint(tmp_path / "run.npz")])
+
+    bp.sgd(epochs=1, callbacks=[nn.ModelCheckpoint(tmp_path / "w.npz", save_weights_only=True)])
+    model = Sequential([Input((3,)), Dense(4), Dense(2)])
+    model.load_weights(tmp_path / "w.npz")
+    assert_equal(model.get_weights(), bp.get_weights())
