@@ -82,8 +82,8 @@ def counted(counts: Sequence[int] | Array, features: Sequence[Feature], what: st
 class Named(ExtendedArray):
     """An array that knows its features, or its classes, so that a model can match them to its own.
 
-    Each file numbers its own categories and classes. The names last through a choice of rows, and
-    through nothing else.
+    Each file numbers its own categories and classes. The names last through copying and a choice of
+    rows, but not through arithmetic.
     """
 
     names: tuple[Any, ...] | None = None
@@ -96,11 +96,12 @@ class Named(ExtendedArray):
         named.names = names
         return named
 
+    def __array_finalize__(self, original: Any) -> None:
+        self.names = names_of(original) if np.shape(original) == self.shape else None
+
     def __getitem__(self, key: Any) -> Any:
-        part = np.asarray(self)[key]
-        all_columns = not isinstance(key, tuple) or all(
-            isinstance(k, slice) and k == slice(None) for k in key[1:]
-        )
+        part, columns = np.asarray(self)[key], key[1:] if isinstance(key, tuple) else ()
+        all_columns = all(k is ... or (isinstance(k, slice) and k == slice(None)) for k in columns)
         return Named.of(part, self.names) if all_columns and np.ndim(part) == self.ndim else part
 
 

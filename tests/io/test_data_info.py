@@ -52,6 +52,12 @@ def test_a_second_files_classes_and_categories_are_matched_to_the_models(folder,
     assert fruit_model.evaluate(more.train_x[:2], more.train_y[:2], verbose=0)[1] == 1
 
 
+def test_copied_or_split_rows_are_still_matched_by_name(folder, fruit_model):
+    more = nn.load_dataset(folder / "more.csv", "fruit")
+    for taken in (lambda a: a.astype(float), lambda a: a[[2, 1, 0], ...]):  # the second as scikit-learn splits
+        assert fruit_model.evaluate(taken(more.train_x), taken(more.train_y), verbose=0)[1] == 1
+
+
 def test_a_plain_model_learns_the_names_of_what_it_is_fitted_on(folder):
     data, more = (nn.load_dataset(folder / name, "fruit") for name in ("fruit.csv", "more.csv"))
     model = nn.Sequential([nn.Dense(3, "softmax")], seed=0)

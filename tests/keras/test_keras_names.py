@@ -109,6 +109,11 @@ def test_a_cut_or_wrapped_model_prepares_its_inputs_as_the_whole_did(tmp_path):
     assert_allclose(model.predict(raw), own_units, rtol=1e-5)
 
 
+def test_a_built_layer_refuses_an_activation_that_its_model_would_ignore():
+    with pytest.raises(nn.BackpropError, match="activation is fixed"):
+        regressor().layers[0].activation = "linear"
+
+
 def test_a_new_ending_forgets_the_old_classes(tmp_path):
     model = Sequential([Input((3,)), Dense(4, "tanh"), Dense(3), nn.Softmax()], seed=0)
     model.data_info = old = DataInfo.of(Dataset(X, np.arange(40) % 3, labels=("a", "b", "c")))

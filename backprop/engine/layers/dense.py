@@ -41,6 +41,16 @@ class Affine(Layer):
         get_initializer(kernel_initializer)
         get_initializer(bias_initializer)
 
+    @property
+    def activation(self) -> str | Layer | None:
+        return self._activation
+
+    @activation.setter
+    def activation(self, activation: str | Layer | None) -> None:
+        if self.home:  # its model would go on computing with the old one, and save the new
+            raise BackpropError("a built layer's activation is fixed; make a new layer, and use set_weights")
+        self._activation = activation
+
     def parts(self) -> list[Layer]:
         return [self, *get_activation(self.activation).parts()]
 
