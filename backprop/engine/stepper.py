@@ -83,6 +83,8 @@ class Stepper:
         if self._averages:
             average, latest = self._averages
             if np.array_equal(self.theta, average):
+                for span, _ in (self.tensors[index] for index in frozen):
+                    latest[span] = average[span]
                 self.theta[...] = latest
             else:  # someone has set the weights since
                 average[...] = self.theta

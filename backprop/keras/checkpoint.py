@@ -45,6 +45,7 @@ class Checkpoint(Callback):
         self.path, self.resume, self.notes = Path(path), resume, dict(notes or {})
         self.resumed_epochs = self.saved_epochs = 0
         self._copy: dict[str, Any] | None = None
+        self._run: dict[str, Any] = {}  # the settings of its fit
         check_destination(self.path)
         self.notes_in(self.path)  # refuses a file that is someone's own
 
@@ -59,6 +60,7 @@ class Checkpoint(Callback):
         return dict(read_checkpoint(Path(path), "notes")[0]) if Path(path).exists() else {}
 
     def __enter__(self) -> Checkpoint:
+        self._run = {}
         unhandled = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
         self._handles_sigterm = unhandled and threading.current_thread() is threading.main_thread()
         if self._handles_sigterm:
@@ -83,6 +85,8 @@ class Checkpoint(Callback):
         settings: Mapping[str, Any],
     ) -> None:
         """Called by `fit` before it trains. If there is a run to resume, the model is put back to it."""
+        if self._run:
+            raise BackpropError("a Checkpoint keeps one fit; give each fit its own, with another file")
         self._callbacks = [callback for callback in callbacks if callback.get_state()]
         self._data, self._epochs = data, settings["epochs"]
         parts = {"layers": model.network.architecture.layers, "loss": model.loss, "metrics": model.metrics}
@@ -97,7 +101,9 @@ class Checkpoint(Callback):
 
     def _described(self) -> dict[str, Any]:
         if "data" not in self._run:  # a pass over all the data, which a short run is spared
-            self._run["data"] = [_checksum(a) for a in self._data if a is not None]
+            self._run["data"] = [
+                zlib.crc32(np.ascontiguousarray(a).data) for a in self._data if a is not None
+            ]
         return dict(self._run)
 
     def _restore(self, model: Any) -> None:
@@ -120,7 +126,7 @@ class Checkpoint(Callback):
         self.resumed_epochs = self.saved_epochs = copy["epochs"]
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
-        if not hasattr(self, "_run"):
+        if not self._run:
             raise BackpropError("a Checkpoint does not go in callbacks; give it as fit(checkpoint=...)")
         if self._copy is not None:  # after the other callbacks have reset themselves
             for callback, state in zip(self._callbacks, self._copy["callbacks"]):
@@ -161,9 +167,3 @@ class Checkpoint(Callback):
         content = {"notes": self.notes, "run": self._described(), "diverged": diverged, "logs": logs}
         write_checkpoint(self.path, {**content, "copy": self._copy})
         self.saved_epochs = self._copy["epochs"]
-
-
-def _checksum(array: Array) -> int:
-    """Of each row's sum of bit patterns, which is exact and as quick as memory can be read."""
-    bits = np.ascontiguousarray(array).reshape(len(array), -1).view(f"u{min(array.itemsize, 8)}")
-    return zlib.crc32(bits.sum(axis=1, dtype=bits.dtype).tobytes())

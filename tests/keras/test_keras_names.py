@@ -312,3 +312,21 @@ def test_callbacks_in_the_wrong_place_say_where_they_go(tmp_path):
     model = Sequential([Input((3,)), Dense(4), Dense(2)])
     model.load_weights(tmp_path / "w.npz")
     assert_equal(model.get_weights(), bp.get_weights())
+
+
+def test_a_frozen_layer_stays_put_under_averaged_weights():
+    model = regressor(nn.Adam(0.05, use_ema=True))
+    model.fit(X, Y, epochs=3, verbose=0)
+    model.layers[0].trainable = False
+    before = model.get_weights()
+    model.fit(X, Y, epochs=3, verbose=0)
+    assert [np.array_equal(*pair) for pair in zip(before, model.get_weights())] == [True] * 2 + [False] * 2
+
+
+def test_a_checkpoint_keeps_one_fit_on_data_in_one_order(tmp_path):
+    model = regressor()
+    with pytest.raises(nn.BackpropError, match="keeps one fit"), nn.Checkpoint(tmp_path / "run.npz") as kept:
+        for _ in range(2):
+            model.fit(X, Y, verbose=0, checkpoint=kept)
+    with pytest.raises(nn.BackpropError, match=r"other settings \(data\)"):
+        regressor().fit(X[:, ::-1], Y, checkpoint=nn.Checkpoint(tmp_path / "run.npz", resume=True))
