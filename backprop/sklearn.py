@@ -81,6 +81,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, y: Any) -> tuple[Any, Array]:
         self.__dict__.pop("model_", None)  # if this fit fails, the last one's model must not answer for it
+        name = getattr(y, "name", None)
+        self._target = name if isinstance(name, str) else None
         y = validate_data(self, y=y)
         X = self._checked_x(X, reset=True)
         check_consistent_length(X, y)
@@ -94,7 +96,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, (int, np.integer)):  # a number is the command's --seed
             seed = check_random_state(seed).randint(2**31 - 1)
         data = as_dataset((X, y), task="classify" if labels else "regress")
-        data = replace(data, labels=labels, class_names=labels)  # so that a saved model names them
+        data = replace(data, target=self._target, labels=labels, class_names=labels)  # for a saved model
         self.settings_ = fitting.settings_for(data, **{k: v for k, v in given.items() if v is not None})
         prepared = fitting.prepare(data, share, seed, bins)
         self.model_, self.best_epoch_ = fitting.fit(prepared, self.settings_, seed, verbose=verbose)

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import check_estimator
 
-from backprop import BackpropError, load_model
+from backprop import BackpropError, load_examples, load_model
 from backprop.cli import main
 from backprop.sklearn import BackpropClassifier, BackpropRegressor
 
@@ -92,3 +92,13 @@ def test_a_missing_extra_is_named():
     code = "import sys; sys.modules['sklearn'] = None; import backprop.sklearn"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[sklearn]"' in done.stderr.splitlines()[-1]
+
+
+def test_a_saved_estimator_knows_its_target_and_reads_its_own_table(tmp_path):
+    frame = pd.DataFrame({"size": np.arange(30) / 4, "ripe": np.arange(30) % 2 > 0})
+    frame["grade"] = 1 + frame["ripe"]
+    frame.to_csv(tmp_path / "fruit.csv", index=False)
+    model = BackpropClassifier(epochs=50, random_state=0).fit(frame[["size", "ripe"]], frame["grade"]).model_
+    assert model.evaluate(frame, frame["grade"], verbose=0)[1] == 1
+    x, y = load_examples(model, tmp_path / "fruit.csv")
+    assert x[:, 1].tolist() == y.tolist() == [0, 1] * 15

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ class Objective:
 
     The loss sees an image-shaped output as one flat row of `width` numbers.
     """
+
+    own_units: Callable[[Array], Array] | None = None  # for the metrics, if the targets have been scaled
 
     def __init__(self, architecture: Architecture, loss: Loss, metrics: Sequence[Metric] = ()) -> None:
         self.loss = loss
@@ -137,7 +139,8 @@ class Tally:
 
     def __init__(self, objective: Objective, data: Examples) -> None:
         self.loss = objective.loss
-        self.scores = get_metrics(objective.metrics, data.y, objective.by_pixel)
+        self.own_units = objective.own_units or (lambda values: values)
+        self.scores = get_metrics(objective.metrics, self.own_units(data.y), objective.by_pixel)
         self.weight = data.weight
         self.sums: dict[str, Any] = dict.fromkeys(["loss", *self.scores], 0.0)
         self.rows = 0
@@ -148,8 +151,9 @@ class Tally:
         self.rows += len(targets)
         losses = self.loss.value(outputs, targets)
         self._count("loss", losses if self.weight is None else losses * self.weight[rows], outputs)
+        targets = self.own_units(targets)
         for name, score in self.scores.items():
-            predictions = outputs
+            predictions = self.own_units(outputs)
             by_order = score is accuracy and outputs.shape[-1] > 1  # which the activation would not change
             if isinstance(self.loss, Crossentropy) and not by_order:
                 predictions = self.loss.probabilities(outputs)

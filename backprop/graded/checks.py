@@ -12,7 +12,7 @@ from backprop.engine.arrays import Array, Shape, as_numbers, float_type, require
 from backprop.engine.losses import CategoricalCrossentropy
 from backprop.errors import BackpropError
 from backprop.graded.activations import as_floats
-from backprop.graded.data import CourseData
+from backprop.graded.data import CourseData, pixel_range
 from backprop.graded.own_code import takes_batches
 from backprop.io.data_info import DataInfo
 from backprop.io.pixels import to_unit_range
@@ -49,13 +49,14 @@ class Checks:
                 )
             self.w[l], self.b[l] = w, b if b.ndim == 1 else b.ravel()
 
-    def _pixel_range(self) -> tuple[float, float] | None:
-        return self._data.pixel_range(vars(self).get("trainX"), self.data_info, self._shape[0])
+    def _training_sample(self) -> Array | None:
+        return self._data.sample(vars(self).get("trainX"), self._shape[0])
 
     def _as_floats(self, x: Array, dtype: Any = None) -> Array:
         """x in `dtype`, or in the precision that suits it, with whole-number pixels scaled to [0, 1]."""
         if x.dtype.kind in "iu":
-            black_and_white = self._pixel_range() or (0, 255 if x.dtype == np.uint8 else 1)
+            by_type = 0, 255 if x.dtype == np.uint8 else 1
+            black_and_white = pixel_range(self._training_sample(), self.data_info) or by_type
             if black_and_white != (0, 1):
                 return to_unit_range(x, black_and_white, dtype or np.float32)
         return x.astype(dtype or float_type(x), copy=False)

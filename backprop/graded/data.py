@@ -12,7 +12,8 @@ from backprop.errors import BackpropError
 from backprop.io.classes import MAX_CLASSES
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset, Source, load_idx_folder
-from backprop.io.pixels import BYTES, Range, spans_bytes
+from backprop.io.features import features_of
+from backprop.io.pixels import BEYOND_NOISE, BYTES, Range, spans_bytes
 
 _FEWEST_PIXELS = 64  # whole numbers in narrower rows are counts or codes, unless they are bytes
 
@@ -42,29 +43,38 @@ class CourseData:
         if name.endswith("X"):
             inputs = self.info.inputs(source)
             return inputs.copy() if np.may_share_memory(inputs, source) else inputs
-        return one_hot(source, len(self.info.labels)).astype(np.float32)
+        return one_hot(self.info.targets(source), len(self.info.labels)).astype(np.float32)
 
-    def pixel_range(self, train_x: Any, info: DataInfo, inputs: int) -> Range | None:
-        """Black and white for whole numbers given to a network of `inputs`; None if nothing tells.
+    def sample(self, train_x: Any, inputs: int) -> Array | None:
+        """Some of the rows that a network of `inputs` trains on, if the user gave them.
 
-        `train_x` is the instance's, or None if it is unread. If it holds whole numbers itself, it decides.
+        `train_x` is the instance's, or None if it is unread.
         """
         if train_x is None and self.info.labels is None:
             train_x = self.dataset.train_x
-        if train_x is not None and len(train_x):
-            sample = np.asarray(train_x[:: 1 + len(train_x) // 100])
-            if sample.dtype.kind != "f" and sample[0].size == inputs:
-                dark, bright = sample.min(), sample.max()
-                is_image = inputs >= _FEWEST_PIXELS and spans_bytes(dark, bright)
-                return BYTES if is_image or (sample.dtype == np.uint8 and bright > 1) else (0, 1)
-        return None if info.bytes_only else info.pixel_range
+        if train_x is None or not len(train_x) or np.size(train_x[0]) != inputs:
+            return None
+        return np.asarray(train_x[:: 1 + len(train_x) // 100])
+
+
+def pixel_range(sample: Array | None, info: DataInfo) -> Range | None:
+    """Black and white for whole numbers, to suit these training rows; None if nothing tells."""
+    if sample is not None and sample.dtype.kind != "f":
+        dark, bright = sample.min(), sample.max()
+        is_image = sample[0].size >= _FEWEST_PIXELS and spans_bytes(dark, bright)
+        return BYTES if is_image or (sample.dtype == np.uint8 and bright > 1) else (0, 1)
+    if sample is not None and sample.max() > BEYOND_NOISE:  # it learns from values that are not scaled
+        return 0, 1
+    return None if info.bytes_only else info.pixel_range
 
 
 def open_data(source: Source) -> CourseData:
     if isinstance(source, (tuple, list)):
         if len(source) != 4:
             raise BackpropError("data must be a folder or four arrays: (trainX, trainY, testX, testY)")
-        train_x, train_y, test_x, test_y = (as_numbers("data", array).copy() for array in source)
+        info = DataInfo(features=features_of(source[0]))
+        arrays = source[0], source[1], info.inputs(source[2], "testX"), source[3]
+        train_x, train_y, test_x, test_y = (as_numbers("data", array).copy() for array in arrays)
         if all(y.ndim == 1 and y.dtype.kind in "biu" and y.min(initial=0) >= 0 for y in (train_y, test_y)):
             classes = 1 + int(max(train_y.max(initial=0), test_y.max(initial=0)))
             if classes > MAX_CLASSES:
@@ -74,7 +84,7 @@ def open_data(source: Source) -> CourseData:
             train_y, test_y = (
                 one_hot(y.astype(np.intp), classes).astype(np.float32) for y in (train_y, test_y)
             )
-        return CourseData(Dataset(train_x, train_y, test_x, test_y), DataInfo())
+        return CourseData(Dataset(train_x, train_y, test_x, test_y), info)
     data = source if isinstance(source, Dataset) else load_idx_folder(source)  # type: ignore[arg-type]
     if data.labels is None:
         raise BackpropError("BackPropagation classifies, and this data is for regression; use Sequential")

@@ -18,6 +18,7 @@ from backprop.engine.network import Network
 from backprop.engine.optimizers import SGD
 from backprop.errors import BackpropError
 from backprop.graded.activations import Function
+from backprop.graded.data import pixel_range
 from backprop.io.configs import encode
 from backprop.io.data_info import DataInfo
 from backprop.io.model_files import SavedModel, read_model, write_model
@@ -35,9 +36,16 @@ def _layers(shape: Shape, pair: Pair, known: Mapping[str, Pair]) -> list[Layer]:
     return [*layers[:-1], Activation("softmax")]
 
 
+def _described(sample: Array | None, info: DataInfo) -> DataInfo:
+    """`info`, made to suit the training rows as they now stand."""
+    if sample is not None and sample.dtype.kind == "f" and not 0 <= sample.min() <= sample.max() <= 1:
+        return replace(info, pixel_range=None, input_range=(float(sample.min()), float(sample.max())))
+    pixels = pixel_range(sample, info)
+    return replace(info, pixel_range=pixels or BYTES, bytes_only=pixels is None)
+
+
 def save(bp: Any, path: str | os.PathLike[str]) -> None:
-    shape, pixels = bp._shape, bp._pixel_range()
-    info = replace(bp.data_info, pixel_range=pixels or BYTES, bytes_only=pixels is None)
+    shape, info = bp._shape, _described(bp._training_sample(), bp.data_info)
     if info.labels is not None and len(info.labels) != shape[-1]:  # it was trained on other data
         info = replace(info, labels=None, class_names=None, image_shape=None)
     network = Network(Architecture(_layers(shape, (bp.phi, bp.phi_d), bp.activations), shape[:1]))

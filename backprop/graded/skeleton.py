@@ -28,7 +28,7 @@ from backprop.engine.tuning.threads import blas_threads_for
 from backprop.errors import BackpropError, look_up, whole_number
 from backprop.graded.activations import Function
 from backprop.graded.checks import Checks
-from backprop.graded.data import open_data
+from backprop.graded.data import CourseData, open_data
 from backprop.graded.own_code import one_by_one, overrides, takes_batches
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Source
@@ -167,6 +167,8 @@ class Skeleton(Checks):
         bp.set_weights(weights)
         bp.phi, bp.phi_d = functions
         bp.data_info = info
+        if info.fill is not None and bp._data.info.fill is not None:  # a table is read as the model's own was
+            bp._data = CourseData(bp._data.dataset, info)
         return bp
 
     def _epochs(self, *options: Any) -> Any:

@@ -11,7 +11,7 @@ from backprop.engine.arrays import Array, as_numbers, as_rows
 from backprop.errors import BackpropError, listed
 from backprop.io import pixels
 from backprop.io.datasets import Dataset
-from backprop.io.features import Feature, filled, input_names, names_of, unnamed_features
+from backprop.io.features import Feature, features_of, filled, input_names, names_of, unnamed_features
 
 if TYPE_CHECKING:  # images need neither, so the coursework does not load them
     from backprop.io.binning import Binning
@@ -85,9 +85,7 @@ class DataInfo:
         if self.fill is not None or self.pixel_range is not None:
             return self
         sample = inputs[:: 1 + len(inputs) // 500]
-        features, labels = self.features or names_of(x), names_of(y)
-        if features is None and hasattr(x, "columns") and all(isinstance(name, str) for name in x.columns):
-            features = tuple(map(Feature, x.columns))
+        features, labels = self.features or features_of(x), names_of(y)
         shape = self.image_shape or pixels.image_shape(inputs.shape[1:])
         return replace(
             self,

@@ -120,7 +120,8 @@ def _in_model_units(x: Array, info: DataInfo, source: object) -> Array:
     """Pixels in the range that the model takes. Any other values stay as they are."""
     if info.fill is not None:
         return x
-    if (info.pixel_range == pixels.BYTES or pixels.image_shape(x.shape[1:])) and x.max() > 1:
+    learnt_bytes = info.pixel_range == pixels.BYTES and not info.bytes_only
+    if (learnt_bytes or pixels.image_shape(x.shape[1:])) and x.max() > 1:
         as_bytes = pixels.as_bytes(x)
         x = x if as_bytes is None else as_bytes
     if info.pixel_range is not None:

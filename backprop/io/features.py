@@ -100,10 +100,22 @@ class Named(ExtendedArray):
         self.names = names_of(original) if np.shape(original) == self.shape else None
 
     def __getitem__(self, key: Any) -> Any:
-        part, columns = np.asarray(self)[key], key[1:] if isinstance(key, tuple) else ()
+        part, (_, *columns) = np.asarray(self)[key], key if isinstance(key, tuple) and key else (key,)
         all_columns = all(k is ... or (isinstance(k, slice) and k == slice(None)) for k in columns)
-        return Named.of(part, self.names) if all_columns and np.ndim(part) == self.ndim else part
+        is_one_row = self.ndim == 1 and isinstance((self.names or [None])[0], Feature)
+        keeps = key is None if is_one_row else all_columns and 0 < np.ndim(part) <= self.ndim
+        return Named.of(part, self.names) if keeps else part
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Named.of, (np.asarray(self), self.names)
 
 
 def names_of(array: Any) -> tuple[Any, ...] | None:
     return array.names if isinstance(array, Named) else None
+
+
+def features_of(x: Any) -> tuple[Feature, ...] | None:
+    """Those that a data set's x knows, or a DataFrame's columns if they have names."""
+    if hasattr(x, "columns") and all(isinstance(name, str) for name in x.columns):
+        return tuple(map(Feature, x.columns))
+    return names_of(x)

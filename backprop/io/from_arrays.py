@@ -14,6 +14,7 @@ from backprop.engine.arrays import Array, as_numbers, require_finite
 from backprop.errors import BackpropError, listed
 from backprop.io.classes import is_one_hot, number_classes
 from backprop.io.datasets import Dataset
+from backprop.io.features import names_of
 from backprop.io.npz import read_npz
 from backprop.io.pixels import as_square_images
 from backprop.io.tables.dataset import inputs_of
@@ -31,12 +32,16 @@ _NPZ_NAMES = (
 
 def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None) -> Dataset:
     """A training set and perhaps a test set. By default, floats in y are for regression."""
-    data = Dataset(np.zeros(0), np.zeros(0))
-    if hasattr(inputs[0], "columns"):
+    data = Dataset(np.zeros(0), np.zeros(0), features=names_of(inputs[0]))
+    if is_frame := hasattr(inputs[0], "columns"):
         table = table_of(inputs[0], "x")
         data = inputs_of(table, range(len(table.header.names)))
         table.refuse_faults()
-        inputs = [data.train_x, *(values_of(x, "test_x", data.features or (), True) for x in inputs[1:])]
+        inputs = [data.train_x, *inputs[1:]]
+    if data.features and len(inputs) > 1 and (hasattr(inputs[1], "columns") or names_of(inputs[1])):
+        inputs = [inputs[0], values_of(inputs[1], "test_x", data.features, can_fill=True)]
+    if task != "regress" and all(map(names_of, targets)):  # each file numbers its own classes
+        targets = [np.array(y.names)[np.asarray(y, np.intp)] for y in targets]
     xs, ys = [as_numbers("x", x) for x in inputs], [_one_a_row(np.asarray(y)) for y in targets]
     for x, y in zip(xs, ys):
         if x.ndim == 0 or not x.size or len(x) != len(y) or x.shape[1:] != xs[0].shape[1:]:
@@ -57,7 +62,7 @@ def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None)
         labels = tuple(map(str, values))
     rows = [x.reshape(len(x), -1) for x in xs]
     image_shape = xs[0].shape[1:] if xs[0].ndim > 2 else data.image_shape
-    if image_shape is None and data.features is None:
+    if image_shape is None and not is_frame:
         rows[0], image_shape = as_square_images(rows[0])
     return replace(
         data,
@@ -72,6 +77,8 @@ def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None)
 
 
 def _one_a_row(y: Array) -> Array:
+    if y.dtype == object and len({isinstance(value, str) for value in y.flat}) > 1:
+        raise BackpropError("y has gaps, or numbers among its words; drop the rows that have no label")
     if y.ndim == 1 or y.shape[1:] == (1,):
         return y.ravel()
     if is_one_hot(y):

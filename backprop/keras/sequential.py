@@ -99,6 +99,8 @@ class Sequential(Predictor):
         x, y = self.data_info.inputs(x), y if own_units else self.data_info.targets(y)
         architecture = self._architecture_for(x)
         objective = Objective(architecture, self._compiled_loss(), self.metrics)
+        if self.data_info.target_scaling and not own_units:
+            objective.own_units = self.data_info.target_scaling.undo
         data = objective.examples(x, y, weight)
         if not self.built:  # only now, as data that is refused must not settle the input shape
             self._weights.build(architecture)

@@ -1,6 +1,7 @@
 """A model's description of its data decides what its inputs are, whichever way they come."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,10 @@ def test_a_second_files_classes_and_categories_are_matched_to_the_models(folder,
 
 def test_copied_or_split_rows_are_still_matched_by_name(folder, fruit_model):
     more = nn.load_dataset(folder / "more.csv", "fruit")
-    for taken in (lambda a: a.astype(float), lambda a: a[[2, 1, 0], ...]):  # the second as scikit-learn splits
+    for taken in (
+        lambda a: a.astype(float),
+        lambda a: a[[2, 1, 0], ...],
+    ):  # the second as scikit-learn splits
         assert fruit_model.evaluate(taken(more.train_x), taken(more.train_y), verbose=0)[1] == 1
 
 
@@ -68,8 +72,8 @@ def test_a_plain_model_learns_the_names_of_what_it_is_fitted_on(folder):
 
 def test_names_last_only_through_a_choice_of_rows(folder):
     x = nn.load_dataset(folder / "fruit.csv").train_x
-    assert x[::2].names == x[[0, 1], :].names == x.names
-    assert all(type(other) is np.ndarray for other in (x[:, ::-1], x * 2, x[0], x.sum(axis=0)))
+    assert x[::2].names == x[[0, 1], :].names == x[0].names == x.names
+    assert all(type(other) is np.ndarray for other in (x[:, ::-1], x * 2, x[0][::-1], x.sum(axis=0)))
     assert isinstance(x.mean(), float)
 
 
@@ -204,3 +208,58 @@ def test_a_data_frame_of_just_the_target_holds_labels(tmp_path):
     frame.to_csv(tmp_path / "grades.csv", index=False)
     model = train(as_dataset(tmp_path / "grades.csv"), epochs=100)
     assert model.evaluate(frame[:20], frame[["grade"]][:20], verbose=0)[1] > 0.8
+
+
+def test_a_second_file_keeps_its_names_as_one_row_pickled_or_as_a_test_set(folder, fruit_model):
+    data, more = (nn.load_dataset(folder / name, "fruit") for name in ("fruit.csv", "more.csv"))
+    assert fruit_model.predict(more.train_x[0]).argmax() == 2  # a plum
+    again = pickle.loads(pickle.dumps(more))
+    assert fruit_model.evaluate(again.train_x, again.train_y, verbose=0)[1] == 1
+    both = as_dataset((data.train_x, data.train_y, more.train_x, more.train_y))
+    assert (both.test_x[0].tolist(), both.test_y.tolist()) == ([3, 1, 0, 0], [2, 1, 2])
+
+
+def test_a_text_target_with_gaps_is_refused():
+    with pytest.raises(nn.BackpropError, match="y has gaps"):
+        as_dataset((np.eye(4), np.array(["a", np.nan, "b", "a"], object)))
+
+
+def test_fit_reports_a_regressions_metrics_in_the_targets_units():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    y = 1000 + 50 * x[:, 0]
+    model = train(as_dataset((x, y)), epochs=2)
+    model.compile("sgd", "mse", ["mae", "r2"])
+    history = model.fit(x, y, validation_data=(x, y), verbose=0)
+    errors = model.predict(x)[:, 0] - y
+    assert history["val_mae"] == pytest.approx([np.abs(errors).mean()], rel=1e-4)
+    assert history["val_r2"] == pytest.approx([1 - np.mean(errors**2) / y.var()], abs=1e-4)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (2 / 255, -1)])
+def test_a_saved_class_is_given_images_as_its_student_scaled_them(folder, tmp_path, scale, offset):
+    bp = nn.BackPropagation([784, 10], data=folder, seed=0)
+    bp.trainX = as_dataset(folder).train_x * float(scale) + offset
+    bp.save(tmp_path / "m.npz")
+    model = nn.load_model(tmp_path / "m.npz")
+    for x in (bp.trainX, nn.load_examples(model, folder)[0]):
+        np.testing.assert_allclose(model.predict(x), bp.forward(bp.trainX), atol=1e-3)
+
+
+def test_a_saved_class_takes_a_table_of_whole_numbers_as_it_is_and_by_name(tmp_path):
+    frame = pytest.importorskip("pandas").DataFrame({"a": [1.0, 5, 9], "b": [7.0, 2, 3]})
+    classes = np.array([0, 1, 0])
+    bp = nn.BackPropagation([2, 2], data=(frame, classes, frame[["b", "a"]], classes))
+    assert np.array_equal(bp.testX, bp.trainX)
+    bp.save(tmp_path / "m.npz")
+    (tmp_path / "new.csv").write_text("b,a\n7,1\n2,5\n")
+    x, _ = nn.load_examples(nn.load_model(tmp_path / "m.npz"), tmp_path / "new.csv", answers=False)
+    assert x.tolist() == [[1, 7], [5, 2]]
+
+
+def test_a_loaded_class_reads_another_table_as_it_read_its_own(folder, tmp_path):
+    data, more = (nn.load_dataset(folder / name, "fruit") for name in ("fruit.csv", "more.csv"))
+    first = nn.BackPropagation([4, 3], data=data)
+    first.save(tmp_path / "m.npz")
+    bp = nn.BackPropagation.load(tmp_path / "m.npz", data=more)
+    np.testing.assert_allclose(bp.trainX[0], first.trainX[36])  # both are a blue plum of size 3
+    assert bp.trainY[0].tolist() == [0, 0, 1]

@@ -21,7 +21,7 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 _GROUPING = {".": re.compile(r"[,'\s]"), ",": re.compile(r"[.'\s]")}
-_TRUTHS = {"false": Decimal(0), "true": Decimal(1)}
+TRUTHS = {"false": 0, "true": 1}
 
 
 def read_number(cell: str, decimal_mark: str) -> float | None:
@@ -89,7 +89,7 @@ def label_key(label: str) -> Decimal | str:
     if is_numeric and not re.search(r",\d{3}", label):
         return Decimal(label.replace(",", "."))
     word = label.rstrip(".").casefold()
-    return _TRUTHS.get(word, word) if len(word) > 2 else label
+    return Decimal(TRUTHS[word]) if word in TRUTHS else word if len(word) > 2 else label
 
 
 def shown(cell: str) -> str:

@@ -58,9 +58,8 @@ def inputs_for_model(
     """A trained model's inputs. A category that it does not know counts as missing, with a warning."""
     for column, feature in zip(columns, features):
         if feature.categories is None:
-            kinds.blame_words(
-                table, table.read_numbers(column, feature.unit), column, "or leave the cell blank"
-            )
+            words = table.read_numbers(column, feature.unit, truths=True)
+            kinds.blame_words(table, words, column, "or leave the cell blank")
     table.refuse_faults()
     x, unknown = input_matrix(table, columns, features)
     missing = count_missing(x, features)

@@ -17,7 +17,7 @@ from backprop.io.tables.table import Header, Table, Text
 def table_of(frame: Any, source: str) -> Table:
     """A pandas or Polars DataFrame, or the `train_x` of a table's data set."""
     if isinstance(frame, Named):
-        return _from_values(np.asarray(frame), frame.names or (), source)
+        return _from_values(np.atleast_2d(np.asarray(frame)), frame.names or (), source)
     labels = list(frame.columns)
     has_names = any(isinstance(label, str) for label in labels)
     header = Header(

@@ -109,7 +109,7 @@ class Table:
         self.locate = lambda wanted: locate([-1 - row if row < 0 else int(rows[row]) for row in wanted])
         self.faults = earlier
 
-    def read_numbers(self, column: int, unit: str = "") -> Array:
+    def read_numbers(self, column: int, unit: str = "", truths: bool = False) -> Array:
         """Put a column's text into `numbers`, with NaN for all that is no number. Returns its words' rows."""
         if column not in self.texts:
             return np.arange(0)
@@ -117,6 +117,8 @@ class Table:
         read = [
             cells.read_number(cell.strip().removesuffix(unit), self.decimal_mark) for cell in text.spellings
         ]
+        if truths:  # True and False, which a DataFrame holds as numbers
+            read = [cells.TRUTHS.get(cell.strip().lower(), n) for n, cell in zip(read, text.spellings)]
         coded = text.codes >= 0
         self.numbers[coded, column] = np.array(read, float)[text.codes[coded]]
         is_word = [n is None and not cells.is_missing(cell) for n, cell in zip(read, text.spellings)]
