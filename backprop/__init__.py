@@ -24,7 +24,7 @@ _HOMES = {
     "gradient_check": "insight",
     "load_dataset": "io.loading",
     "load_examples": "workflows.scoring",
-    "load_model": "keras.sequential",
+    "load_model": "keras.models",
     "sweep": "studies.sweeping",
     "toy_data": "insight",
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from backprop.cli import flags
-from backprop.keras.sequential import load_model
+from backprop.keras.models import load_model
 from backprop.workflows import scoring
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from backprop.cli import evaluate
 from backprop.insight import diagnose
 from backprop.io.writing import check_folder
-from backprop.keras.sequential import load_model
+from backprop.keras.models import load_model
 from backprop.plots import gallery
 from backprop.workflows.scoring import load_examples
 

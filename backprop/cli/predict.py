@@ -7,7 +7,7 @@ import sys
 
 from backprop.cli import console, flags
 from backprop.io.writing import write_rows
-from backprop.keras.sequential import load_model
+from backprop.keras.models import load_model
 from backprop.workflows import scoring
 
 

@@ -33,11 +33,17 @@ class Objective:
     """`depth` steps of the network come before the loss, which may apply the last step itself.
 
     The loss sees an image-shaped output as one flat row of `width` numbers.
+    If the targets have been scaled, `unscale` takes them and the outputs back for the metrics.
     """
 
-    own_units: Callable[[Array], Array] | None = None  # for the metrics, if the targets have been scaled
-
-    def __init__(self, architecture: Architecture, loss: Loss, metrics: Sequence[Metric] = ()) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,
+        loss: Loss,
+        metrics: Sequence[Metric] = (),
+        unscale: Callable[[Array], Array] | None = None,
+    ) -> None:
+        self.unscale = unscale
         self.loss = loss
         self.metrics = metrics
         self.input_shape, self.output_shape = architecture.shapes[0], architecture.shapes[-1]
@@ -139,8 +145,9 @@ class Tally:
 
     def __init__(self, objective: Objective, data: Examples) -> None:
         self.loss = objective.loss
-        self.own_units = objective.own_units or (lambda values: values)
-        self.scores = get_metrics(objective.metrics, self.own_units(data.y), objective.by_pixel)
+        self.unscale = objective.unscale
+        y = self.unscale(data.y) if self.unscale else data.y
+        self.scores = get_metrics(objective.metrics, y, objective.by_pixel)
         self.weight = data.weight
         self.sums: dict[str, Any] = dict.fromkeys(["loss", *self.scores], 0.0)
         self.rows = 0
@@ -151,9 +158,10 @@ class Tally:
         self.rows += len(targets)
         losses = self.loss.value(outputs, targets)
         self._count("loss", losses if self.weight is None else losses * self.weight[rows], outputs)
-        targets = self.own_units(targets)
+        if self.unscale:
+            outputs, targets = self.unscale(outputs), self.unscale(targets)
         for name, score in self.scores.items():
-            predictions = self.own_units(outputs)
+            predictions = outputs
             by_order = score is accuracy and outputs.shape[-1] > 1  # which the activation would not change
             if isinstance(self.loss, Crossentropy) and not by_order:
                 predictions = self.loss.probabilities(outputs)

@@ -139,8 +139,8 @@ class DataInfo:
             return self.target_scaling.apply(as_rows(name, y, (1,)))
         if self.labels is None or names_of(y) == self.labels:
             return y
-        if own := names_of(y):
-            return self.class_numbers(np.array(own)[np.asarray(y, np.intp)], name)
+        if names_of(y):
+            return self.class_numbers(y.labels(), name)
         is_column = self.target is not None and getattr(y, "name", None) == self.target
         is_flat = hasattr(y, "__len__") and getattr(y, "ndim", 1) == 1
         is_text = is_flat and isinstance(next(iter(y), None), str)

@@ -100,11 +100,20 @@ class Named(ExtendedArray):
         self.names = names_of(original) if np.shape(original) == self.shape else None
 
     def __getitem__(self, key: Any) -> Any:
-        part, (_, *columns) = np.asarray(self)[key], key if isinstance(key, tuple) and key else (key,)
+        part = np.asarray(self)[key]
+        return Named.of(part, self.names) if self._still_fit(key, np.ndim(part)) else part
+
+    def _still_fit(self, key: Any, dimensions: int) -> bool:
+        """Whether the names describe what `key` picks, which has that many dimensions."""
+        if self.ndim == 1 and self.names and isinstance(self.names[0], Feature):
+            return key is None  # this is one row, so any other index picks columns
+        columns = key[1:] if isinstance(key, tuple) else ()
         all_columns = all(k is ... or (isinstance(k, slice) and k == slice(None)) for k in columns)
-        is_one_row = self.ndim == 1 and isinstance((self.names or [None])[0], Feature)
-        keeps = key is None if is_one_row else all_columns and 0 < np.ndim(part) <= self.ndim
-        return Named.of(part, self.names) if keeps else part
+        return all_columns and 0 < dimensions <= self.ndim
+
+    def labels(self) -> Array:
+        """Class numbers as their file spelt them."""
+        return np.array(self.names).take(np.asarray(self, np.intp))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Named.of, (np.asarray(self), self.names)

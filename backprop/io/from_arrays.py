@@ -41,7 +41,7 @@ def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None)
     if data.features and len(inputs) > 1 and (hasattr(inputs[1], "columns") or names_of(inputs[1])):
         inputs = [inputs[0], values_of(inputs[1], "test_x", data.features, can_fill=True)]
     if task != "regress" and all(map(names_of, targets)):  # each file numbers its own classes
-        targets = [np.array(y.names)[np.asarray(y, np.intp)] for y in targets]
+        targets = [y.labels() for y in targets]
     xs, ys = [as_numbers("x", x) for x in inputs], [_one_a_row(np.asarray(y)) for y in targets]
     for x, y in zip(xs, ys):
         if x.ndim == 0 or not x.size or len(x) != len(y) or x.shape[1:] != xs[0].shape[1:]:

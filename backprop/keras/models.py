@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import copy
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from backprop.engine.layers.base import Layer
 from backprop.engine.layers.handle import NO_FUNCTIONAL_API
-from backprop.engine.layers.reshaping import Group
+from backprop.engine.layers.reshaping import Group, Input
 from backprop.errors import BackpropError
 from backprop.io.configs import decode
+from backprop.io.model_files import read_model
+from backprop.keras.layer_stack import Member, give_names
 from backprop.keras.lookup import refusal
-from backprop.keras.sequential import Sequential, as_model, load_model
+from backprop.keras.sequential import Sequential
 
 __all__ = ["Model", "Sequential", "clone_model", "load_model", "model_from_json", "save_model"]
 
@@ -20,10 +24,37 @@ Model = refusal("Model", NO_FUNCTIONAL_API)
 save_model = Sequential.save
 
 
+def load_model(
+    path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None, compile: bool = True
+) -> Sequential:
+    """Read a model file. `custom_objects` gives your own classes and functions by name."""
+    saved = read_model(path, custom_objects, compile)
+    model = Sequential(name=saved.name)
+    model._weights.use(saved.network)
+    model._layers = _as_members(saved.network.architecture.layers)
+    give_names(model._layers)
+    model.data_info, model.average_mirrored = saved.data_info, saved.average_mirrored
+    model.optimizer, model.loss, model.metrics = saved.optimizer, saved.loss, list(saved.metrics)
+    model._split_is_lost = saved.training is None
+    if saved.training is not None:
+        model.training_state = saved.training
+    return model
+
+
+def _as_model(group: Group) -> Sequential:
+    """A group of layers as the `Sequential` that it was."""
+    start = [Input(group.input_shape)] if group.input_shape else []
+    return Sequential([*start, *_as_members(group.layers)], group.given_name)
+
+
+def _as_members(layers: Sequence[Layer]) -> list[Member]:
+    return [_as_model(layer) if isinstance(layer, Group) else layer for layer in layers]
+
+
 def clone_model(model: Sequential) -> Sequential:
     """An uncompiled model of new layers with the same settings, and weights that are drawn afresh."""
     weightless = {id(step.home): None for step in model.parts()}  # tells deepcopy to put None for each home
-    clone = as_model(copy.deepcopy(model.as_group(), weightless))
+    clone = _as_model(copy.deepcopy(model.as_group(), weightless))
     clone.data_info, clone.average_mirrored = model.data_info, model.average_mirrored
     return clone
 
@@ -36,4 +67,4 @@ def model_from_json(text: str, custom_objects: Mapping[str, Any] | None = None) 
         raise BackpropError(f"the text is not from backprop's model.to_json() ({error})") from error
     if not isinstance(group, Group):
         raise BackpropError("the text is not from backprop's model.to_json()")
-    return as_model(group)
+    return _as_model(group)

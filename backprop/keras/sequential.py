@@ -15,8 +15,6 @@ from backprop.engine.arrays import Array, Logs, float_type, generator
 from backprop.engine.callbacks import Callback, History, as_callbacks
 from backprop.engine.examples import Examples, split_rows
 from backprop.engine.health import TrainingWarning
-from backprop.engine.layers.base import Layer
-from backprop.engine.layers.reshaping import Group, Input
 from backprop.engine.losses import Crossentropy, Loss, get_loss
 from backprop.engine.metrics import Metric, get_metrics
 from backprop.engine.objective import Objective
@@ -27,14 +25,13 @@ from backprop.errors import BackpropError, whole_number
 from backprop.io.model_files import (
     SavedModel,
     TrainingState,
-    read_model,
     read_weights,
     write_model,
     write_weights,
 )
 from backprop.io.progress import ProgressBar, describe, display
 from backprop.keras.checkpoint import Checkpoint
-from backprop.keras.layer_stack import Member, give_names
+from backprop.keras.layer_stack import Member
 from backprop.keras.predictor import Predictor
 
 
@@ -98,9 +95,10 @@ class Sequential(Predictor):
     ) -> tuple[Objective, Examples]:
         x, y = self.data_info.inputs(x), y if own_units else self.data_info.targets(y)
         architecture = self._architecture_for(x)
-        objective = Objective(architecture, self._compiled_loss(), self.metrics)
-        if self.data_info.target_scaling and not own_units:
-            objective.own_units = self.data_info.target_scaling.undo
+        scaling = None if own_units else self.data_info.target_scaling
+        objective = Objective(
+            architecture, self._compiled_loss(), self.metrics, scaling.undo if scaling else None
+        )
         data = objective.examples(x, y, weight)
         if not self.built:  # only now, as data that is refused must not settle the input shape
             self._weights.build(architecture)
@@ -306,30 +304,3 @@ class Sequential(Predictor):
     def load_weights(self, path: str | os.PathLike[str]) -> None:
         """Take the weights of a file from `save` or `save_weights`, which must have the same shapes."""
         self.set_weights(read_weights(path, [tensor.shape for tensor in self._tensors()]))
-
-
-def load_model(
-    path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None, compile: bool = True
-) -> Sequential:
-    """Read a model file. `custom_objects` gives your own classes and functions by name."""
-    saved = read_model(path, custom_objects, compile)
-    model = Sequential(name=saved.name)
-    model._weights.use(saved.network)
-    model._layers = _as_members(saved.network.architecture.layers)
-    give_names(model._layers)
-    model.data_info, model.average_mirrored = saved.data_info, saved.average_mirrored
-    model.optimizer, model.loss, model.metrics = saved.optimizer, saved.loss, list(saved.metrics)
-    model._split_is_lost = saved.training is None
-    if saved.training is not None:
-        model.training_state = saved.training
-    return model
-
-
-def as_model(group: Group) -> Sequential:
-    """A group of layers as the `Sequential` that it was."""
-    start = [Input(group.input_shape)] if group.input_shape else []
-    return Sequential([*start, *_as_members(group.layers)], group.given_name)
-
-
-def _as_members(layers: Sequence[Layer]) -> list[Member]:
-    return [as_model(layer) if isinstance(layer, Group) else layer for layer in layers]

@@ -89,7 +89,9 @@ def label_key(label: str) -> Decimal | str:
     if is_numeric and not re.search(r",\d{3}", label):
         return Decimal(label.replace(",", "."))
     word = label.rstrip(".").casefold()
-    return Decimal(TRUTHS[word]) if word in TRUTHS else word if len(word) > 2 else label
+    if word in TRUTHS:
+        return Decimal(TRUTHS[word])
+    return word if len(word) > 2 else label
 
 
 def shown(cell: str) -> str:
