@@ -10,6 +10,8 @@ import numpy as np
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, real_number
 
+_FEWEST_GROUPS = 10  # below this the inputs are a few cases, such as XOR's, and each must be trained on
+
 
 class Examples(NamedTuple):
     """Checked inputs, targets and each row's weight in the loss."""
@@ -59,3 +61,31 @@ def split_rows(
     is_held = np.zeros(count, bool)
     is_held[order[(2 * np.arange(held) + 1) * count // (2 * held)]] = True  # evenly spaced
     return np.flatnonzero(~is_held), np.flatnonzero(is_held)
+
+
+def split_for_validation(
+    first_copy: Array, fraction: float, rng: np.random.Generator, classes: Array | None = None
+) -> tuple[Array, Array]:
+    """`split_rows`, with the copies of a row on one side, or remembering them would pass for learning."""
+    count = len(first_copy)
+    originals = np.flatnonzero(first_copy == np.arange(count))
+    if len(originals) < _FEWEST_GROUPS:
+        first_copy = originals = np.arange(count)
+    _, held = split_rows(len(originals), fraction, rng, None if classes is None else classes[originals])
+    is_held = np.zeros(count, bool)
+    is_held[originals[held]] = True
+    if classes is not None:  # a rare class's only row must be trained on
+        untrained = np.bincount(classes[~is_held[first_copy]], minlength=classes.max() + 1) == 0
+        is_held[first_copy[untrained[classes]]] = False
+    return np.flatnonzero(~is_held[first_copy]), np.flatnonzero(is_held[first_copy])
+
+
+def first_copies(x: Array) -> Array:
+    """For each row, the first that is the same, found by a 64-bit hash of its bytes."""
+    rows = np.ascontiguousarray(x).reshape(len(x), -1)
+    words: Array = rows.view(np.uint32 if rows[0].nbytes % 4 == 0 else np.uint8)
+    weights = np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
+    hashes = np.einsum("ij,j->i", words, weights)
+    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    copies: Array = first[inverse]
+    return copies

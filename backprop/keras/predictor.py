@@ -15,7 +15,22 @@ from backprop.keras.layer_stack import LayerStack, last_with_weights
 
 
 class Predictor(LayerStack):
-    average_mirrored = False  # whether to average the outputs for an image and its mirror image
+    _average_mirrored: bool | None = None
+
+    @property
+    def average_mirrored(self) -> bool:
+        """Whether to average the outputs for an image and its mirror image.
+
+        Until it is set, a model that only leads into another one does as that one does.
+        """
+        if self._average_mirrored is not None:
+            return self._average_mirrored
+        inner_does = bool(self._layers) and getattr(self._layers[-1], "average_mirrored", False)
+        return inner_does and last_with_weights(self._layers[:-1]) is None
+
+    @average_mirrored.setter
+    def average_mirrored(self, average: bool) -> None:
+        self._average_mirrored = bool(average)
 
     def inputs(self, x: ArrayLike, name: str = "x") -> Array:
         """x as the network takes it. The first data settles the input shape if no layer has."""

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, Logs, float_type, generator
 from backprop.engine.callbacks import Callback, History, as_callbacks
-from backprop.engine.examples import Examples, split_rows
+from backprop.engine.examples import Examples, first_copies, split_for_validation
 from backprop.engine.health import TrainingWarning
 from backprop.engine.losses import Crossentropy, Loss, get_loss
 from backprop.engine.metrics import Metric, get_metrics
@@ -208,7 +208,9 @@ class Sequential(Predictor):
                 stacklevel=3,
             )
         classes = data.classes() if isinstance(self.loss, Crossentropy) and not objective.by_pixel else None
-        training, held = split_rows(len(data.x), share, generator(self._split_seed), classes)
+        training, held = split_for_validation(
+            first_copies(data.x), share, generator(self._split_seed), classes
+        )
         return data.take(training), data.take(held)
 
     def _prepare_to_train(self, x: Array) -> None:
@@ -292,7 +294,7 @@ class Sequential(Predictor):
         """Write a `.npz`, `.keras` or `.h5` file. Without the optimiser's running values it is smaller."""
         training = self.training_state if include_optimizer else self.training_state._replace(optimizer={})
         compiled = self.loss, self.optimizer, self.metrics
-        mirrored = bool(self.average_mirrored)
+        mirrored = self.average_mirrored
         write_model(
             path, SavedModel(self.network, self.data_info, *compiled, self.given_name, mirrored, training)
         )

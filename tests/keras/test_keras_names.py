@@ -330,3 +330,22 @@ def test_a_checkpoint_keeps_one_fit_on_data_in_one_order(tmp_path):
             model.fit(X, Y, verbose=0, checkpoint=kept)
     with pytest.raises(nn.BackpropError, match=r"other settings \(data\)"):
         regressor().fit(X[:, ::-1], Y, checkpoint=nn.Checkpoint(tmp_path / "run.npz", resume=True))
+
+
+def test_a_validation_split_keeps_the_copies_of_a_row_together():
+    x, noise = np.tile(X, (5, 1)), np.tile(np.arange(40) % 2, 5)
+    model = Sequential([Dense(64, "relu"), Dense(64, "relu"), Dense(2, "softmax")], seed=0)
+    model.compile(nn.Adam(0.01), "sparse_categorical_crossentropy", ["accuracy"])
+    history = model.fit(x, noise, epochs=100, validation_split=0.5, verbose=0)
+    assert history["accuracy"][-1] == 1 and history["val_accuracy"][-1] < 0.8
+
+
+def test_a_model_that_ends_in_a_mirrored_one_predicts_as_that_does(tmp_path):
+    images = np.random.default_rng(0).random((5, 4, 4, 1))
+    inner = Sequential([Input((4, 4, 1)), nn.Flatten(), Dense(3, "softmax")], seed=0)
+    expected = (inner.predict(images) + inner.predict(images[:, :, ::-1])) / 2
+    inner.average_mirrored = True
+    outer = Sequential([Input((4, 4, 1)), nn.RandomFlip(), inner])
+    outer.save(tmp_path / "m.npz")
+    for model in (outer, nn.load_model(tmp_path / "m.npz")):
+        assert_allclose(model.predict(images), expected)
