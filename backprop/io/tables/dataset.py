@@ -89,6 +89,12 @@ def inputs_of(
     x, rare = input_matrix(table, used, features)
 
     notes = [f"left out: {listed(left_out, 20)}; --keep brings a column back"] if left_out else []
+    rising = [names[c] for c in used if found[c] is Kind.NUMBERS and kinds.may_count_rows(table, c)]
+    for name in rising if len(used) > 1 else ():
+        notes.append(
+            f"{cells.shown(name)} always rises, so it is a measurement that the file is sorted by, or a row"
+            " number; it is used, so --ignore it if it is a row number"
+        )
     if crowded := [cells.shown(feature.name) for feature, count in zip(features, rare) if count]:
         notes.append(
             f"treated as missing: all but the {kinds.MAX_CATEGORIES} commonest of {listed(crowded, 8)}"

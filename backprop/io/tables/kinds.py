@@ -103,6 +103,17 @@ def counts_rows(table: Table, column: int) -> bool:
     return bool(gaps.all() and np.gcd.reduce(gaps.astype(np.int64)) == 1)  # doses of 5, 10, 15 are measured
 
 
+def may_count_rows(table: Table, column: int) -> bool:
+    """Whether whole numbers rise unevenly all down the file. A thin sample of row numbers does that, and
+    so does a measurement that the file is sorted by.
+    """
+    values = table.numbers[:, column]
+    if len(values) < 30 or not (np.diff(values[:30]) > 0).all():  # spares most columns a pass
+        return False
+    steps = np.diff(values)
+    return bool((steps > 0).all() and (values % 1 == 0).all() and np.ptp(steps))
+
+
 def sorted_labels(text: Text, source: str, most: int) -> tuple[str, ...]:
     """The `most` commonest labels, sorted, each in its commonest spelling."""
     labels: dict[Decimal | str, str] = {}
