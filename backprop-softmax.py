@@ -7,8 +7,6 @@ Tasks 1 to 5 are all in one short file, backprop/graded/backpropagation.py: the 
 forward, loss, backward and sgd, each beside its equation.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Sequence

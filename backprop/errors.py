@@ -1,16 +1,15 @@
 """The errors that we raise on purpose. Each is one line: what is wrong, why, and the way out."""
 
-from __future__ import annotations
-
+import annotationlib
 import difflib
 import importlib
+import inspect
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import ModuleType
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class BackpropError(ValueError):
@@ -39,7 +38,7 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> BackpropError:
     return BackpropError(f"unknown {kind} {name!r}; {hint}choose from: {listed(choices, 20)}")
 
 
-def look_up(kind: str, name: object, table: Mapping[str, T]) -> T:
+def look_up[T](kind: str, name: object, table: Mapping[str, T]) -> T:
     """`table[name]`, or an error that lists the valid names."""
     if not isinstance(name, str) or name not in table:
         raise unknown(kind, name, table)
@@ -61,11 +60,20 @@ def real_number(name: str, value: Any, minimum: float = 0.0, below: float = math
     return float(value)
 
 
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """That of a user's function. Its annotations stay text, since they may name what was never imported."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.STRING)  # noqa: TID251
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional library, or say which extra brings it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        if module == "h5py" and sys.version_info >= (3, 15):
+            raise BackpropError(
+                ".h5 files need h5py, which has no build for Python 3.15 yet; use .npz, or Python 3.14"
+            ) from error
         raise BackpropError(
             f'this needs {module}; in the backprop-softmax folder, run: pip install ".[{extra}]"'
         ) from error

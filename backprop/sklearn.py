@@ -1,7 +1,5 @@
 """scikit-learn estimators that train as `backprop train` does."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

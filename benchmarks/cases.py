@@ -1,8 +1,7 @@
 """The work that every side of a benchmark does, and its data."""
 
-from __future__ import annotations
-
 import gzip
+import itertools
 import json
 import math
 from collections.abc import Callable
@@ -33,7 +32,7 @@ NETWORKS = {
 
 # A side's function takes a Case and prepares; the Job that it returns is what is timed. The job in
 # turn returns a function that scores its result, untimed: accuracy, or for regression the MSE.
-Job = Callable[[], Callable[[], float]]
+type Job = Callable[[], Callable[[], float]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Case:
 
     def gigaflops(self) -> float:
         """In matrix products: three a layer, less the first layer's input gradient."""
-        weights = [m * n for m, n in zip(self.sizes, self.sizes[1:])]
+        weights = [m * n for m, n in itertools.pairwise(self.sizes)]
         return 2 * (3 * sum(weights) - weights[0]) * (self.rows or 60_000) * self.epochs / 1e9
 
     def layers(self) -> list[tuple[str, list[Any], bool]]:
@@ -129,7 +128,7 @@ def score(outputs: Any, data: Data) -> float:
 def starting_weights(case: Case, seed: int = 0) -> list[Any]:
     """Kernel (in, out), bias, kernel, ...: the same for every side that lets us set them."""
     rng, weights = np.random.default_rng(seed), []
-    for m, n in zip(case.sizes, case.sizes[1:]):
+    for m, n in itertools.pairwise(case.sizes):
         low = 0 if case.data == "sum" else -1  # the sum's one ReLU must start alive
         limit = 0.05 if case.data == "sum" else math.sqrt(6 / (m + n))
         weights += [(limit * rng.uniform(low, 1, (m, n))).astype(case.dtype), np.zeros(n, case.dtype)]

@@ -6,8 +6,6 @@ Both get the same standardised rows, layers, optimiser, constant rate, batch siz
 validation split, weight decay or early stop, and one BLAS thread. Only `fit` is timed.
 """
 
-from __future__ import annotations
-
 import argparse
 import statistics
 import time
@@ -105,7 +103,7 @@ def main() -> None:
         with threadpool_limits(1):
             runs = [[seconds(estimator, x, y) for estimator in pair] for _ in range(args.repeats)]
         cells = [case.data, "-".join(map(str, case.hidden)), case.optimizer, case.batch_size, case.epochs]
-        cells += [f"{statistics.median(times):.3f}" for times in zip(*runs)]
+        cells += [f"{statistics.median(times):.3f}" for times in zip(*runs, strict=True)]
         cells += [f"{statistics.median(theirs / ours for ours, theirs in runs):.1f}"]
         cells += [f"{estimator.score(test_x, test_y):.3f}" for estimator in pair]
         print("|", " | ".join(map(str, cells)), "|", flush=True)

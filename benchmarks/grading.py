@@ -6,8 +6,6 @@ The class cycles through the tests' solutions, right and wrong (endless loops in
 Each brings a `fnn_utils.py` that imports Matplotlib at the top, as students' copies do.
 """
 
-from __future__ import annotations
-
 import argparse
 import csv
 import io
@@ -81,7 +79,9 @@ def main() -> None:
         with open(folder / "marks" / "grades.csv", encoding="utf-8", newline="") as file:
             totals = [float(row["total"]) for row in csv.DictReader(file)]
         print(f"{args.size} hand-ins, {args.jobs} jobs: {seconds:.0f} s, {processor:.0f} CPU-s")
-        print(f"{sum(got == total for got, total in zip(totals, expected))} got the expected total")
+        print(
+            f"{sum(got == total for got, total in zip(totals, expected, strict=True))} got the expected total"
+        )
         first, *_, last = sorted((folder / "class").iterdir())
         first.write_bytes(last.read_bytes())
         print(

@@ -6,8 +6,6 @@ It needs keras and torch (or set KERAS_BACKEND). A case is a function of `k`, wh
 `backprop.keras`, and returns numbers. Words pick the cases whose names hold them.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile

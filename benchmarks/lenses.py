@@ -3,8 +3,6 @@
 python benchmarks/lenses.py [--rows 60000] [--batch-size 50] [--repeats 7]
 """
 
-from __future__ import annotations
-
 import argparse
 import functools
 import operator
@@ -50,7 +48,7 @@ def epochs(rows: int, batch_size: int, repeats: int) -> None:
     layers = [nn.Dense(size, "relu") for size in SIZES[1:-1]]
     model = nn.Sequential([nn.Input([784]), *layers, nn.Dense(10, "softmax")], seed=0)
     start = model.get_weights()
-    theta = np.concatenate([np.vstack(pair).T.ravel() for pair in zip(start[::2], start[1::2])])
+    theta = np.concatenate([np.vstack(pair).T.ravel() for pair in zip(start[::2], start[1::2], strict=True)])
 
     def fit(make_optimizer: Callable[[], nn.Optimizer]) -> None:
         model.set_weights(start)
@@ -70,7 +68,7 @@ def epochs(rows: int, batch_size: int, repeats: int) -> None:
             making, w = time.process_time() - began, ours.initial_state(theta)
             jobs = [functools.partial(*job) for job in ((epoch.put, w), (fit, theirs), (epoch.get, w))]
             runs = [[seconds(job) for job in jobs] for _ in range(repeats)]
-            put, sequential, get = map(statistics.median, zip(*runs))
+            put, sequential, get = map(statistics.median, zip(*runs, strict=True))
             ratio = statistics.median(run[0] / run[1] for run in runs)
             times = f"{put:.3f} | {sequential:.3f} | {ratio:.2f} | {get:.3f} | {making:.3f}"
             print(f"| {name} | {rule} | {times} |", flush=True)

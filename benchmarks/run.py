@@ -5,8 +5,6 @@
 Each side lives in its own process and is warmed up; then the sides take turns, round after round.
 """
 
-from __future__ import annotations
-
 import argparse
 import importlib
 import multiprocessing
@@ -188,7 +186,7 @@ def main() -> None:
             peers = [Side(f"with_{name}", theirs, case) for name in names]
             race(ours, peers, args.rounds, whole_process=suite == "process")
             fastest = min(peers, key=lambda peer: median(peer.seconds))
-            ratios = [[p / s for p, s in zip(fastest.seconds, side.seconds)] for side in ours]
+            ratios = [[p / s for p, s in zip(fastest.seconds, side.seconds, strict=True)] for side in ours]
             ups = [f"**{median(r):.2f}** ({min(r):.2f}-{max(r):.2f})" for r in ratios]
             dense = theirs == "train" and case.classify and suite != "process"
             share = f"{case.gigaflops() / median(ours[-1].seconds) / product_rate():.0%}" if dense else ""

@@ -6,8 +6,6 @@ FOLDER holds any of the files in TABLES, as they are published; scikit-learn's o
 Each seed draws a fifth of the rows to test on. Scores are accuracy, or R2 for regression.
 """
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace

@@ -3,8 +3,6 @@
 python benchmarks/tables.py [--rows 1000000] [--repeats 5]
 """
 
-from __future__ import annotations
-
 import argparse
 import re
 import statistics
@@ -76,7 +74,7 @@ def main() -> None:
             write_table(small, kind, args.rows // 10)
             load_large, load_small = partial(load_dataset, large), partial(load_dataset, small)
             runs = [(seconds(load_large), seconds(peer), seconds(load_small)) for _ in range(args.repeats)]
-            ours, theirs, tenth = map(statistics.median, zip(*runs))
+            ours, theirs, tenth = map(statistics.median, zip(*runs, strict=True))
             ratio = statistics.median(run[0] / run[1] for run in runs)
             peak = peak_megabytes(load_large)
             print(

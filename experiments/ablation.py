@@ -21,7 +21,7 @@ def run(protocol: Protocol) -> None:
         steps.append({**steps[-1], **change})
     results = protocol.sweep("ablation", steps[1:], most_seeds=3)
     places = [[summary.values for summary in results.ranked].index(step) for step in steps[1:]]
-    protocol.lab.note("ablation_steps", dict(zip(changes, places)))
+    protocol.lab.note("ablation_steps", dict(zip(changes, places, strict=True)))
 
 
 if __name__ == "__main__":

@@ -4,8 +4,6 @@ With `--validate`, candidates train on 50,000 images and are scored on the other
 the one that did best there trains on all 60,000 and is scored, once, on the test set.
 """
 
-from __future__ import annotations
-
 import argparse
 import gc
 import json
@@ -30,7 +28,7 @@ from backprop.workflows.splitting import split
 ROOT = Path(__file__).resolve().parents[1]
 QUICK_ROWS, QUICK_EPOCHS = 256, 2
 
-Rows = tuple[Array, Array]  # images, and their classes
+type Rows = tuple[Array, Array]  # images, and their classes
 
 
 class Stopwatch(nn.Callback):

@@ -1,7 +1,5 @@
 """Why do high rates, deep networks and sigmoids fail? Measure dead units and vanishing gradients."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import math
@@ -90,7 +88,7 @@ def dead_units(shares: dict[float, list[float]]) -> Figure:
 
 def gradient_flow(flows: dict[str, list[float]]) -> Figure:
     figure, axes = small_figure("layers back from the output", "size of δ (output: 1)")
-    for (name, flow), colour, marker in zip(flows.items(), COLOURS, "os^D"):
+    for (name, flow), colour, marker in zip(flows.items(), COLOURS, "os^D", strict=False):
         axes.semilogy(flow, marker=marker, color=colour, ms=3, lw=1, label=name)
     add_legend(axes, "")
     return figure

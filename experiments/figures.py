@@ -1,7 +1,5 @@
 """Pictures of functions of two variables, and of correlations."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -34,7 +32,7 @@ def loss_curves(curves: Mapping[str, Sequence[float]], ylabel: str = "loss") -> 
     """Named losses by epoch, on a log scale."""
     figure = new_figure(5.5, 3.5)
     axes = tidy(figure.subplots(), "epoch", ylabel)
-    for (name, losses), dashes in zip(curves.items(), itertools.cycle(("-", "--", ":"))):
+    for (name, losses), dashes in zip(curves.items(), itertools.cycle(("-", "--", ":")), strict=False):
         axes.semilogy(range(1, len(losses) + 1), losses, dashes, label=plain(name))
     axes.legend(frameon=False)
     return figure
@@ -43,7 +41,9 @@ def loss_curves(curves: Mapping[str, Sequence[float]], ylabel: str = "loss") -> 
 def images(pictures: Mapping[str, Array], extent: tuple[float, float, float, float]) -> Figure:
     """Named grids of values side by side, each with a colour bar. `extent` is (left, right, bottom, top)."""
     figure = new_figure(4 * len(pictures), 3.3)
-    for axes, (name, values) in zip(figure.subplots(1, len(pictures), squeeze=False)[0], pictures.items()):
+    for axes, (name, values) in zip(
+        figure.subplots(1, len(pictures), squeeze=False)[0], pictures.items(), strict=True
+    ):
         figure.colorbar(axes.imshow(values, origin="lower", extent=extent), label="output")
         axes.set(title=plain(name), xlabel="x1", ylabel="x2")
     return figure
@@ -52,7 +52,9 @@ def images(pictures: Mapping[str, Array], extent: tuple[float, float, float, flo
 def correlations(matrices: Mapping[str, Array], columns: Sequence[str]) -> Figure:
     """Named correlation matrices side by side."""
     figure = new_figure(3.5 * len(matrices), 3.3)
-    for axes, (name, matrix) in zip(figure.subplots(1, len(matrices), squeeze=False)[0], matrices.items()):
+    for axes, (name, matrix) in zip(
+        figure.subplots(1, len(matrices), squeeze=False)[0], matrices.items(), strict=True
+    ):
         image = axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1)
         axes.set_title(plain(name))
         for axis in (axes.xaxis, axes.yaxis):

@@ -1,8 +1,6 @@
 """What the report's scripts share. The designs are those of `backprop experiments`, at their full size."""
 
 # ruff: noqa: E402
-from __future__ import annotations
-
 from backprop.cli.console import exit_on_interrupt, report_errors
 
 exit_on_interrupt()  # the imports below take a moment
@@ -37,7 +35,7 @@ class Protocol(NamedTuple):
         return self.lab.sweep(name, settings, self.size.rows, min(self.seeds, most_seeds))
 
 
-Step = Callable[[Protocol], object]
+type Step = Callable[[Protocol], object]
 
 
 def experiment(name: str) -> Step:

@@ -1,6 +1,6 @@
 """Learn y = a + b + c + d by least squares and with one ReLU unit, in four phases that each run alone."""
 
-from __future__ import annotations
+from importlib.util import find_spec
 
 from backprop.cli.console import exit_on_interrupt, report_errors
 
@@ -23,12 +23,13 @@ from backprop.io.text import aligned
 from backprop.io.writing import check_folder, write_csv
 
 DEFAULTS = {
-    **{f"random_seed_{name}": seed for name, seed in zip("abcd", (12, 34, 56, 78))},
+    **{f"random_seed_{name}": seed for name, seed in zip("abcd", (12, 34, 56, 78), strict=True)},
     "number_points": 1_000_000,
     "min_range": 1,
     "max_range": 100,
 }
 MAX_POINTS = 20_000_000
+SUFFIX = ".h5" if find_spec("h5py") else ".npz"
 NETWORKS = {"model1": (0.01, 12), "model2": (0.001, 4), "model3": (0.01, 12)}  # rate, epochs
 # The published example's MSE and rounded accuracy.
 PUBLISHED = {
@@ -50,7 +51,9 @@ def generate(settings: dict[str, int], out: Path) -> None:
     seeds = [whole_number(name, seed, minimum=0) for name, seed in settings.items() if "seed" in name]
     x = np.column_stack([np.random.default_rng(seed).integers(low, high + 1, count) for seed in seeds])
     table = np.column_stack([x, x.sum(axis=1)])
-    parts = dict(zip(("train", "test", "validate"), np.split(table, [count * 3 // 5, count * 4 // 5])))
+    parts = dict(
+        zip(("train", "test", "validate"), np.split(table, [count * 3 // 5, count * 4 // 5]), strict=True)
+    )
     for name, rows in parts.items():
         write_csv(out / f"numbers_{name}.csv", [list("abcdy"), *rows.tolist()])
     matrices = {name: np.corrcoef(rows.T) for name, rows in parts.items()}
@@ -74,7 +77,7 @@ def train(settings: dict[str, int], out: Path) -> None:
     regression = nn.Sequential([nn.Dense(1, input_dim=4)])
     regression.set_weights([coefficients[:, None], [intercept]])
     regression.compile("sgd", "mse", ["rounded_accuracy"])
-    regression.save(out / "regression.h5")
+    regression.save(out / f"regression{SUFFIX}")
     print(f"regression: coefficients {coefficients}, intercept {intercept:.1e}")
 
     seeds, curves = iter(range(40)), {}
@@ -91,15 +94,15 @@ def train(settings: dict[str, int], out: Path) -> None:
                 print(f"{name}: with seed {seed} the ReLU is dead on the whole range; drawing again")
         else:
             raise nn.BackpropError("every draw died, since a ReLU cannot give sums below 0; raise min_range")
-        model.save(out / f"{name}.h5")
+        model.save(out / f"{name}{SUFFIX}")
         print(f"{name}: seed {seed}, rate {rate}, {epochs} epochs, last loss {curves[name][-1]:.3g}")
     plots.save(figures.loss_curves(curves, "mean squared error"), out / "sum-loss.png", 90)
 
 
 def models(out: Path) -> dict[str, nn.Sequential]:
-    if not (out / "model3.h5").exists():
+    if not (out / f"model3{SUFFIX}").exists():
         raise nn.BackpropError(f"{out} has no models; run the train phase first")
-    return {name: nn.load_model(out / f"{name}.h5") for name in PUBLISHED}
+    return {name: nn.load_model(out / f"{name}{SUFFIX}") for name in PUBLISHED}
 
 
 def show(path: Path, rows: list[list[object]]) -> None:

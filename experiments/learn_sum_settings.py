@@ -1,7 +1,5 @@
 """Whole-number settings from a YAML file."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 

@@ -38,7 +38,7 @@ def train(f: lenses.Para, variant: str) -> lens_figures.TrainingRun:
     print("theta =", ", ".join(f"{value:.6g}" for value in theta_of(w)))
     for point in (1, -1), (1, 3):
         print(f"f{point} =", ", ".join(f"{p:.5g}" for p in f(theta_of(w), point)))
-    return lens_figures.TrainingRun(f, EXAMPLES, *zip(*seen))
+    return lens_figures.TrainingRun(f, EXAMPLES, *zip(*seen, strict=True))
 
 
 def main() -> None:

@@ -1,7 +1,5 @@
 """Pictures of a map as it learns. `thetas[k]` and `losses[k]` are from after epoch k; 0 is the start."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -40,7 +38,7 @@ def lines(run: TrainingRun) -> Figure:
     left, right = figure.subplots(1, 2)
     epochs = range(len(run.thetas))
     shades = ScalarMappable(Normalize(0, epochs[-1]), colormaps["viridis_r"])
-    _draw_lines(left, run, dict(zip(epochs, shades.to_rgba(np.array(epochs)))))
+    _draw_lines(left, run, dict(zip(epochs, shades.to_rgba(np.array(epochs)), strict=True)))
     figure.colorbar(shades, ax=left, label="epoch", ticks=MaxNLocator(5, integer=True))
     tidy(right, "epoch", "loss").semilogy(run.losses, marker="o", markersize=4)
     right.xaxis.set_major_locator(MaxNLocator(5, integer=True))

@@ -34,7 +34,7 @@ def main() -> None:
     for x, y in EXAMPLES:
         print(f"f({x}) = {f(theta, [x])[0]:.6g}, for {y}")
 
-    run = lens_figures.TrainingRun(f, EXAMPLES, *zip(*seen))
+    run = lens_figures.TrainingRun(f, EXAMPLES, *zip(*seen, strict=True))
     save(lens_figures.lines(run), out / "lens-line.png", dpi=90)
     save(lens_figures.animation(run, lens_figures.draw_line, fps=3), out / "lens-line.gif", dpi=80)
     print(f"wrote lens-line.png and lens-line.gif in {out}")

@@ -1,7 +1,5 @@
 """What a best-accuracy recipe consists of, and the model that it describes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +32,9 @@ class Recipe:
     label_smoothing: float = 0.1
 
 
-Body = Callable[[Recipe], list[nn.Layer]]  # from standardised 28 x 28 x 1 images to the last hidden layer
+type Body = Callable[
+    [Recipe], list[nn.Layer]
+]  # from standardised 28 x 28 x 1 images to the last hidden layer
 
 
 def normalised(recipe: Recipe) -> list[nn.Layer]:

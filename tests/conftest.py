@@ -19,3 +19,10 @@ def typst():
         return importlib.import_module("typst")
     except ImportError:
         pytest.skip("typst does not load here")
+
+
+def pytest_runtest_setup(item):
+    """A test that is given the name of an .h5 file needs h5py."""
+    values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    if any(str(value).endswith(".h5") for value in values):
+        pytest.importorskip("h5py")

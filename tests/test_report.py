@@ -50,7 +50,7 @@ def test_the_report_builds_to_five_a4_pages_and_the_committed_one_is_current(tmp
 def test_the_same_digits_in_another_order_are_noticed(copy):
     edit(copy / "results" / "published.json", lambda published: published.update(two_layer_convnet=0.993))
     assert build(copy, copy / "new.pdf").returncode == 0
-    pairs = zip(numbers(copy / "report.pdf"), numbers(copy / "new.pdf"))
+    pairs = zip(numbers(copy / "report.pdf"), numbers(copy / "new.pdf"), strict=True)
     assert [(old, new) for old, new in pairs if old != new] == [("93.9", "99.3")]
 
 

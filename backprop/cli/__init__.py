@@ -4,8 +4,6 @@ Each subcommand is the module of its name, with `configure(parser)` and `run(arg
 that is asked for is imported, so `--help` is instant.
 """
 
-from __future__ import annotations
-
 import argparse
 import importlib
 import sys

@@ -1,7 +1,5 @@
 """How the script and the commands end: one line on standard error, no traceback, and no lost work."""
 
-from __future__ import annotations
-
 import _thread
 import errno
 import io

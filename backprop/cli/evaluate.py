@@ -1,7 +1,5 @@
 """`backprop evaluate`"""
 
-from __future__ import annotations
-
 import argparse
 
 from backprop.cli import flags

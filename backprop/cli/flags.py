@@ -1,7 +1,5 @@
 """Flags that the commands and the script share, so that each has one name and one meaning."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import secrets

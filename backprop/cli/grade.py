@@ -1,7 +1,5 @@
 """`backprop grade PATH...`"""
 
-from __future__ import annotations
-
 import argparse
 from contextlib import closing
 from dataclasses import fields
@@ -81,7 +79,7 @@ def _keep(submissions: list[Submission], policy: Policy, jobs: int, out: Path) -
     changed = book.changed
     try:
         with closing(grade_all(changed, policy, jobs, book.report_file)) as results:
-            for submission, grade in zip(changed, results):
+            for submission, grade in zip(changed, results, strict=True):
                 grades.append(grade)
                 book.add(submission, grade)
                 print(feedback.report(grade), end="\n\n", flush=True)

@@ -1,7 +1,5 @@
 """What running `backprop-softmax.py` does."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Sequence
@@ -90,7 +88,7 @@ def train(bp: BackPropagation, options: argparse.Namespace) -> None:
         plots.predictions(bp),
         plots.confusion_matrix(truth, predicted, bp.data_info.class_names),
     )
-    for name, figure in zip(FIGURES, figures):
+    for name, figure in zip(FIGURES, figures, strict=True):
         plots.save(figure, options.out / name)
     print(f"figures: {', '.join(FIGURES)} in {options.out}")
     print(f"test accuracy: {(truth == predicted).mean():.4f}", flush=True)

@@ -1,7 +1,5 @@
 """`backprop starter DIR`"""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """`backprop submit [DIR]`"""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """`backprop sweep`"""
 
-from __future__ import annotations
-
 import argparse
 import logging
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`backprop train`"""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

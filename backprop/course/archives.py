@@ -1,7 +1,5 @@
 """Packing and unpacking a hand-in: plain files only, inside one folder, and within fixed limits."""
 
-from __future__ import annotations
-
 import bz2
 import errno
 import gzip
@@ -165,7 +163,7 @@ def _tar_members(stream: Any) -> Iterator[_Member]:
 
 def pack(files: dict[str, Path], archive: Path) -> None:
     """Write one folder of plain files, with none of this computer's user names or permissions."""
-    with gzip.open(archive, "wb", compresslevel=1) as zipped, tarfile.open(fileobj=zipped, mode="w") as tar:
+    with tarfile.open(str(archive), "w|gz", compresslevel=1) as tar:
         top = tarfile.TarInfo(HAND_IN)
         top.type, top.mode, top.mtime = tarfile.DIRTYPE, 0o755, int(files[SCRIPT].stat().st_mtime)
         tar.addfile(top)

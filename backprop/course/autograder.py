@@ -1,7 +1,5 @@
 """The autograder for Gradescope: writing its zip, and what that runs for each upload."""
 
-from __future__ import annotations
-
 import json
 import sys
 import zipfile
@@ -22,10 +20,13 @@ POLICY = "policy.json"
 SCRIPTS = {
     "setup.sh": """#!/usr/bin/env bash
 set -e
-apt-get update
-apt-get install -y python3 python3-venv
-python3 -m venv /autograder/venv
-/autograder/venv/bin/pip install "numpy>=1.23" "matplotlib>=3.6" tqdm
+root="${AUTOGRADER_ROOT:-/autograder}"
+# The image's python3 is too old for the grader, and Gradescope needs it as it is. So uv brings another.
+python3 -m pip --version || { apt-get update && apt-get install -y python3-pip; }
+python3 -m pip install --target "$root/uv" uv
+export UV_PYTHON_INSTALL_DIR="$root/python" UV_NO_CACHE=1
+"$root/uv/bin/uv" venv --python 3.14 "$root/venv"
+"$root/uv/bin/uv" pip install --compile-bytecode --python "$root/venv" "numpy>=2.6" "matplotlib>=3.11" tqdm
 """,
     "run_autograder": """#!/usr/bin/env bash
 root="${AUTOGRADER_ROOT:-/autograder}"

@@ -1,7 +1,5 @@
 """Grades as a student's feedback, as Gradescope's results.json, and as a view of the whole class."""
 
-from __future__ import annotations
-
 import statistics
 import textwrap
 from collections import Counter

@@ -1,7 +1,5 @@
 """A class's marks in a folder: grades.csv, the reports, and each student's feedback and saved grade."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import json
@@ -50,7 +48,7 @@ class Gradebook:
         self._saved = _saved_grades(out)
         new = [each for each in submissions if each.place not in self._saved]
         taken = [GRADES, REPORTS, *(entry.name for entry in out.glob("*"))]
-        for submission, name in zip(new, folder_names([each.name for each in new], taken)):
+        for submission, name in zip(new, folder_names([each.name for each in new], taken), strict=True):
             self._saved[submission.place] = _Saved(out / name)
 
         self._fingerprints = {each.place: _fingerprint(each, policy) for each in submissions}

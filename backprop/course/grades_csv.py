@@ -4,8 +4,6 @@ The `computed` column repeats what we last wrote in task1 to task5 and total. A 
 the marker's own, and is kept, as are task6, the comment, and any column or row that they add.
 """
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Sequence
@@ -30,7 +28,7 @@ class Row(dict[str, str]):
 
     def overrides(self) -> dict[str, str]:
         """The marks that the marker has changed. A total that they have only kept up to date is not one."""
-        computed = dict(zip([*AUTOMATIC, "total"], self["computed"].split()))
+        computed = dict(zip([*AUTOMATIC, "total"], self["computed"].split(), strict=False))
         changed = {column: self[column] for column in computed if self[column] not in ("", computed[column])}
         return {column: mark for column, mark in changed.items() if (column, mark) != ("total", self._sum())}
 
@@ -48,7 +46,9 @@ class Row(dict[str, str]):
     def add_up(self, marks: Sequence[str] = ()) -> None:
         """Bring the total up to date, with the grader's new `marks` if there are any. "?" is no mark."""
         overrides, marks = self.overrides(), marks or self["computed"].split()[:-1]
-        self.update({column: mark.strip("?") for column, mark in zip(AUTOMATIC, marks)} | overrides)
+        self.update(
+            {column: mark.strip("?") for column, mark in zip(AUTOMATIC, marks, strict=False)} | overrides
+        )
         self["total"] = overrides.get("total", self._sum())
         self["computed"] = " ".join([*marks, self._sum() or "?"])
 
@@ -87,7 +87,7 @@ def read_rows(file: Path) -> list[Row]:
     if missing := [column for column in COLUMNS if column not in header]:
         raise BackpropError(f"the first row of {file} has lost the column name {missing[0]}; put it back")
     names = [name if name and name not in header[:i] else f"column{i + 1}" for i, name in enumerate(header)]
-    rows = [Row(zip(names, cells)) for cells in table[1:]]
+    rows = [Row(zip(names, cells, strict=False)) for cells in table[1:]]
     for row in rows:
         row["feedback"] = row["feedback"].strip()
         if row["feedback"]:

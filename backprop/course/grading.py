@@ -1,7 +1,5 @@
 """Marking submissions, each in its own process and temporary folder."""
 
-from __future__ import annotations
-
 import functools
 import gzip
 import os
@@ -34,7 +32,7 @@ MAX_RESTARTS = 8
 STEPS_ALLOWED = 60  # a whole submission may take as long as this many steps that run out of time
 _FIRST_IMAGES = 1000  # to choose from; unzipping them all would take as long as marking a solution
 
-ReportFile = Callable[[Submission], Path]
+type ReportFile = Callable[[Submission], Path]
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def grade(submission: str | os.PathLike[str], policy: Policy | None = None) -> G
 
 def grade_all(
     submissions: Sequence[Submission], policy: Policy, jobs: int, report_file: ReportFile | None = None
-) -> Generator[Grade, None, None]:
+) -> Generator[Grade]:
     """The grade of each submission, in order, `jobs` at a time. Reports are checked and copied, if asked."""
     grader, pool = _Grader(policy, report_file), ThreadPoolExecutor(jobs)
     try:

@@ -1,7 +1,5 @@
 """Building the hand-in tarball, and checking it as a marker would."""
 
-from __future__ import annotations
-
 import ast
 import itertools
 import os

@@ -1,7 +1,5 @@
 """The marking scheme for tasks 1 to 5, and a submission's grade under it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field

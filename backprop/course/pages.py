@@ -1,7 +1,5 @@
 """The handout's rule for the report: a PDF of at most five A4 pages."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import suppress
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Copying a submission into a folder of its own, and finding the script and the report there."""
 
-from __future__ import annotations
-
 import re
 import shutil
 from pathlib import Path
@@ -80,7 +78,7 @@ class Staged:
                 shutil.copyfile(files[name], target)
 
     def _unpack(self, waiting: list[Path]) -> None:
-        for number, archive in zip(range(MAX_ARCHIVES), waiting):
+        for number, archive in zip(range(MAX_ARCHIVES), waiting, strict=False):
             inside = self.folder / f"archive{number + 1}"
             inside.mkdir(exist_ok=True)
             try:

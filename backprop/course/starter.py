@@ -1,7 +1,5 @@
 """Writing the kit that a teacher hands out."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Finding each student's submission, and its files, among what a marker has downloaded."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re
@@ -166,7 +164,7 @@ def _is_class_zip(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             names = [PurePosixPath(name).parts for name in archive.namelist() if not name.endswith("/")]
-    except (OSError, zipfile.BadZipFile):
+    except OSError, zipfile.BadZipFile:
         return False
     names = [parts for parts in names if parts and parts[0] != "__MACOSX" and not parts[-1].startswith(".")]
     while len({parts[0] for parts in names}) == 1 and len(names[0]) > 1 and not _download(names[0][0]):

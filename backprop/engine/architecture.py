@@ -1,7 +1,5 @@
 """A network's shapes, and where each of its tensors lies in one flat vector. No numbers yet."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import accumulate
@@ -18,7 +16,7 @@ MAX_ACTIVATIONS = 50_000_000  # for one example, over all layers
 INFERENCE_FLOATS = 2**18  # in the widest layer, for the rows that are predicted together
 _ALIGNMENT = 16  # floats, so that each tensor starts on a cache line
 
-Place = tuple[slice, Shape]  # of a tensor in a flat vector
+type Place = tuple[slice, Shape]  # of a tensor in a flat vector
 
 
 def check_size(layers: int, parameters: int, activations: int) -> None:
@@ -38,7 +36,7 @@ class Layout:
         self.count = sum(math.prod(shape) for tensors in shapes for shape in tensors)
         self.size = 0
         self.places: list[list[Place]] = [[] for _ in shapes]
-        for places, tensors in zip(self.places, shapes):
+        for places, tensors in zip(self.places, shapes, strict=True):
             for shape in tensors:
                 places.append((slice(self.size, self.size + math.prod(shape)), tuple(shape)))
                 self.size += math.ceil(math.prod(shape) / _ALIGNMENT) * _ALIGNMENT
@@ -64,11 +62,17 @@ class Architecture:
                     f"{self.describe(index)} expects {step.input_shape} but gets {self.shapes[-1]}"
                 )
             self.shapes.append(tuple(step.output_shape(self.shapes[-1])))
-        self.parameters = Layout([step.parameter_shapes(s) for step, s in zip(self.steps, self.shapes)])
-        self.state = Layout([step.state_shapes(s) for step, s in zip(self.steps, self.shapes)])
+        self.parameters = Layout(
+            [step.parameter_shapes(s) for step, s in zip(self.steps, self.shapes, strict=False)]
+        )
+        self.state = Layout([step.state_shapes(s) for step, s in zip(self.steps, self.shapes, strict=False)])
         # In multiply-adds an example. A convolution uses its kernel once for each place in its output.
         uses = (math.prod(output[:-1]) for output in self.shapes[1:])
-        products = (n * math.prod(s) for n, places in zip(uses, self.parameters.places) for _, s in places)
+        products = (
+            n * math.prod(s)
+            for n, places in zip(uses, self.parameters.places, strict=True)
+            for _, s in places
+        )
         self.largest_product = max(products, default=0)
         self.uses_threads = any(step.uses_threads for step in self.steps)
         self.inference_rows = 1 + INFERENCE_FLOATS // max(map(math.prod, self.shapes))
@@ -79,16 +83,23 @@ class Architecture:
     def frozen(self) -> set[int]:
         """Which of `parameters.tensors` belong to layers that are not `trainable` just now."""
         trained = (
-            step.trainable and self.layers[owner].trainable for step, owner in zip(self.steps, self.owners)
+            step.trainable and self.layers[owner].trainable
+            for step, owner in zip(self.steps, self.owners, strict=True)
         )
-        by_tensor = (flag for flag, places in zip(trained, self.parameters.places) for _ in places)
+        by_tensor = (
+            flag for flag, places in zip(trained, self.parameters.places, strict=True) for _ in places
+        )
         return {index for index, flag in enumerate(by_tensor) if not flag}
 
     def weight_shapes(self) -> list[Shape]:
         """The shapes of `Network.weights`, found on views of a single zero."""
         params, state = (part.views(np.broadcast_to(0, part.size)) for part in (self.parameters, self.state))
-        works = (Workspace(p, (), s) for p, s in zip(params, state))
-        return [tensor.shape for step, work in zip(self.steps, works) for tensor in step.weights(work)]
+        works = (Workspace(p, (), s) for p, s in zip(params, state, strict=True))
+        return [
+            tensor.shape
+            for step, work in zip(self.steps, works, strict=True)
+            for tensor in step.weights(work)
+        ]
 
     def describe(self, step: int) -> str:
         """The layer that a step belongs to, as messages name it: "layer 2 (Dense)"."""

@@ -1,7 +1,5 @@
 """Array types, buffers, and the checks that users' arrays pass on their way in."""
 
-from __future__ import annotations
-
 import functools
 import math
 from typing import Any
@@ -11,14 +9,14 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from backprop.errors import BackpropError, whole_number
 
-Array = NDArray[Any]
-Shape = tuple[int, ...]
-Logs = dict[str, Any]  # an epoch's figures by name: each a number, or a list of K numbers for a stack
+type Array = NDArray[Any]
+type Shape = tuple[int, ...]
+type Logs = dict[str, Any]  # an epoch's figures by name: each a number, or a list of K numbers for a stack
 
 CACHE_LINE = 64  # bytes
 
 
-class ExtendedArray(np.ndarray):  # type: ignore[type-arg, unused-ignore]
+class ExtendedArray(np.ndarray):
     """For arrays with something extra. They print as plain ones, and arithmetic on them gives plain ones."""
 
     def __repr__(self) -> str:

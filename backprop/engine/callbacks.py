@@ -1,7 +1,5 @@
 """Code that runs between epochs: the history, and your own."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Backpropagation itself: forward through a chain of layers, and back again."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from backprop.engine.arrays import Array

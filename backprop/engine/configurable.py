@@ -1,15 +1,13 @@
 """Objects that can be made again from their constructor's arguments, as a model file does."""
 
-from __future__ import annotations
+from typing import Any, Self
 
-import inspect
-from typing import Any, TypeVar
+from backprop.errors import BackpropError, signature
 
-from backprop.errors import BackpropError
 
-Made = TypeVar("Made", bound="Configurable")
-
-BUILT_IN: dict[str, type[Configurable]] = {}  # this package's own classes, by name
+def is_ours(kind: type) -> bool:
+    """Whether a class is this package's own, and not a user's."""
+    return kind.__module__.startswith(("backprop.engine.", "backprop.keras."))
 
 
 class Configurable:
@@ -18,12 +16,7 @@ class Configurable:
     prefix = ""  # before its name in a file, where two kinds of class share names
     _keywords: dict[str, Any]
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if cls.__module__.startswith(("backprop.engine.", "backprop.keras.")):
-            BUILT_IN[cls.prefix + cls.__name__] = cls
-
-    def __new__(cls: type[Made], *args: Any, **keywords: Any) -> Made:
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
         made = super().__new__(cls)
         made._keywords = keywords  # a signature does not show what went into its **kwargs
         return made
@@ -37,7 +30,7 @@ class Configurable:
         return {**{name: getattr(self, name, given) for name, given in self._keywords.items()}, **named}
 
     def _arguments(self) -> list[str]:
-        arguments = list(inspect.signature(type(self).__init__).parameters.values())[1:]
+        arguments = list(signature(type(self).__init__).parameters.values())[1:]
         return [a.name for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)]
 
     def __repr__(self) -> str:

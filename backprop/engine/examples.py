@@ -1,7 +1,5 @@
 """Checked training data: holding some of it back, and weighting its classes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Compares backpropagation with finite differences: dL/dθ ≈ (L(θ + h) - L(θ - h)) / 2h."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -130,7 +128,7 @@ def check_network(network: Network, objective: Objective, data: Examples) -> Gra
 
 def _parameters(network: Network) -> Iterator[tuple[str, Array, Array]]:
     for index, work in reversed(list(enumerate(network.workspaces()))):
-        for number, (values, gradient) in enumerate(zip(work.params, work.grads)):
+        for number, (values, gradient) in enumerate(zip(work.params, work.grads, strict=True)):
             yield f"{network.architecture.describe(index)}, parameter {number}", values, gradient.copy()
 
 
@@ -150,7 +148,7 @@ def _check_dx(name: str, step: Layer, work: Workspace, x: Array, y_shape: Shape)
 
 def _faulty_step(network: Network, values: list[Array]) -> list[Mismatch]:
     """A wrong dx shows up in the layers before it, so try each step's by itself, from the output back."""
-    steps = zip(network.architecture.steps, network.workspaces(), values, values[1:])
+    steps = zip(network.architecture.steps, network.workspaces(), values, values[1:], strict=False)
     for index, (step, work, x, y) in reversed(list(enumerate(steps))):
         name = f"{network.architecture.describe(index)}, dx of its {type(step).__name__}"
         if not (report := _check_dx(name, step, work, x.copy(), y.shape)):

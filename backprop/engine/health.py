@@ -1,7 +1,5 @@
 """Notices a network that has blown up, died, or learnt nothing."""
 
-from __future__ import annotations
-
 import functools
 import math
 import warnings
@@ -33,7 +31,7 @@ class DeadReLUWarning(TrainingWarning):
 def exploded(loss: ArrayLike, first_loss: ArrayLike, untrained_loss: Callable[[], float]) -> Array:
     """Whether each loss is not finite, or is far beyond both the first one and an untrained network's."""
     losses = np.asarray(loss)
-    finite, high = np.isfinite(losses), ~(losses <= np.fmax(1.0, EXPLOSION * np.abs(first_loss)))
+    finite, high = np.isfinite(losses), ~(losses <= np.fmax(1.0, EXPLOSION * np.abs(np.asarray(first_loss))))
     if (finite & high).any():  # the first batch may have been easy, or the network trained already
         high &= ~(losses <= EXPLOSION * abs(untrained_loss()))
     return ~finite | high
@@ -80,12 +78,12 @@ class Health:
             self._restore(self._newer, blown_up)
             self._restore(self._older, blown_up & self._scores_badly())
         self._newer, self._older = self._older, self._newer
-        for kept, array in zip(self._newer, self.weights()):
+        for kept, array in zip(self._newer, self.weights(), strict=True):
             kept[...] = array
         return blown_up
 
     def _restore(self, kept: list[Array], which: Array) -> None:
-        for array, earlier in zip(self.weights(), kept):
+        for array, earlier in zip(self.weights(), kept, strict=True):
             array[which] = earlier[which]
 
     def _scores_badly(self) -> Array:

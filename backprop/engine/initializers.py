@@ -1,10 +1,7 @@
 """Starting weights. An initializer is a function (rng, shape, fan_in, fan_out) -> array."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import Union
 
 import numpy as np
 
@@ -12,8 +9,8 @@ from backprop.engine.arrays import Array, Shape
 from backprop.engine.configurable import Configurable
 from backprop.errors import BackpropError, look_up, real_number
 
-Draw = Callable[[np.random.Generator, Shape, int, int], Array]
-Initializer = Union[str, tuple[float, float], Draw]
+type Draw = Callable[[np.random.Generator, Shape, int, int], Array]
+type Initializer = str | tuple[float, float] | Draw
 
 
 class RandomUniform(Configurable):

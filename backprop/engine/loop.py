@@ -1,7 +1,5 @@
 """What happens around the epochs of any training: callbacks, the history, stopping early, and Ctrl-C."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -4,8 +4,6 @@
 input of the final softmax or sigmoid, so that nothing overflows and the gradient is simply p - y.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

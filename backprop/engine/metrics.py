@@ -3,20 +3,18 @@
 A metric is a function (targets, predictions) -> each row's score, (..., batch). The log has their mean.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Union
+from typing import Any
 
 import numpy as np
 
+from backprop.engine import losses
 from backprop.engine.arrays import Array
-from backprop.engine.configurable import BUILT_IN, Configurable
-from backprop.engine.losses import MeanAbsoluteError, MeanSquaredError
-from backprop.errors import BackpropError, look_up
+from backprop.engine.configurable import Configurable
+from backprop.errors import BackpropError, look_up, real_number, whole_number
 
-Score = Callable[[Array, Array], Array]
-Metric = Union[str, Score]
+type Score = Callable[[Array, Array], Array]
+type Metric = str | Score
 
 
 class NamedMetric(Configurable):
@@ -24,12 +22,6 @@ class NamedMetric(Configurable):
 
     prefix = "metrics."
     name: str
-    classes: ClassVar[dict[str, type[NamedMetric]]] = {}  # by both names: "Precision" and "precision"
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if cls in BUILT_IN.values():
-            cls.classes.update(dict.fromkeys([cls.__name__, cls.name], cls))
 
     def __init__(self, name: str | None = None) -> None:
         self.name = name or self.name
@@ -74,6 +66,138 @@ def r2_score(variance: Array) -> Score:
     return lambda targets, predictions: 1 - ((predictions - targets) ** 2 / variance).mean(axis=-1)
 
 
+class CategoricalAccuracy(NamedMetric):
+    name = "categorical_accuracy"
+
+    def __call__(self, targets: Array, predictions: Array) -> Array:
+        return accuracy(targets, predictions)
+
+
+class SparseCategoricalAccuracy(CategoricalAccuracy):
+    name = "sparse_categorical_accuracy"
+
+
+class TopKCategoricalAccuracy(NamedMetric):
+    """Whether the right class is among the `k` likeliest."""
+
+    name = "top_k_categorical_accuracy"
+
+    def __init__(self, k: int = 5, name: str | None = None) -> None:
+        super().__init__(name)
+        self.k = whole_number("k", k)
+
+    def __call__(self, targets: Array, predictions: Array) -> Array:
+        right = np.take_along_axis(predictions, targets.argmax(axis=-1)[..., None], axis=-1)
+        likelier: Array = (predictions > right).sum(axis=-1)
+        return likelier < self.k
+
+
+class SparseTopKCategoricalAccuracy(TopKCategoricalAccuracy):
+    name = "sparse_top_k_categorical_accuracy"
+
+
+class BinaryAccuracy(NamedMetric):
+    name = "binary_accuracy"
+
+    def __init__(self, name: str | None = None, *, threshold: float = 0.5) -> None:
+        super().__init__(name)
+        self.threshold = real_number("threshold", threshold, -1e300)
+
+    def __call__(self, targets: Array, predictions: Array) -> Array:
+        return binary_accuracy(targets, predictions, self.threshold)
+
+
+class MeanAbsoluteError(NamedMetric):
+    name = "mean_absolute_error"
+
+    def __call__(self, targets: Array, predictions: Array) -> Array:
+        return losses.MeanAbsoluteError().value(predictions, targets)
+
+
+class MeanAbsolutePercentageError(NamedMetric):
+    name = "mean_absolute_percentage_error"
+
+    def __call__(self, targets: Array, predictions: Array) -> Array:
+        return percentage_error(targets, predictions)
+
+
+class MeanSquaredError(NamedMetric):
+    name = "mean_squared_error"
+
+    def __call__(self, targets: Array, predictions: Array) -> Array:
+        return losses.MeanSquaredError().value(predictions, targets)
+
+
+class RootMeanSquaredError(MeanSquaredError):
+    name = "root_mean_squared_error"
+
+    def result(self, means: Array) -> Any:
+        return np.sqrt(means)
+
+
+class Precision(NamedMetric):
+    """Of the outputs above `thresholds`, the share whose target is 1."""
+
+    name = "precision"
+
+    def __init__(self, thresholds: float = 0.5, *, name: str | None = None) -> None:
+        super().__init__(name)
+        self.thresholds = real_number("thresholds", thresholds, below=1)
+
+    def __call__(self, targets: Array, predictions: Array) -> Array:
+        said, true = predictions > self.thresholds, targets != 0
+        counts: Array = np.stack([said & true, said, true], axis=-1).sum(axis=-2)
+        return counts
+
+    def result(self, means: Array) -> Any:
+        found, said, _ = means
+        return found / (said or 1)
+
+
+class Recall(Precision):
+    """Of the targets that are 1, the share whose output is above `thresholds`."""
+
+    name = "recall"
+
+    def result(self, means: Array) -> Any:
+        found, _, true = means
+        return found / (true or 1)
+
+
+class AUC(NamedMetric):
+    """The area under the ROC curve, drawn through `num_thresholds` evenly spaced thresholds."""
+
+    name = "auc"
+
+    def __init__(self, num_thresholds: int = 200, *, name: str | None = None) -> None:
+        super().__init__(name)
+        self.num_thresholds = whole_number("num_thresholds", num_thresholds, minimum=2)
+
+    def totals(self, targets: Array, predictions: Array) -> Array:
+        """(2, bands): how many negatives and positives lie between each threshold and the next."""
+        bands = self.num_thresholds - 1
+        band = np.clip(np.ceil(predictions * bands).astype(int) - 1, 0, bands - 1)
+        return np.bincount((band + bands * (targets != 0)).ravel(), minlength=2 * bands).reshape(2, bands)
+
+    def result(self, means: Array) -> Any:
+        """The chance that a positive outscores a negative, where a tie counts half."""
+        negatives, positives = means
+        return positives @ (np.cumsum(negatives) - negatives / 2) / (negatives.sum() * positives.sum() or 1)
+
+
+_CLASSES: list[type[NamedMetric]] = [
+    AUC,
+    Precision,
+    Recall,
+    BinaryAccuracy,
+    CategoricalAccuracy,
+    SparseCategoricalAccuracy,
+]
+_CLASSES += [TopKCategoricalAccuracy, SparseTopKCategoricalAccuracy, MeanAbsolutePercentageError]
+_CLASSES += [MeanAbsoluteError, MeanSquaredError, RootMeanSquaredError]
+_BY_NAME = {name: kind for kind in _CLASSES for name in (kind.__name__, kind.name)}
+
+
 def get_metrics(
     metrics: Sequence[Metric], y: Array | None = None, by_pixel: bool = False
 ) -> dict[str, Score]:
@@ -90,15 +214,15 @@ def get_metrics(
         **dict.fromkeys(["categorical_accuracy", "sparse_categorical_accuracy"], accuracy),
         "binary_accuracy": binary_accuracy,
         "rounded_accuracy": rounded_accuracy,
-        **dict.fromkeys(["mae", "mean_absolute_error"], MeanAbsoluteError().value),
-        **dict.fromkeys(["mse", "mean_squared_error"], MeanSquaredError().value),
+        **dict.fromkeys(["mae", "mean_absolute_error"], losses.MeanAbsoluteError().value),
+        **dict.fromkeys(["mse", "mean_squared_error"], losses.MeanSquaredError().value),
         **dict.fromkeys(["mape", "mean_absolute_percentage_error"], percentage_error),
         **dict.fromkeys(["r2", "r2_score"], r2),
     }
     scores: dict[str, Score] = {}
     for metric in metrics:
-        if isinstance(metric, str) and metric not in known and metric in NamedMetric.classes:  # such as "AUC"
-            metric = NamedMetric.classes[metric](name=metric)
+        if isinstance(metric, str) and metric not in known and metric in _BY_NAME:  # such as "AUC"
+            metric = _BY_NAME[metric](name=metric)
         by_name = isinstance(metric, str) or not callable(metric)
         score: Any = look_up("metric", metric, known) if by_name else metric
         name = metric if isinstance(metric, str) else getattr(metric, "__name__", type(metric).__name__)

@@ -1,7 +1,5 @@
 """Muon: momentum, with each weight matrix's step made orthogonal (Jordan and others, 2024)."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

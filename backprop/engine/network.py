@@ -1,7 +1,5 @@
 """An architecture with numbers, and the buffers to run it on batches."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math
@@ -50,15 +48,22 @@ class Network:
     def workspaces(self) -> list[Workspace]:
         """For each step, views of its parameters, their gradients and its state."""
         parameters, state = self.architecture.parameters, self.architecture.state
-        views = zip(parameters.views(self.theta), parameters.views(self.gradient), state.views(self.state))
+        views = zip(
+            parameters.views(self.theta),
+            parameters.views(self.gradient),
+            state.views(self.state),
+            strict=True,
+        )
         return [Workspace(*arrays) for arrays in views]
 
     @functools.cached_property
     def penalties(self) -> list[tuple[Any, Array, Array]]:
         """(regularizer, tensor, the tensor's gradient) for each parameter that has a penalty."""
-        pairs = zip(self.architecture.steps, self.workspaces())
+        pairs = zip(self.architecture.steps, self.workspaces(), strict=True)
         triples = (
-            triple for step, work in pairs for triple in zip(step.regularizers(), work.params, work.grads)
+            triple
+            for step, work in pairs
+            for triple in zip(step.regularizers(), work.params, work.grads, strict=False)
         )
         return [triple for triple in triples if triple[0] is not None]
 
@@ -80,7 +85,7 @@ class Network:
         """Draw starting weights; every model of a stack gets the same ones."""
         if self.stack:
             return self.copy_from(Network(self.architecture, self.dtype).initialize(rng))
-        for step, work in zip(self.architecture.steps, self.workspaces()):
+        for step, work in zip(self.architecture.steps, self.workspaces(), strict=True):
             step.initialize(work, rng)
         return self
 
@@ -92,7 +97,7 @@ class Network:
 
     def weights(self) -> list[Array]:
         """Views of every parameter and state tensor, in Keras' order and layout."""
-        pairs = zip(self.architecture.steps, self.workspaces())
+        pairs = zip(self.architecture.steps, self.workspaces(), strict=True)
         return [tensor for step, work in pairs for tensor in step.weights(work)]
 
     def infer(
@@ -155,7 +160,9 @@ class Pass(Chain):
         self.works = network.workspaces()[:depth]
         steps: list[tuple[Layer, Workspace]] = []
         stack: Shape = ()  # before the first parameter, all the models of a stack compute the same thing
-        for step, work, x_shape, y_shape in zip(architecture.steps, self.works, shapes, shapes[1:]):
+        for step, work, x_shape, y_shape in zip(
+            architecture.steps, self.works, shapes, shapes[1:], strict=False
+        ):
             stack = network.stack if work.params else stack
             work.allocate((rows, *x_shape), (rows, *y_shape), network.dtype, stack)
             if rng is not None:

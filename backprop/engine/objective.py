@@ -1,7 +1,5 @@
 """A network joined to its loss and metrics: what training makes smaller, and how it is scored."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import Any

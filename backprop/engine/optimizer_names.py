@@ -1,7 +1,5 @@
 """The optimisers that `compile` and `--optimizer` take by name."""
 
-from __future__ import annotations
-
 from backprop.engine.muon import Muon
 from backprop.engine.optimizers import SGD, Adagrad, Adam, AdamW, Optimizer, RMSprop
 from backprop.errors import look_up

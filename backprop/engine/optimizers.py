@@ -4,8 +4,6 @@ Like a layer, an optimiser holds only settings. `update` works in place, number 
 piece of the flat parameter vector, and may use the gradient as scratch space.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

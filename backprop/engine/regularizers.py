@@ -1,7 +1,5 @@
 """Penalties on large weights, which are added to the loss."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from backprop.engine.arrays import Array

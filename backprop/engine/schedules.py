@@ -4,15 +4,13 @@ A schedule is any function (epoch, epochs) -> rate. It is asked before each batc
 fractional: 2.5 is halfway through the third epoch. Each fit starts it again from 0.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 
 from backprop.engine.configurable import Configurable
 from backprop.errors import real_number, whole_number
 
-Schedule = Callable[[float, int], float]
+type Schedule = Callable[[float, int], float]
 
 
 def _half_cosine(start: float, end: float, progress: float) -> float:

@@ -5,8 +5,6 @@ network that no longer exists. Measured on training rows, with dropout and augme
 describe the one that will predict.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Runs an optimiser on a flat parameter vector: clipping, the running values, and averaged weights."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -93,7 +91,7 @@ class Stepper:
             yield
         finally:
             for kept, views in slots:  # a user's rule may have replaced a slot instead of changing it
-                for slot, view in zip(kept, views):
+                for slot, view in zip(kept, views, strict=True):
                     if slot is not view:
                         view[...] = slot
             if self._averages:
@@ -130,7 +128,7 @@ class Stepper:
 
     def _kept(self) -> dict[str, Array]:
         slots = {f"slot_{index}": slot for index, slot in enumerate(self.slots)}
-        return {**slots, **dict(zip(("average", "latest"), self._averages))}
+        return {**slots, **dict(zip(("average", "latest"), self._averages, strict=True))}
 
     def _clip(self, gradient: Array) -> None:
         for unused in self._unused:  # frozen layers do not count towards the norm

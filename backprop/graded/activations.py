@@ -1,7 +1,5 @@
 """The engine's other activations, as the pairs of plain functions `phi` and `phi_d` that the class takes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +11,7 @@ from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.engine.layers.base import Workspace
 
-Function = Callable[[Any], Any]
+type Function = Callable[[Any], Any]
 
 
 def as_floats(x: ArrayLike) -> Array:

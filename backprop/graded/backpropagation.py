@@ -4,8 +4,6 @@ Layer 0 is the input and layer L-1 the output. For one example z[l], a[l] and de
 For a batch they are matrices with a column for each example, and the same equations hold.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The argument checks of the five tasks, kept out of the equations' way."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

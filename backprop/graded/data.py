@@ -1,7 +1,5 @@
 """The four arrays of the coursework: images in [0, 1] and one-hot labels."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

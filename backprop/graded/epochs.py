@@ -1,7 +1,5 @@
 """The bookkeeping around `sgd`: its arguments, its precision, its log and its health."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
@@ -138,7 +136,7 @@ class Epochs:
         if not self._batches:
             return
         bp = self.bp
-        targets, outputs, logits = zip(*self._batches)
+        targets, outputs, logits = zip(*self._batches, strict=True)
         y, p = np.concatenate(targets), np.concatenate(outputs)
         if self.health.first_loss is None:
             self.health.first_loss = _LOSS.value(logits[0].T, targets[0]).mean()
@@ -157,7 +155,7 @@ class Epochs:
         bp, losses = self.bp, []
         before = bp.a, bp.z
         if overrides(bp, "loss"):  # it takes one example, and may not expect a probability of 0
-            examples: Any = list(zip(np.maximum(p, np.finfo(float).tiny, dtype=float), z, y))
+            examples: Any = list(zip(np.maximum(p, np.finfo(float).tiny, dtype=float), z, y, strict=True))
         else:
             examples = [(p, z, y)]
         for pred, logits, target in examples:

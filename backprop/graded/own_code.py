@@ -1,7 +1,5 @@
 """Training through a student's own methods and activations, which may take only one example at a time."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -10,13 +8,15 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import softmax
-from backprop.errors import BackpropError
+from backprop.errors import BackpropError, signature
 
 
 def overrides(bp: Any, *methods: str) -> bool:
     """Whether any of these methods has been replaced, in a subclass, the class or the instance."""
     functions = (getattr(getattr(bp, name), "__func__", None) for name in methods)
-    return any(function is not bp._own_methods[name] for name, function in zip(methods, functions))
+    return any(
+        function is not bp._own_methods[name] for name, function in zip(methods, functions, strict=True)
+    )
 
 
 def takes_batches(bp: Any, *methods: str) -> bool:
@@ -56,12 +56,12 @@ def one_by_one(bp: Any, x: Array, y: Array | None = None) -> tuple[list[Array], 
         values = *bp.a[: bp.L - 1], last, bp.z[bp.L - 1]
         seen.append([np.array(vector, float).ravel() for vector in values])
         if y is not None:
-            for total, part in zip(totals, gradients(example, y[row])):
+            for total, part in zip(totals, gradients(example, y[row]), strict=True):
                 total += part
     if y is not None:
         means = [total / len(x) for total in totals]
         bp.dw, bp.db = [bp.dw[0], *means[::2]], [bp.db[0], *means[1::2]]
-    *a, logits = (np.transpose(layer) for layer in zip(*seen))
+    *a, logits = (np.transpose(layer) for layer in zip(*seen, strict=True))
     if not np.allclose(softmax(logits.T).T, a[-1]):  # a student's forward need not fill in z
         a[-1] = np.maximum(a[-1], np.finfo(float).tiny)
         logits = np.log(a[-1])
@@ -70,7 +70,7 @@ def one_by_one(bp: Any, x: Array, y: Array | None = None) -> tuple[list[Array], 
 
 def taking_x_and_y(backward: Callable[..., Any]) -> Callable[[Array, Array], Any]:
     """A student's `backward`, whether it has the skeleton's form (x, y) or the handout's, (y)."""
-    parameters = inspect.signature(backward).parameters
+    parameters = signature(backward).parameters
     if "x" in parameters and "y" in parameters:
         return lambda x, y: backward(x=x, y=y)
     names = [name for name, each in parameters.items() if each.kind == each.POSITIONAL_OR_KEYWORD]

@@ -1,14 +1,14 @@
 """A `BackPropagation` as a model file, and back. The file holds the same network as the engine's layers."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from backprop.engine import losses, optimizers
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Shape
+from backprop.engine.layers import activations, dense, reshaping
 from backprop.engine.layers.activations import Activation
 from backprop.engine.layers.base import Layer
 from backprop.engine.layers.dense import Dense
@@ -19,12 +19,12 @@ from backprop.engine.optimizers import SGD
 from backprop.errors import BackpropError
 from backprop.graded.activations import Function
 from backprop.graded.data import pixel_range
-from backprop.io.configs import encode
+from backprop.io.configs import Decoder, encode
 from backprop.io.data_info import DataInfo
 from backprop.io.model_files import SavedModel, read_model, write_model
 from backprop.io.pixels import BYTES
 
-Pair = tuple[Function, Function]  # phi and phi_d
+type Pair = tuple[Function, Function]  # phi and phi_d
 
 
 def _layers(shape: Shape, pair: Pair, known: Mapping[str, Pair]) -> list[Layer]:
@@ -49,7 +49,7 @@ def save(bp: Any, path: str | os.PathLike[str]) -> None:
     if info.labels is not None and len(info.labels) != shape[-1]:  # it was trained on other data
         info = replace(info, labels=None, class_names=None, image_shape=None)
     network = Network(Architecture(_layers(shape, (bp.phi, bp.phi_d), bp.activations), shape[:1]))
-    for tensor, values in zip(network.weights(), bp.get_weights()):
+    for tensor, values in zip(network.weights(), bp.get_weights(), strict=True):
         tensor[...] = values
     write_model(path, SavedModel(network, info, CategoricalCrossentropy(), SGD(), ["accuracy"]))
 
@@ -58,7 +58,9 @@ def load(
     path: str | os.PathLike[str], custom_objects: Any, known: Mapping[str, Pair]
 ) -> tuple[list[Array], Pair, DataInfo]:
     """A model file's weights, its (phi, phi_d) and its labels."""
-    network, info, *_ = read_model(path, custom_objects)
+    network, info, *_ = read_model(
+        path, Decoder((activations, dense, losses, optimizers, reshaping), custom_objects)
+    )
     layers, pair = network.architecture.layers, known["relu"]
     if len(layers) > 3 and isinstance(hidden := layers[2], Activation):
         own = hidden.derivative

@@ -1,14 +1,13 @@
 """What the graded class has besides its maths: its attributes and data, scoring, and saving."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import functools
+import itertools
 import math
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,8 +31,6 @@ from backprop.graded.data import CourseData, open_data
 from backprop.graded.own_code import one_by_one, overrides, takes_batches
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Source
-
-Class = TypeVar("Class", bound="Skeleton")
 
 
 class Skeleton(Checks):
@@ -63,7 +60,7 @@ class Skeleton(Checks):
             raise BackpropError(f"network_shape needs an input and an output size, not {list(shape)}")
         if shape[-1] == 1:
             raise BackpropError("a softmax over one unit is always 1; end network_shape with the classes")
-        check_size(len(shape), sum((m + 1) * n for m, n in zip(shape, shape[1:])), sum(shape))
+        check_size(len(shape), sum((m + 1) * n for m, n in itertools.pairwise(shape)), sum(shape))
         phi, phi_d = look_up("activation", activation, self.activations)
         self.phi: Function = getattr(self, "phi", phi)  # a subclass may define its own
         self.phi_d: Function = getattr(self, "phi_d", phi_d)
@@ -75,7 +72,7 @@ class Skeleton(Checks):
         self.data_info = self._data.info if self._data.dataset.train_x[:1].size == shape[0] else DataInfo()
 
         self.L = len(shape)
-        self.crossings = list(zip((1, *shape), shape))
+        self.crossings = list(zip((1, *shape), shape, strict=False))
         self.w: list[Array] = [np.zeros((size, fan_in)) for fan_in, size in self.crossings]
         self.dw: list[Array] = [np.zeros_like(w) for w in self.w]
         self.b, self.db, self.a, self.z, self.delta, self.batch_a = (self._zeros(shape) for _ in range(6))
@@ -120,7 +117,7 @@ class Skeleton(Checks):
         X = as_rows("X", X, self._shape[:1])
         require_finite("X", X)
         if not takes_batches(self, "forward", "softmax", "predict"):
-            return np.array([self.predict(x) for x in X], np.intp)  # type: ignore[attr-defined]
+            return np.array([self.predict(x) for x in X]).astype(np.intp)  # type: ignore[attr-defined]
         return np.concatenate([np.zeros(0, np.intp), *(a[-1].argmax(axis=0) for a, _ in self._passes(X))])
 
     def evaluate(self, X: ArrayLike, Y: ArrayLike, N: int | None = None) -> float:
@@ -156,9 +153,7 @@ class Skeleton(Checks):
         saving.save(self, path)
 
     @classmethod
-    def load(
-        cls: type[Class], path: str | os.PathLike[str], *, custom_objects: Any = None, **options: Any
-    ) -> Class:
+    def load(cls, path: str | os.PathLike[str], *, custom_objects: Any = None, **options: Any) -> Self:
         """A new instance from a file that `save` wrote. `options` are `seed` and `data`."""
         from backprop.graded import saving
 

@@ -1,7 +1,5 @@
 """Which pixels made a classifier choose one class over another."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from backprop.engine.arrays import Array

@@ -1,7 +1,5 @@
 """`gradient_check`, for any model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -31,5 +29,5 @@ def gradient_check(model: Any, x: ArrayLike, y: ArrayLike) -> GradientReport:
         bp.forward(example.copy())
         claimed = [gradient.copy() for gradient in own_gradients(bp)(example, target)]
         names = [f"layer {l}, {name}[{l}]" for l in range(1, bp.L) for name in ("dw", "db")]
-        tensors = list(zip(names, view.tensors, claimed))
+        tensors = list(zip(names, view.tensors, claimed, strict=True))
         return compare(lambda: float(bp.loss(bp.forward(example.copy()), target)), reversed(tensors))

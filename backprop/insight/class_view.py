@@ -3,8 +3,6 @@
 The numbers come from the class's own `forward` and `backward`, so a mistake in them shows.
 """
 
-from __future__ import annotations
-
 import contextlib
 import copy
 from collections.abc import Iterator
@@ -106,18 +104,23 @@ class ClassView(View):
         passes = []
         with self.borrowed() as bp:
             gradients = own_gradients(bp)
-            for rows, y in zip(self._pieces(x), self._pieces(targets.astype(np.float64))):
+            for rows, y in zip(self._pieces(x), self._pieces(targets.astype(np.float64)), strict=True):
                 # Zeros first, to see which of them the class fills in, and in case it adds to them.
                 bp.z, bp.delta = ([np.zeros(np.shape(b)) for b in bp.b] for _ in range(2))
                 p = self._forward(rows)
                 parts = gradients(rows, y)
                 passes.append(self._values(p, parts[1::2]))
-                for total, part in zip(totals, parts):
+                for total, part in zip(totals, parts, strict=True):
                     total += part * (len(p) / len(x))
-            a, z, delta = ([np.concatenate(layer) for layer in zip(*each)] for each in zip(*passes))
+            a, z, delta = (
+                [np.concatenate(layer) for layer in zip(*each, strict=True)]
+                for each in zip(*passes, strict=True)
+            )
             if not delta[-1].any() and np.abs(a[-1] - targets).max() > 1e-6:
                 raise BackpropError("backward leaves the gradients at zero; it must fill in dw and db")
-            named = [self._activation(*values) for values in zip(z[:-1], a[1:])] + [("softmax", None)]
+            named = [self._activation(*values) for values in zip(z[:-1], a[1:], strict=False)] + [
+                ("softmax", None)
+            ]
         w, b = self.tensors[::2], self.tensors[1::2]
         layers = [
             LayerTrace(
@@ -150,7 +153,7 @@ class ClassView(View):
         if [values.shape[1] for values in a] != self._sizes or (bp.L > 2 and not any(map(np.any, a[:-1]))):
             raise BackpropError("forward must leave each layer's activations in a[l]")
         z, delta = [], []
-        for l, w, b in zip(self._layers, self.tensors[::2], self.tensors[1::2]):
+        for l, w, b in zip(self._layers, self.tensors[::2], self.tensors[1::2], strict=True):
             # A class may keep z and delta in local variables. For one example, delta is db.
             z.append(rows(bp.z[l]) if np.any(bp.z[l]) else a[l - 1] @ w.T + b.ravel())
             kept = len(bp.delta) == bp.L and np.size(bp.delta[l]) == z[-1].size and np.any(bp.delta[l])

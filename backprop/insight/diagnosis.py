@@ -1,7 +1,5 @@
 """`diagnose`: how each layer is doing, and what is likely to be stopping a network from learning."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections.abc import Iterator, Sequence

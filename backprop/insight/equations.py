@@ -4,11 +4,9 @@ A formula is given once, as it would be typed: `(w[2].T delta[2]) * relu'(z[1])`
 any terminal shows. Vectors are written as columns.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Union
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +14,7 @@ from backprop.engine.arrays import Array
 from backprop.insight.traces import norm
 from backprop.io.text import aligned
 
-Term = Union[str, Array]  # a piece of a formula, or numbers
+type Term = str | Array  # a piece of a formula, or numbers
 
 
 class Equation(NamedTuple):
@@ -37,12 +35,15 @@ def as_text(sections: Mapping[str, Sequence[Equation]], in_full: bool) -> str:
         lines += [heading, ""]
         starts = [f"{equation.name:>{indent}} = {equation.formula}" for equation in section]
         if in_full or not section[0].result.ndim:
-            for start, equation in zip(starts, section):
+            for start, equation in zip(starts, section, strict=True):
                 numbers = [*(["=", *equation.working] if equation.working else []), "=", equation.result]
                 lines += [start, *(" " * (indent + 1) + line for line in _side_by_side(numbers)), ""]
             continue
-        table = [[start, _shapes(e), f"norm {norm(e.result):.4g}"] for start, e in zip(starts, section)]
-        for line, equation in zip(aligned(table, "<"), section):
+        table = [
+            [start, _shapes(e), f"norm {norm(e.result):.4g}"]
+            for start, e in zip(starts, section, strict=True)
+        ]
+        for line, equation in zip(aligned(table, "<"), section, strict=True):
             lines += [
                 line,
                 *[f"{'':>{indent}} = [{' '.join(_numbers(equation.result, 3))}]"] * equation.listed,
@@ -68,7 +69,7 @@ def _side_by_side(terms: Sequence[Term]) -> list[str]:
     ]
     height = max(map(len, blocks))
     padded = ([*block, *[" " * len(block[0])] * (height - len(block))] for block in blocks)
-    return [" ".join(parts).rstrip() for parts in zip(*padded)]
+    return [" ".join(parts).rstrip() for parts in zip(*padded, strict=True)]
 
 
 def _shapes(equation: Equation) -> str:

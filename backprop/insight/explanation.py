@@ -1,7 +1,5 @@
 """`explain`: one example's way forward and back, as equations with their numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The loss over a plane of weights, which passes through the model's own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Which view suits a model."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from backprop.engine.arrays import Array

@@ -1,7 +1,5 @@
 """Keeping a model's weights as it trains, so that pictures can replay the training."""
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple

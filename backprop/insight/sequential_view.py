@@ -1,7 +1,5 @@
 """A view of a `Sequential`."""
 
-from __future__ import annotations
-
 import functools
 import math
 
@@ -85,7 +83,7 @@ class SequentialView(View):
         works = [*network.workspaces(), Workspace()][: len(steps)]
         values = [x.astype(network.dtype)]
         with network.threads(len(x)), np.errstate(all="ignore"):
-            for step, work in zip(steps, works):
+            for step, work in zip(steps, works, strict=True):
                 shape = values[-1].shape
                 work.allocate(shape, (len(x), *step.output_shape(shape[1:])), network.dtype)
                 work.training = as_in_training and bool(work.state) and len(x) > 1
@@ -101,7 +99,7 @@ class SequentialView(View):
 
             layers = [
                 _layer(steps[start:stop], works[start], values[start + 1 : stop + 1], gradients[start + 1])
-                for start, stop in zip(self._starts, [*self._starts[1:], len(steps)])
+                for start, stop in zip(self._starts, [*self._starts[1:], len(steps)], strict=True)
             ]
         return Trace(x, values[self._starts[0]], layers, targets, loss, objective.loss, dx=gradients[0])
 
@@ -111,7 +109,7 @@ def _layer(steps: list[Layer], work: Workspace, values: list[Array], delta: Arra
     w, b = _kernel_and_bias(steps[0], work)
     dw, db = _kernel_and_bias(steps[0], Workspace(work.grads, (), work.state))
     # Steps such as dropout do nothing outside training, and hand on the very array that they were given.
-    acting = [(step, x, y) for step, x, y in zip(steps[1:], values, values[1:]) if y is not x]
+    acting = [(step, x, y) for step, x, y in zip(steps[1:], values, values[1:], strict=False) if y is not x]
     name, activated, slope = "identity", values[0], None
     for step, x, y in acting:
         if isinstance(step, (Elementwise, Softmax)):

@@ -1,7 +1,5 @@
 """Small data sets of points in the plane, on which one can watch a network learn."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -10,7 +8,7 @@ from backprop.engine.arrays import Array, generator
 from backprop.errors import look_up, real_number, whole_number
 
 # Each takes the points' classes and two numbers from 0 to 1 for each point, and gives (x1, x2).
-Curve = Callable[[Array, Array, Array], tuple[Array, Array]]
+type Curve = Callable[[Array, Array, Array], tuple[Array, Array]]
 
 
 def _moons(y: Array, along: Array, _: Array) -> tuple[Array, Array]:

@@ -1,7 +1,5 @@
 """What one pass forward and back leaves in a network, in the coursework's notation, whatever the model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -3,8 +3,6 @@
 A view works on its own copy of the weights, so nothing that is done through it changes the model.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

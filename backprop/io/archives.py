@@ -1,7 +1,5 @@
 """Named arrays in a `.npz` or `.h5` file, whose shapes can be seen before they are read."""
 
-from __future__ import annotations
-
 import io
 import os
 import tokenize
@@ -10,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
 
@@ -104,7 +102,7 @@ class _Hdf5:
         return np.asarray(self.file[name])
 
 
-Archive = Union[_Npz, _Hdf5]
+type Archive = _Npz | _Hdf5
 _BY_FIRST_BYTES: dict[bytes, type[Archive]] = {b"PK\x03\x04": _Npz, b"\x89HDF": _Hdf5}
 
 

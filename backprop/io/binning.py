@@ -5,9 +5,8 @@ piecewise linear encoding of Gorishniy, Rubachev and Babenko (2022). It wins bac
 gain from their thresholds.
 """
 
-from __future__ import annotations
-
 import functools
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,8 +60,8 @@ def quantile_bins(z: Array, is_category: Array, bins: int) -> Binning | None:
         return None
     ramps = []
     quantiles = np.quantile(z[:, numeric], np.linspace(0, 1, bins + 1), axis=0)
-    for column, edges in zip(numeric.tolist(), quantiles.T):
+    for column, edges in zip(numeric.tolist(), quantiles.T, strict=True):
         different = np.unique(edges.astype(float).round(4)).tolist()
         if len(different) > 2:
-            ramps += [(column, start, stop) for start, stop in zip(different, different[1:])]
-    return Binning(*zip(*ramps)) if ramps else None
+            ramps += [(column, start, stop) for start, stop in itertools.pairwise(different)]
+    return Binning(*zip(*ramps, strict=True)) if ramps else None

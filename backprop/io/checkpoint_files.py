@@ -1,7 +1,5 @@
 """Checkpoint files: nested dicts and lists, whose arrays are stored beside a JSON manifest."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Class labels that come as arrays, from idx files or from Python."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,13 +1,12 @@
 """Layers, losses and optimisers as JSON and back. Only names that we know, or are given, are ever built."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from types import ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from backprop.engine.configurable import BUILT_IN, Configurable
+from backprop.engine.configurable import Configurable, is_ours
 from backprop.engine.layers.base import Layer
 from backprop.errors import BackpropError
 
@@ -37,7 +36,7 @@ def encode(value: Any) -> Any:
         config = {name: _encode_setting(name, setting) for name, setting in value.get_config().items()}
         kind = type(value)
         # The user's own Dropout must never come back as ours.
-        ours = kind in BUILT_IN.values()
+        ours = is_ours(kind)
         encoded: dict[str, Any] = {
             "class": value.prefix + kind.__name__ if ours else kind.__name__,
             "config": config,
@@ -62,43 +61,48 @@ def encode(value: Any) -> Any:
 
 
 def _encode_setting(setting: str, value: Any) -> Any:
-    if setting in _FOR_TRAINING and callable(value) and type(value) not in BUILT_IN.values():
+    if setting in _FOR_TRAINING and callable(value) and not is_ours(type(value)):
         name = getattr(value, "__name__", "")  # a lambda or an object goes by the setting's name
         return {"function": name if name.isidentifier() else setting}
     return encode(value)
 
 
-def decode(value: Any, custom_objects: Mapping[str, Any], setting: str = "") -> Any:
-    """The reverse of `encode`. Our own classes are known once they are imported, as `load_model` has them."""
-    if isinstance(value, list):
-        return [decode(item, custom_objects) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "array" in value:
-        return np.array(value["array"])
-    if "function" in value:
-        if setting in _FOR_TRAINING and value["function"] not in custom_objects:
-            return Missing(str(value["function"]), setting)
-        return _users_own(value["function"], custom_objects)
-    if "class" not in value:
-        return {name: decode(item, custom_objects, name) for name, item in value.items()}
-    name = value["class"]
-    found = (
-        _users_own(name, custom_objects) if value.get("custom") else {**custom_objects, **BUILT_IN}.get(name)
-    )
-    if found is None:
-        raise BackpropError(
-            f"its {name!r} is unknown here; use the newest load_model, or give custom_objects"
-        )
-    made: Any = found(**{key: decode(item, custom_objects, key) for key, item in value["config"].items()})
-    if "name" in value:
-        made.name = str(value["name"])
-    if value.get("frozen"):
-        made.trainable = False
-    return made
+class Decoder:
+    """The reverse of `encode`, for the classes in `modules` and the user's `custom_objects`."""
 
+    def __init__(self, modules: Iterable[ModuleType], custom_objects: Mapping[str, Any] | None) -> None:
+        found = (getattr(module, name) for module in modules for name in dir(module))
+        classes = (kind for kind in found if isinstance(kind, type) and issubclass(kind, Configurable))
+        self.ours = {kind.prefix + kind.__name__: kind for kind in classes}
+        self.custom = custom_objects or {}
 
-def _users_own(name: str, custom_objects: Mapping[str, Any]) -> Any:
-    if name not in custom_objects:
-        raise BackpropError(f"it uses your own {name!r}; load it with custom_objects={{{name!r}: ...}}")
-    return custom_objects[name]
+    def __call__(self, value: Any, setting: str = "") -> Any:
+        if isinstance(value, list):
+            return [self(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if "array" in value:
+            return np.array(value["array"])
+        if "function" in value:
+            if setting in _FOR_TRAINING and value["function"] not in self.custom:
+                return Missing(str(value["function"]), setting)
+            return self._users_own(value["function"])
+        if "class" not in value:
+            return {name: self(item, name) for name, item in value.items()}
+        name = value["class"]
+        found = self._users_own(name) if value.get("custom") else {**self.custom, **self.ours}.get(name)
+        if found is None:
+            raise BackpropError(
+                f"its {name!r} is unknown here; use the newest load_model, or give custom_objects"
+            )
+        made: Any = found(**{key: self(item, key) for key, item in value["config"].items()})
+        if "name" in value:
+            made.name = str(value["name"])
+        if value.get("frozen"):
+            made.trainable = False
+        return made
+
+    def _users_own(self, name: str) -> Any:
+        if name not in self.custom:
+            raise BackpropError(f"it uses your own {name!r}; load it with custom_objects={{{name!r}: ...}}")
+        return self.custom[name]

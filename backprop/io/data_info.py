@@ -1,7 +1,5 @@
 """A model's description of its data: the one thing that turns a user's values into a network's inputs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 

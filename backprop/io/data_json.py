@@ -1,7 +1,5 @@
 """A model's description of its data as JSON, and back."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import asdict
 from typing import Any

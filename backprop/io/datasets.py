@@ -1,14 +1,12 @@
 """Data sets: the bundled Fashion-MNIST, and any folder of idx files like it."""
 
-from __future__ import annotations
-
 import functools
 import os
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -85,7 +83,7 @@ class Dataset:
         )
 
 
-Source = Union[None, str, "os.PathLike[str]", Dataset, Sequence[ArrayLike]]  # what a `data` argument takes
+type Source = str | os.PathLike[str] | Dataset | Sequence[ArrayLike] | None  # what a `data` argument takes
 
 
 def bundled_folder() -> Path:

@@ -1,7 +1,5 @@
 """Reading a file's examples in the form that an already trained model expects."""
 
-from __future__ import annotations
-
 import math
 import os
 import warnings

@@ -1,7 +1,5 @@
 """The columns of a table that a model learns from, and arrays that remember what they stand for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -74,7 +72,7 @@ def count_missing(x: Array, features: Sequence[Feature]) -> Array:
 
 def counted(counts: Sequence[int] | Array, features: Sequence[Feature], what: str) -> str:
     """Such as "5 missing values ('age' 4, 'sex' 1)"."""
-    most_first = sorted(zip(counts, features), key=lambda pair: -pair[0])
+    most_first = sorted(zip(counts, features, strict=True), key=lambda pair: -pair[0])
     each = [f"{feature.name!r} {count:,}" for count, feature in most_first if count]
     return f"{plural(sum(counts), what)} ({listed(each, 8)})"
 
@@ -113,7 +111,8 @@ class Named(ExtendedArray):
 
     def labels(self) -> Array:
         """Class numbers as their file spelt them."""
-        return np.array(self.names).take(np.asarray(self, np.intp))
+        labels: Array = np.array(self.names)[np.asarray(self, np.intp)]
+        return labels
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Named.of, (np.asarray(self), self.names)

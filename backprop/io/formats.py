@@ -1,7 +1,5 @@
 """Which of our formats a path is in. Others are refused by name."""
 
-from __future__ import annotations
-
 import enum
 import os
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A data set from arrays: in Python, or in a `.npz` file."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -43,7 +41,7 @@ def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None)
     if task != "regress" and all(map(names_of, targets)):  # each file numbers its own classes
         targets = [y.labels() for y in targets]
     xs, ys = [as_numbers("x", x) for x in inputs], [_one_a_row(np.asarray(y)) for y in targets]
-    for x, y in zip(xs, ys):
+    for x, y in zip(xs, ys, strict=True):
         if x.ndim == 0 or not x.size or len(x) != len(y) or x.shape[1:] != xs[0].shape[1:]:
             raise BackpropError(f"x of shape {x.shape} does not fit {len(y)} targets and the other rows")
         if x.dtype.kind == "f" and not math.isfinite(np.vdot(x, x)):  # in a table, NaN is a missing value

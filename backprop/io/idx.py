@@ -4,8 +4,6 @@ The header is two zero bytes, a type byte, the number of dimensions, and a 32-bi
 dimension. The values follow, last index fastest. Everything is big-endian.
 """
 
-from __future__ import annotations
-
 import gzip
 import io
 import itertools

@@ -1,7 +1,5 @@
 """Finding and checking the files of an MNIST-like folder: idx files, or KMNIST's `.npz` of one array each."""
 
-from __future__ import annotations
-
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -28,8 +26,8 @@ def read_folder(folder: Path) -> tuple[list[NDArray[Any]], list[NDArray[Any]], t
         arrays = list(pool.map(_read_copies, candidates))
     files = tuple(copies[0] for copies in candidates)
     images = arrays[::2]
-    classes = [_class_column(array, path) for array, path in zip(arrays[1::2], files[1::2])]
-    for x, y, x_path, y_path in zip(images, classes, files[::2], files[1::2]):
+    classes = [_class_column(array, path) for array, path in zip(arrays[1::2], files[1::2], strict=True)]
+    for x, y, x_path, y_path in zip(images, classes, files[::2], files[1::2], strict=True):
         check_images(x, x_path)
         if len(x) != len(y):
             raise BackpropError(

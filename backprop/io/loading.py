@@ -1,7 +1,5 @@
 """`load_dataset`: from a path to the reader of its format."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Model files: a JSON manifest and one array for each tensor. Nothing is ever pickled."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -20,7 +18,7 @@ from backprop.engine.optimizers import Optimizer
 from backprop.engine.stepper import Stepper
 from backprop.errors import BackpropError, look_up, whole_number
 from backprop.io.archives import Archive, open_archive, write_archive
-from backprop.io.configs import decode, encode
+from backprop.io.configs import Decoder, encode
 from backprop.io.data_info import DataInfo
 from backprop.io.data_json import data_from_json, data_to_json
 
@@ -99,16 +97,14 @@ def read_weights(path: str | os.PathLike[str], shapes: Sequence[Shape]) -> list[
         return _weights(archive, shapes)
 
 
-def read_model(
-    path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None, compiled: bool = True
-) -> SavedModel:
+def read_model(path: str | os.PathLike[str], decode: Decoder, compiled: bool = True) -> SavedModel:
     """Read a model file. Every array's size is checked against the architecture before it is read."""
     with open_archive(Path(path)) as archive:
-        manifest, known = _in_current_format(read_manifest(archive)), custom_objects or {}
+        manifest = _in_current_format(read_manifest(archive))
         if not compiled:
             manifest.update(loss=None, optimizer=None, metrics=[])
-        network = _network(archive, manifest, known)
-        loss, optimizer, metrics = (decode(manifest[key], known) for key in ("loss", "optimizer", "metrics"))
+        network = _network(archive, manifest, decode)
+        loss, optimizer, metrics = (decode(manifest[key]) for key in ("loss", "optimizer", "metrics"))
         if not (isinstance(loss, (Loss, type(None))) and isinstance(optimizer, (Optimizer, type(None)))):
             raise BackpropError("its loss or optimiser is something else")
         get_metrics(metrics)
@@ -147,15 +143,15 @@ def _in_current_format(manifest: Any) -> Any:
     return {**manifest, "layers": layers, "metrics": metrics, "average_mirrored": False, "training": None}
 
 
-def _network(archive: Archive, manifest: Any, custom_objects: Mapping[str, Any]) -> Network:
-    layers = decode(manifest["layers"], custom_objects)
+def _network(archive: Archive, manifest: Any, decode: Decoder) -> Network:
+    layers = decode(manifest["layers"])
     if not all(isinstance(layer, Layer) for layer in layers):
         raise BackpropError("its architecture holds something that is not a layer")
     architecture = Architecture(layers, as_shape("input_shape", manifest["input_shape"]))
     precision = look_up("dtype", manifest["dtype"], {"float32": np.float32, "float64": np.float64})
     weights = _weights(archive, architecture.weight_shapes())
     network = Network(architecture, precision)
-    for tensor, values in zip(network.weights(), weights):
+    for tensor, values in zip(network.weights(), weights, strict=True):
         tensor[...] = values
     return network
 

@@ -1,7 +1,5 @@
 """Arrays of data in a `.npz` file."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 

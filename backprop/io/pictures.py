@@ -1,7 +1,5 @@
 """PNG and JPEG pictures: a folder of them to train on, and any picture in the form that a model takes."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -69,7 +67,7 @@ def labelled_pictures(folder: Path) -> list[dict[Path, str]]:
 
 def read_to_train(paths: Sequence[Path], side: int | None) -> Array:
     """(n, height, width), or with 3 channels if any has colour, in the pictures' commonest size, shrunk."""
-    sizes, channels = zip(*map(_size_and_channels, paths))
+    sizes, channels = zip(*map(_size_and_channels, paths), strict=True)
     width, height = Counter(sizes).most_common(1)[0][0]
     if side is not None or max(width, height) > LONGEST_SIDE:
         factor = whole_number("image_size", SHRUNK_SIDE if side is None else side) / max(width, height)

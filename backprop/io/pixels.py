@@ -1,7 +1,5 @@
 """Images as arrays: the range of their pixels, and how their subjects are framed."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
@@ -10,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from backprop.engine.arrays import Array, Shape
 
-Range = tuple[float, float]  # black and white
+type Range = tuple[float, float]  # black and white
 BYTES: Range = (0, 255)
 
 BEYOND_NOISE = 16  # no noise takes a pixel from [0, 1] to here

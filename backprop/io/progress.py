@@ -1,7 +1,5 @@
 """What training prints."""
 
-from __future__ import annotations
-
 import math
 import time
 from typing import Any

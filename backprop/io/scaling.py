@@ -1,7 +1,5 @@
 """Bringing a table's columns to the size that a network learns from best: about -1 to 1."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 

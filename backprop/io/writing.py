@@ -1,7 +1,5 @@
 """Writing files so that nothing is lost and text stays text."""
 
-from __future__ import annotations
-
 import csv
 import json
 import os

@@ -1,8 +1,5 @@
 """`keras.callbacks`."""
 
-from __future__ import annotations
-
-import inspect
 import math
 import os
 from collections.abc import Callable
@@ -11,7 +8,7 @@ from typing import Any
 
 from backprop.engine.arrays import Logs
 from backprop.engine.callbacks import Callback, History
-from backprop.errors import BackpropError, look_up, real_number, unknown, whole_number
+from backprop.errors import BackpropError, look_up, real_number, signature, unknown, whole_number
 from backprop.io.archives import check_destination
 from backprop.io.model_files import write_weights
 from backprop.keras.lookup import other_names
@@ -202,7 +199,7 @@ class LearningRateScheduler(Callback):
 
     def __init__(self, schedule: Callable[..., float], verbose: int = 0) -> None:
         self.schedule, self.verbose = schedule, verbose
-        self._takes_rate = len(inspect.signature(schedule).parameters) > 1
+        self._takes_rate = len(signature(schedule).parameters) > 1
 
     def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         rate = _rate(self)

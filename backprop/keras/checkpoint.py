@@ -1,7 +1,5 @@
 """Keeps a long `fit` from being lost, and resumes it to the very weights of an uninterrupted run."""
 
-from __future__ import annotations
-
 import json
 import os
 import signal
@@ -129,7 +127,7 @@ class Checkpoint(Callback):
         if not self._run:
             raise BackpropError("a Checkpoint does not go in callbacks; give it as fit(checkpoint=...)")
         if self._copy is not None:  # after the other callbacks have reset themselves
-            for callback, state in zip(self._callbacks, self._copy["callbacks"]):
+            for callback, state in zip(self._callbacks, self._copy["callbacks"], strict=True):
                 callback.set_state(state)
             self.model.stop_training = self._copy["stopped"]
 

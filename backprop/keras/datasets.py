@@ -1,7 +1,5 @@
 """`keras.datasets`. Nothing is downloaded: Fashion-MNIST comes with the package, and MNIST is your file."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from backprop.keras.lookup import other_names
 
 __all__ = ["fashion_mnist", "mnist"]
 
-Parts = tuple[tuple[Array, Array], tuple[Array, Array]]  # (x_train, y_train), (x_test, y_test)
+type Parts = tuple[tuple[Array, Array], tuple[Array, Array]]  # (x_train, y_train), (x_test, y_test)
 
 
 class fashion_mnist:

@@ -1,7 +1,5 @@
 """`keras.initializers`. Each is a function (rng, shape, fan_in, fan_out) -> array; the model has the seed."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from backprop.engine.arrays import Array, Shape

@@ -1,12 +1,10 @@
 """The part of `Sequential` that holds its layers, and builds them once it knows the input's shape."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, Union
+from typing import Any
 
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Shape, as_shape
@@ -20,7 +18,7 @@ from backprop.io.data_info import DataInfo
 from backprop.keras.shared_weights import SharedWeights
 from backprop.keras.summary import summarize
 
-Member = Union[Layer, "LayerStack"]
+type Member = Layer | LayerStack
 
 
 class LayerStack(Handle):

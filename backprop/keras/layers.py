@@ -1,7 +1,5 @@
 """`keras.layers`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from backprop.engine.layers.activations import ELU, Activation, LeakyReLU, ReLU, Softmax

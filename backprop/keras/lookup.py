@@ -1,7 +1,5 @@
 """How Keras' modules answer for names: those that stand for a string, and those that we do not have."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 

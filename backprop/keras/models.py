@@ -1,19 +1,20 @@
 """`keras.models`."""
 
-from __future__ import annotations
-
 import copy
 import json
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from backprop.engine import schedules
+from backprop.engine.layers import activations, reshaping
 from backprop.engine.layers.base import Layer
 from backprop.engine.layers.handle import NO_FUNCTIONAL_API
 from backprop.engine.layers.reshaping import Group, Input
 from backprop.errors import BackpropError
-from backprop.io.configs import decode
+from backprop.io.configs import Decoder
 from backprop.io.model_files import read_model
+from backprop.keras import initializers, layers, losses, metrics, optimizers, regularizers
 from backprop.keras.layer_stack import Member, give_names
 from backprop.keras.lookup import refusal
 from backprop.keras.sequential import Sequential
@@ -22,13 +23,15 @@ __all__ = ["Model", "Sequential", "clone_model", "load_model", "model_from_json"
 
 Model = refusal("Model", NO_FUNCTIONAL_API)
 save_model = Sequential.save
+# Where the classes are that a file may name.
+_CLASSES = activations, initializers, layers, losses, metrics, optimizers, regularizers, reshaping, schedules
 
 
 def load_model(
     path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None, compile: bool = True
 ) -> Sequential:
     """Read a model file. `custom_objects` gives your own classes and functions by name."""
-    saved = read_model(path, custom_objects, compile)
+    saved = read_model(path, Decoder(_CLASSES, custom_objects), compile)
     model = Sequential(name=saved.name)
     model._weights.use(saved.network)
     model._layers = _as_members(saved.network.architecture.layers)
@@ -62,7 +65,7 @@ def clone_model(model: Sequential) -> Sequential:
 def model_from_json(text: str, custom_objects: Mapping[str, Any] | None = None) -> Sequential:
     """The reverse of `Sequential.to_json`: a model with new weights."""
     try:
-        group = decode(json.loads(text), custom_objects or {})
+        group = Decoder(_CLASSES, custom_objects)(json.loads(text))
     except (json.JSONDecodeError, TypeError, KeyError) as error:
         raise BackpropError(f"the text is not from backprop's model.to_json() ({error})") from error
     if not isinstance(group, Group):

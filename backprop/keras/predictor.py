@@ -1,7 +1,5 @@
 """The part of `Sequential` that predicts."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -93,7 +91,7 @@ class Predictor(LayerStack):
         """The input as (height, width, ...): the data's, or the first such shape that the layers give it."""
         architecture = self.network.architecture
         candidates = [self.data_info.image_shape or (), architecture.shapes[0]]
-        for step, shape in zip(architecture.steps, architecture.shapes[1:]):
+        for step, shape in zip(architecture.steps, architecture.shapes[1:], strict=False):
             if step.home:
                 break
             candidates.append(shape)

@@ -1,7 +1,5 @@
 """`Sequential`: the engine under Keras' names."""
 
-from __future__ import annotations
-
 import math
 import os
 import warnings

@@ -4,8 +4,6 @@ As in Keras, a layer has one set of weights. But each model has its own flat vec
 copy is up to date (its `home`), and the other models fetch from there before they compute.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.network import Network
 from backprop.errors import BackpropError
 
-Weighted = list[tuple[Layer, Workspace]]  # each step that has weights, with one network's views of them
+type Weighted = list[tuple[Layer, Workspace]]  # each step that has weights, with one network's views of them
 
 
 class SharedWeights:
@@ -80,7 +78,7 @@ class SharedWeights:
 
     def _hold(self, network: Network, weighted: Weighted) -> None:
         self.network, self._other_precision, self._weighted = network, None, weighted
-        for step, shape in zip(network.architecture.steps, network.architecture.shapes):
+        for step, shape in zip(network.architecture.steps, network.architecture.shapes, strict=False):
             step.built_for = shape
 
 
@@ -99,7 +97,11 @@ def _require_sharable(architecture: Architecture, weighted: Weighted) -> None:
 
 
 def _with_weights(network: Network) -> Weighted:
-    return [pair for pair in zip(network.architecture.steps, network.workspaces()) if _arrays(pair[1])]
+    return [
+        pair
+        for pair in zip(network.architecture.steps, network.workspaces(), strict=True)
+        if _arrays(pair[1])
+    ]
 
 
 def _arrays(work: Workspace) -> list[Array]:
@@ -107,5 +109,5 @@ def _arrays(work: Workspace) -> list[Array]:
 
 
 def _copy(source: Workspace, destination: Workspace) -> None:
-    for values, array in zip(_arrays(source), _arrays(destination)):
+    for values, array in zip(_arrays(source), _arrays(destination), strict=True):
         array[...] = values

@@ -1,7 +1,5 @@
 """The table that `Sequential.summary` prints."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 
@@ -13,7 +11,7 @@ from backprop.io.text import aligned
 def summarize(name: str, layers: Sequence[Handle], architecture: Architecture) -> str:
     """Each layer's output shape and number of parameters, then the totals."""
     rows = [("Layer (type)", "Output Shape", "Param #")]
-    for layer, depth in zip(layers, architecture.depths):
+    for layer, depth in zip(layers, architecture.depths, strict=True):
         shape = (None, *architecture.shapes[depth])
         rows.append((f"{layer.name} ({type(layer).__name__})", str(shape), f"{layer.count_params():,}"))
     header, *lines = aligned(rows, "<<>")

@@ -1,7 +1,5 @@
 """`keras.utils`."""
 
-from __future__ import annotations
-
 import random
 
 import numpy as np

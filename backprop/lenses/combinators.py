@@ -1,7 +1,5 @@
 """Layers made of other maps. Each keeps its inner runs in `work.scratch` for the way back."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from backprop.engine.arrays import Array
@@ -22,8 +20,13 @@ class Parallel(MapLayer):
             maps = self.factors.items
             theta, dtheta = self.vectors(x, work)
             own = spans(f.parameters for f in maps)
-            runs = [Run(f.steps, theta[span], dtheta[span], work.needs_dx) for f, span in zip(maps, own)]
-            work.scratch = list(zip(runs, spans(f.source for f in maps), spans(f.target for f in maps)))
+            runs = [
+                Run(f.steps, theta[span], dtheta[span], work.needs_dx)
+                for f, span in zip(maps, own, strict=True)
+            ]
+            work.scratch = list(
+                zip(runs, spans(f.source for f in maps), spans(f.target for f in maps), strict=True)
+            )
         return np.concatenate([run.forward(x[:, inputs]) for run, inputs, _ in work.scratch], axis=1)
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
@@ -95,13 +98,13 @@ class Underlying(MapLayer):
         count = self.f.parameters
         thetas = x[:, :count].copy()
         dthetas = np.zeros_like(thetas)
-        runs = [Run(self.f.steps, theta, dtheta) for theta, dtheta in zip(thetas, dthetas)]
+        runs = [Run(self.f.steps, theta, dtheta) for theta, dtheta in zip(thetas, dthetas, strict=True)]
         work.scratch = runs, dthetas
-        return np.concatenate([run.forward(row[None, count:]) for run, row in zip(runs, x)])
+        return np.concatenate([run.forward(row[None, count:]) for run, row in zip(runs, x, strict=True)])
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
         runs, dthetas = work.scratch
-        dx = np.concatenate([run.backward(row[None]) for run, row in zip(runs, dy)])
+        dx = np.concatenate([run.backward(row[None]) for run, row in zip(runs, dy, strict=True)])
         return np.concatenate([dthetas, dx], axis=1)
 
 

@@ -1,19 +1,14 @@
 """What maps and lenses share when they compose."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar
 
 from backprop.errors import BackpropError
 from backprop.lenses.limits import MAX_DEPTH, MAX_LENGTH
 
-T = TypeVar("T")
 
-
-class Rope(Generic[T]):
+class Rope[T]:
     """A list that joins to another in constant time, so that n compositions cost O(n)."""
 
     def __init__(self, *pieces: T | Rope[T]) -> None:
@@ -38,7 +33,7 @@ class Rope(Generic[T]):
 def spans(widths: Iterable[int]) -> list[slice]:
     """Where vectors of these widths lie once they are joined."""
     edges = [0, *itertools.accumulate(widths)]
-    return [slice(start, stop) for start, stop in zip(edges, edges[1:])]
+    return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def checked_depth(depth: int) -> int:
@@ -47,7 +42,7 @@ def checked_depth(depth: int) -> int:
     return depth
 
 
-def require_joinable(kind: str, end: T, start: T, show: Callable[[T], str]) -> None:
+def require_joinable[T](kind: str, end: T, start: T, show: Callable[[T], str]) -> None:
     """For `>>`: the first must end in the space that the second starts from."""
     if end != start:
         raise BackpropError(

@@ -1,11 +1,9 @@
 """Formulas, found by running a map's numeric code on symbols."""
 
-from __future__ import annotations
-
 import math
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, require
 from backprop.lenses.limits import MAX_FORMULAS, MAX_VARIABLES, too_large
 
-Names = Union[str, Iterable[Any], None]
+type Names = str | Iterable[Any] | None
 
 
 class Formulas(Sequence[Any]):
@@ -36,7 +34,10 @@ class Formulas(Sequence[Any]):
         for number, item in enumerate(self, 1):
             name = "f" if len(self) == 1 else output.format(number)
             if self._partial:
-                yield from ((derivative.format(name, show(v)), show(d)) for v, d in zip(self.variables, item))
+                yield from (
+                    (derivative.format(name, show(v)), show(d))
+                    for v, d in zip(self.variables, item, strict=True)
+                )
             else:
                 yield name, show(item)
 

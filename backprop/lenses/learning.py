@@ -1,7 +1,5 @@
 """An epoch as a lens, and training as its `put` repeated."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable
@@ -19,7 +17,7 @@ from backprop.lenses.optimizers import LensOptimizer
 from backprop.lenses.smooth import Para, require_map
 from backprop.lenses.training import Training
 
-Optimizer = Callable[[int], Lens]  # n -> a lens from a state to n parameters
+type Optimizer = Callable[[int], Lens]  # n -> a lens from a state to n parameters
 
 
 def one_batch_update(loss: Para, optimizer: Optimizer, batch_size: int) -> Lens:

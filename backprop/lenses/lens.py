@@ -1,9 +1,7 @@
 """Lenses: a way forward, `get`, and a way back, `put`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +11,11 @@ from backprop.lenses.composition import Rope, checked_depth, require_joinable, s
 from backprop.lenses.maps import Map, guarded, reals, row_by_row
 from backprop.lenses.smooth import Para, require_map
 
-Pair = tuple[int, int]  # the dimensions of what goes forward and of what comes back
-Ends = Union[int, Pair]
-Back = Callable[[Array], Array]
+type Pair = tuple[int, int]  # the dimensions of what goes forward and of what comes back
+type Ends = int | Pair
+type Back = Callable[[Array], Array]
 # x -> get(x), and the function dy -> put(x, dy), which remembers whatever the way forward found.
-Stage = Callable[[Array], tuple[Array, Back]]
+type Stage = Callable[[Array], tuple[Array, Back]]
 
 
 class Lens:
@@ -75,8 +73,10 @@ class Lens:
         def side_by_side(x: Array) -> tuple[Array, Back]:
             parts = factors.items
             inputs, returns = spans(f.source[0] for f in parts), spans(f.target[1] for f in parts)
-            ys, backs = zip(*(f.run(x[span]) for f, span in zip(parts, inputs)))
-            return np.concatenate(ys), lambda dy: np.concatenate([b(dy[s]) for b, s in zip(backs, returns)])
+            ys, backs = zip(*(f.run(x[span]) for f, span in zip(parts, inputs, strict=True)), strict=True)
+            return np.concatenate(ys), lambda dy: np.concatenate(
+                [b(dy[s]) for b, s in zip(backs, returns, strict=True)]
+            )
 
         depth = max(f.depth + (f._factors is None) for f in (self, other))
         both = Lens(

@@ -3,8 +3,6 @@
 The engine has the derivative by the outputs. A smooth map also needs the one by the targets.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from backprop.engine.arrays import Array, row_sums

@@ -3,8 +3,6 @@
 Inside the package a map takes rows, (points, m). They hold float64 numbers, or symbols for a formula.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,7 +14,7 @@ from backprop.engine.arrays import Array, as_numbers, require_finite
 from backprop.errors import BackpropError
 from backprop.lenses.formulas import Formulas, Names, formulas_of, numbered
 
-Widths = dict[str, int]  # the vectors that a map takes: how many numbers each has, by its name
+type Widths = dict[str, int]  # the vectors that a map takes: how many numbers each has, by its name
 
 
 def reals(n: int) -> str:
@@ -51,16 +49,18 @@ def as_points(arguments: Widths, vectors: Sequence[ArrayLike]) -> Array:
     if len(vectors) != len(arguments):
         arguments = {" then ".join(arguments): sum(arguments.values())}
     names = list(arguments) if len(vectors) == len(arguments) else [*arguments] * len(vectors)
-    arrays = [np.atleast_1d(as_numbers(name, vector)) for name, vector in zip(names, vectors)]
+    arrays = [np.atleast_1d(as_numbers(name, vector)) for name, vector in zip(names, vectors, strict=True)]
     points = {array.shape[:-1] for array in arrays} - {()}
     if len(points) > 1 or any(len(shape) > 1 or shape == (0,) for shape in points):
         shapes = " and ".join(str(array.shape) for array in arrays)
         raise BackpropError(f"expected a vector, or one row for each point, not shape {shapes}")
     given = [array.shape[-1] for array in arrays]
-    for (name, needed), count in zip(arguments.items(), given if len(arguments) > 1 else [sum(given)]):
+    for (name, needed), count in zip(
+        arguments.items(), given if len(arguments) > 1 else [sum(given)], strict=True
+    ):
         if count != needed:
             raise BackpropError(f"{name} must be in ℝ^{needed}, but has length {count}")
-    for name, array in zip(names, arrays):
+    for name, array in zip(names, arrays, strict=True):
         require_finite(name, array)
     lead = points.pop() if points else ()
     spread = [np.broadcast_to(array, (*lead, array.shape[-1])) for array in arrays]
@@ -100,4 +100,4 @@ def guarded(name: str, function: Callable[..., Any], width: int) -> Callable[...
 
 def row_by_row(function: Callable[..., Array]) -> Callable[..., Array]:
     """A function of vectors, as a function of rows."""
-    return lambda *arrays: np.concatenate([function(*vectors)[None] for vectors in zip(*arrays)])
+    return lambda *arrays: np.concatenate([function(*vectors)[None] for vectors in zip(*arrays, strict=True)])

@@ -1,7 +1,5 @@
 """Dense networks, composed from the primitives."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -3,8 +3,6 @@
 `get` picks θ out of the state. `put` takes the state and d, the negative gradient, and gives the next state.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,7 +41,7 @@ class LensOptimizer:
         return self.pack(1, [np.zeros_like(theta) for _ in self.factors], theta) + 0.0  # not -0.0
 
     def pack(self, t: Any, slots: Sequence[Array], theta: Array) -> Array:
-        running = (slot * factor for slot, factor in zip(slots, self.factors))
+        running = (slot * factor for slot, factor in zip(slots, self.factors, strict=True))
         return np.concatenate([[t] * self.counts, *running, theta])
 
     def unpack(self, state: Array) -> tuple[Any, list[Array], Array]:
@@ -57,7 +55,11 @@ class LensOptimizer:
                     "Adagrad's is [s, theta], with no s below 0; start from optimizer.initial_state(theta)"
                 )
             t = int(t)
-        return t, [values / factor for values, factor in zip(running, self.factors)], theta.copy()
+        return (
+            t,
+            [values / factor for values, factor in zip(running, self.factors, strict=True)],
+            theta.copy(),
+        )
 
     def _put(self, state: Array, descent: Array) -> Array:
         t, slots, theta = self.unpack(state)

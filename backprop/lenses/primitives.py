@@ -1,7 +1,5 @@
 """The maps that others are composed from, and the way to make your own."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Formulas as text and as LaTeX, with `relu` and `step` for SymPy's Max and Heaviside."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from sympy.printing.latex import LatexPrinter

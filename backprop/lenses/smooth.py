@@ -1,7 +1,5 @@
 """Parametrised maps, and smooth maps, which are those with no parameters."""
 
-from __future__ import annotations
-
 import functools
 
 import numpy as np

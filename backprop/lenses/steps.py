@@ -1,7 +1,5 @@
 """A map is a chain of steps, each one an engine layer. `Run` goes forward and back through them once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -28,7 +26,10 @@ class Step(NamedTuple):
 
 def tensors(steps: Sequence[Step], theta: Array) -> list[list[Array]]:
     """For each step, views of its part of θ."""
-    return [step.tensors(theta[span]) for step, span in zip(steps, spans(s.parameters for s in steps))]
+    return [
+        step.tensors(theta[span])
+        for step, span in zip(steps, spans(s.parameters for s in steps), strict=True)
+    ]
 
 
 class Composite:
@@ -48,7 +49,7 @@ class Run(Chain):
 
     def __init__(self, steps: Sequence[Step], theta: Array, dtheta: Array, needs_dx: bool = True) -> None:
         self._works = list(map(Workspace, tensors(steps, theta), tensors(steps, dtheta)))
-        super().__init__(zip((step.layer for step in steps), self._works), needs_dx)
+        super().__init__(zip((step.layer for step in steps), self._works, strict=True), needs_dx)
 
     @classmethod
     def without_parameters(cls, steps: Sequence[Step]) -> Run:

@@ -3,8 +3,6 @@
 Only this module and `printing` import SymPy, and they are themselves imported only for a formula.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -130,12 +128,12 @@ def readable(values: Any) -> Array:
     return array
 
 
-class Symbolic(np.ndarray):  # type: ignore[type-arg,unused-ignore]
+class Symbolic(np.ndarray):
     """NumPy hands every `np.exp`, `+` or `>` on one of these to `__array_ufunc__`."""
 
     __array_priority__ = 1  # so that joining it to a plain array gives one of these
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
         out = options.pop("out", None)
         arrays = [readable(values) for values in inputs]
         if ufunc is np.matmul and arrays[0].size * arrays[1].size > MAX_PRODUCTS * arrays[0].shape[-1]:

@@ -1,7 +1,5 @@
 """An epoch in the engine's buffers: the same updates as the composite lens makes, but sooner."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from typing import cast
@@ -50,8 +48,8 @@ class Training:
         # The engine orders and pads its parameters for speed. This is where each of ours lies among them.
         layout = self.architecture.parameters
         self.places = np.empty(loss.parameters, np.intp)
-        for ours, theirs in zip(tensors(steps, order), layout.views(np.arange(layout.size))):
-            for indices, places in zip(ours, theirs):
+        for ours, theirs in zip(tensors(steps, order), layout.views(np.arange(layout.size)), strict=True):
+            for indices, places in zip(ours, theirs, strict=True):
                 self.places[indices] = places
 
     def batches(self, size: int) -> list[tuple[Array, Array]]:
@@ -71,7 +69,7 @@ class Training:
         network, rule, places = Network(self.architecture), optimizer.rule, self.places
         stepper = Stepper(rule, network.theta, network.gradient)
         stepper.steps = t - 1
-        for theirs, ours in zip([network.theta, *stepper.slots], [theta, *slots]):
+        for theirs, ours in zip([network.theta, *stepper.slots], [theta, *slots], strict=True):
             theirs[places] = ours
 
         chain_for, score = functools.cache(lambda rows: Pass(network, rows)), self.score.run()

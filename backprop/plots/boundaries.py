@@ -1,7 +1,5 @@
 """Where a classifier of points in the plane draws the line."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -50,7 +48,9 @@ def boundary_animation(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorde
         )
     figure = new_figure(7.4, 4, by_hand=True)
     plane = _Plane(place(figure, 0.8, 0.55, 3.5, 0.35), view, x, y, len(snapshots))
-    epochs, losses = zip(*((epoch, view.loss(plane.x, plane.targets)) for epoch in replay(view, snapshots)))
+    epochs, losses = zip(
+        *((epoch, view.loss(plane.x, plane.targets)) for epoch in replay(view, snapshots)), strict=True
+    )
     axes = tidy(place(figure, 4.75, 0.55, 0.15, 0.35), "epoch", "loss")
     axes.plot(epochs, losses, color="0.85")
     axes.set_ylim(bottom=0)
@@ -86,7 +86,7 @@ class _Plane:
         self.inputs = np.stack(np.meshgrid(*ticks.T), axis=2).reshape(-1, 2)
         if scaling := view.info.scaling:  # the axes are in the table's own units
             ticks, points = scaling.undo(ticks), scaling.undo(points)
-        self.grid, extent = np.meshgrid(*ticks.T), tuple(ticks[[0, -1]].T.flat)
+        self.grid, extent = np.meshgrid(*ticks.T), ticks[[0, -1]].T.ravel().tolist()
         blank = np.ones((side, side, 3))
         self.shading = axes.imshow(
             blank, origin="lower", extent=extent, aspect="auto", interpolation="bilinear"

@@ -1,7 +1,5 @@
 """How training went, and which classes a network confuses."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -119,7 +117,7 @@ def confusion_matrix(
         axes.set_xticks(range(classes), names, **(SLANTED if room > 0.3 else {}))
         axes.set_yticks(range(classes), names)
     if classes <= _MOST_NUMBERED_CLASSES:
-        for row, column in np.argwhere(counts):
+        for row, column in np.argwhere(counts).tolist():
             colour = "white" if shade[row, column] > 0.6 else "black"
             axes.text(column, row, counts[row, column], ha="center", va="center", color=colour)
     return figure

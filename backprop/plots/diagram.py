@@ -1,7 +1,5 @@
 """A network's diagram, with one example's values going forward and its gradients coming back."""
 
-from __future__ import annotations
-
 import re
 from typing import Any, NamedTuple
 
@@ -148,12 +146,12 @@ class _Sheet:
         self.font = 10 if self.labelled else 7.5
         pitches = [0.9 if column.has_pictures else pitch for column in columns]
         slots = [len(column.shown) + 0.6 * (len(column.shown) < column.units) for column in columns]
-        tall = max(count * each for count, each in zip(slots, pitches))
+        tall = max(count * each for count, each in zip(slots, pitches, strict=True))
         self.width, self.height = max(gap * (len(columns) - 1) + 2.2, 6.6), tall + 1.55
         self.x = self.width / 2 - 0.3 + gap * (np.arange(len(columns)) - (len(columns) - 1) / 2)
         self.y = [
             0.55 + tall / 2 + each * ((count - 1) / 2 - np.arange(len(column.shown)))
-            for column, count, each in zip(columns, slots, pitches)
+            for column, count, each in zip(columns, slots, pitches, strict=True)
         ]
 
     def number(self, value: float) -> str:
@@ -190,7 +188,7 @@ class _Sheet:
                 below = 0.62 if column.has_pictures else 0.45
                 axes.text(self.x[l], self.y[l][-1] - below, "⋮", ha="center", va="center", fontsize=14)
             axes.text(self.x[l], 0.45, column.caption, ha="center", va="top", fontsize=9.5)
-        for y, note in zip(self.y[-1], notes):
+        for y, note in zip(self.y[-1], notes, strict=True):
             axes.text(self.x[-1] + self.radius + 0.08, y, note, va="center", fontsize=max(self.font, 9))
         axes.set(xlim=(0, self.width), ylim=(0, self.height))
         axes.set_axis_off()
@@ -205,28 +203,28 @@ class _Sheet:
         colours = [POSITIVE if value > 0 else NEGATIVE if value < 0 else "0.7" for value in values]
         widths = 0.6 + strength * (4.5 if self.labelled else 2.5)
         drawn = LineCollection(lines, colors=colours, linewidths=widths, zorder=0)
-        drawn.set_alpha(0.6 + 0.3 * strength if self.labelled else 0.12 + 0.8 * strength)
+        drawn.set_alpha((0.6 + 0.3 * strength if self.labelled else 0.12 + 0.8 * strength).tolist())
         axes.add_collection(drawn)
         if self.labelled:
             box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": "none"}
-            for (start, end), value in zip(lines, weights.ravel()):
+            for (start, end), value in zip(lines, weights.ravel(), strict=True):
                 x, y = start + 0.27 * (end - start)
                 axes.text(x, y, self.number(value), ha="center", va="center", fontsize=9.5, bbox=box)
 
     def _units(self, axes: Axes, l: int, column: _Column, largest: float | None) -> None:
         x, ink = self.x[l], "black" if largest else FAINT
-        for y, value in zip(self.y[l], column.values):
+        for y, value in zip(self.y[l], column.values, strict=True):
             shade = SIGNED(0.5 + 0.3 * np.nan_to_num(value / largest)) if largest else "white"
             axes.add_artist(Circle((x, y), self.radius, facecolor=shade, edgecolor=ink, linewidth=0.9))
             axes.text(x, y, self.number(value), ha="center", va="center", fontsize=self.font, color=ink)
         if self.labelled and column.biases is not None:
-            for y, bias in zip(self.y[l] - self.radius - 0.16, column.biases):
+            for y, bias in zip(self.y[l] - self.radius - 0.16, column.biases, strict=True):
                 axes.text(x, y, f"b = {self.number(bias)}", ha="center", fontsize=8.5, color=FAINT)
 
     def _pictures(self, axes: Axes, l: int, column: _Column) -> None:
         x, shape = self.x[l], np.array(column.values.shape[1:3])
         up, across = (0.39 if l else 0.55) * shape / shape.max()
-        for y, picture in zip(self.y[l], column.values):
+        for y, picture in zip(self.y[l], column.values, strict=True):
             extent = (x - across, x + across, y - up, y + up)
             axes.imshow(picture, extent=extent, aspect="auto", interpolation="nearest", zorder=1)
             axes.add_artist(

@@ -1,7 +1,5 @@
 """What a classifier makes of single examples: its answers, its worst mistakes, and what decided them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,7 +36,9 @@ def predictions(
     x, truth = _examples(model, view, x, y, most=25)
     p, names = view.by_class(view.outputs(x)), _names(class_names, view.class_names)
     truth = p.argmax(axis=1) if truth is None else truth
-    captions, colours = zip(*(_verdict(*example, names) for example in zip(p, truth)))
+    captions, colours = zip(
+        *(_verdict(*example, names) for example in zip(p, truth, strict=True)), strict=True
+    )
     return tiles(
         [as_picture(image) for image in _images(view, x)], captions, 5, colours=colours, figure=figure
     )
@@ -118,9 +118,11 @@ def saliency(
         others = images[(truth == rival) & (np.arange(len(x)) != row)]
         cover = others.mean(axis=0) if len(others) else np.full_like(images[row], x.min())
         maps.append(as_signed(evidence(view, images[row], cover, first[row], rival)))
-    captions, colours = zip(*(_verdict(*example, names) for example in zip(p[:count], truth)))
+    captions, colours = zip(
+        *(_verdict(*example, names) for example in zip(p[:count], truth, strict=False)), strict=True
+    )
     return tiles(
-        pictures + [shade * (0.72 + 0.28 * picture) for shade, picture in zip(maps, pictures)],
+        pictures + [shade * (0.72 + 0.28 * picture) for shade, picture in zip(maps, pictures, strict=True)],
         [*captions, *(f"rather than\n{names[rival]}" for rival in rivals)],
         len(maps),
         colours=[*colours, *["black"] * len(maps)],

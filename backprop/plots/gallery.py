@@ -1,7 +1,5 @@
 """Every picture that suits a model, in one folder: what `backprop inspect` writes."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -23,7 +21,7 @@ from backprop.plots.style import save
 
 _AUTHOR = "backprop inspect"  # in each file's header, to tell ours from someone's own of the same name
 
-Picture = Callable[[Any, Array, Array], Figure]
+type Picture = Callable[[Any, Array, Array], Figure]
 
 
 def _confusion(model: Any, x: Array, y: Array) -> Figure:

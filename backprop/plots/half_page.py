@@ -1,7 +1,5 @@
 """Axes, ticks and legends for sweep figures, legible at half a page's width."""
 
-from __future__ import annotations
-
 import math
 import textwrap
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The loss as a landscape, which training walks down."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A network layer by layer: how large its gradients are, and what its first weights look for."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -59,7 +57,7 @@ def _by_layer(axes: Axes, layers: list[LayerHealth], ylabel: str, title: str) ->
     numbers = [layer.number for layer in layers]
     if len(layers) <= _MOST_NAMED_LAYERS:
         names = ("conv" if layer.kind == "Conv2D" else layer.activation for layer in layers)
-        axes.set_xticks(numbers, [f"{n}\n{name}" for n, name in zip(numbers, names)])
+        axes.set_xticks(numbers, [f"{n}\n{name}" for n, name in zip(numbers, names, strict=True)])
         axes.tick_params("x", labelsize=min(10, 50 / len(layers)))
     else:
         axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))

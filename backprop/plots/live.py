@@ -1,7 +1,5 @@
 """Windows that follow training. Only `--show` opens them."""
 
-from __future__ import annotations
-
 import time
 
 from matplotlib import pyplot

@@ -1,7 +1,5 @@
 """What all our figures share."""
 
-from __future__ import annotations
-
 import base64
 import io
 import os

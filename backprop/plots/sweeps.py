@@ -1,7 +1,5 @@
 """Figures of a sweep. Each shows the runs themselves beside their mean."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Mapping, Sequence
@@ -35,7 +33,7 @@ from backprop.sweeps.values import in_order
 DPI = 250
 MOST_CURVES = 6
 
-_LOOKS = list(zip(COLOURS, "os^Dv<>p"))  # a colour and a marker for each line
+_LOOKS = list(zip(COLOURS, "os^Dv<>p", strict=False))  # a colour and a marker for each line
 _MOST_JOINED = 15  # more points than this are likely to be random draws
 
 
@@ -98,14 +96,16 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
     place = {value: value if numeric else index for index, value in enumerate(values)}
     figure, axes = small_figure(name, metric)
     crosses, bars = [], []
-    for (label, points), (colour, marker) in zip(series.items(), itertools.cycle(_LOOKS)):
+    for (label, points), (colour, marker) in zip(series.items(), itertools.cycle(_LOOKS), strict=False):
         x = np.array([place[value] for value in points], float)
         mean, margin = _shown([summary.final() for summary in points.values()], metric)
         diverged = np.array([summary.diverged > 0 for summary in points.values()])
         mean[diverged] = np.nan
         style = marker + ("-" if numeric and len(x) <= _MOST_JOINED else "")
         axes.plot(x, mean, style, color=colour, ms=3.5, lw=1, label=plain(label))
-        runs = [(at, score) for at, summary in zip(x, points.values()) for score in summary.scores()]
+        runs = [
+            (at, score) for at, summary in zip(x, points.values(), strict=True) for score in summary.scores()
+        ]
         at, scores = np.reshape(runs, (-1, 2)).T
         axes.scatter(at, scores * _unit(metric), s=6, color=colour, alpha=0.45, lw=0)
         margin[[len(summary.ok) < FEWEST_SEEDS for summary in points.values()]] = np.nan
@@ -142,7 +142,7 @@ def bands(
     """
     plain_score = score.removeprefix("val_")
     figure, axes = small_figure("epoch", score)
-    for (label, summary), (colour, marker) in zip(lines.items(), itertools.cycle(_LOOKS)):
+    for (label, summary), (colour, marker) in zip(lines.items(), itertools.cycle(_LOOKS), strict=False):
         styles = {score: {"label": plain(label), "marker": marker}}
         if training:
             styles[plain_score] = {"linestyle": "--"}

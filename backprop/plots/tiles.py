@@ -1,7 +1,5 @@
 """Small pictures in a grid, each with a caption."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,7 +16,7 @@ def as_picture(image: Array) -> Array:
     """An input (height, width[, channels]) as RGB from 0 to 1. Grey ones are drawn as ink on white."""
     image = np.atleast_3d(np.asarray(image, float))
     image = (image - image.min()) / (np.ptp(image) or 1)
-    return image if image.shape[2] == 3 else np.repeat(1 - image.mean(axis=2, keepdims=True), 3, axis=2)
+    return image if image.shape[2] == 3 else np.dstack([1 - image.mean(axis=2)] * 3)
 
 
 def as_signed(values: Array, largest: float | None = None) -> Array:
@@ -53,7 +51,7 @@ def tiles(
     side = (across - columns * inches) / 2
     axes = place(figure, side, bottom, side, top)
     axes.set_axis_off()
-    for index, (picture, caption) in enumerate(zip(pictures, captions)):
+    for index, (picture, caption) in enumerate(zip(pictures, captions, strict=True)):
         left, foot = index % columns + _MARGIN, (index // columns + 1) * pitch
         right = left + 1 - 2 * _MARGIN
         as_bytes = np.rint(255 * picture).astype(np.uint8)

@@ -1,7 +1,5 @@
 """The five experiments of task 6: which settings each tries, at each size, and what it draws."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -10,8 +8,8 @@ from backprop.plots.sweeps import bands, error_bars, heat_map
 from backprop.sweeps.results import Results
 from backprop.workflows.settings import Settings, format_setting
 
-Setting = dict[str, Any]  # keywords of `Settings`
-Figures = dict[str, Figure]
+type Setting = dict[str, Any]  # keywords of `Settings`
+type Figures = dict[str, Figure]
 
 RATES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 5.0)
 COARSE, MEDIUM, FINE = range(3)  # how many values a grid has

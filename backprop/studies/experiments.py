@@ -1,7 +1,5 @@
 """`backprop experiments`: all of task 6 for one class, within a budget of time."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 import time

@@ -4,8 +4,6 @@ In the folder of results, each experiment has NAME.json, its figures in figures/
 sweeps/NAME/.
 """
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -139,7 +137,10 @@ def _setting_record(summary: Summary, every_epoch: bool) -> dict[str, Any]:
         "seconds": round(summary.seconds, 2),
     }
     curves = {
-        score: [[round(value, 4) for value in epoch] for epoch in zip(*(run.curves[score] for run in runs))]
+        score: [
+            [round(value, 4) for value in epoch]
+            for epoch in zip(*(run.curves[score] for run in runs), strict=True)
+        ]
         for score in _SCORES
     }
     record |= {score: curve[-1] if curve else [] for score, curve in curves.items()}

@@ -1,7 +1,5 @@
 """`backprop report`: a draft for the student to write in, and the PDF that is built from it."""
 
-from __future__ import annotations
-
 import hashlib
 from pathlib import Path
 

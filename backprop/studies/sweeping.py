@@ -1,7 +1,5 @@
 """`backprop.sweep`"""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os

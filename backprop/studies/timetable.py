@@ -1,7 +1,5 @@
 """Fitting the experiments into a budget of time, and keeping to it as they run."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Callable, Sequence
@@ -26,7 +24,9 @@ TIMING_SHARE = 0.02
 DRAWING = 3.0  # seconds, for the figures
 _MEMORY = 0.6  # the weight that earlier timings keep at each new one
 
-Estimator = Callable[[Sequence[Setting], int, int], float]  # (settings, rows, seeds) -> a sweep's seconds
+type Estimator = Callable[
+    [Sequence[Setting], int, int], float
+]  # (settings, rows, seeds) -> a sweep's seconds
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Progress:
             sizes = {name: SIZES[SIZES.index(Size(*fields["sizes"][name]))] for name in DESIGNS}
             seeds = {name: int(fields["seeds"][name]) for name in DESIGNS}
             return cls(fields["code"], float(fields["budget"]), float(fields["spent"]), sizes, seeds)
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return None
 
 

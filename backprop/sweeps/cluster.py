@@ -1,7 +1,5 @@
 """Running trials on a Dask cluster, whose workers have this package installed."""
 
-from __future__ import annotations
-
 import contextlib
 import socket
 import time
@@ -11,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import distributed
-from threadpoolctl import threadpool_limits
 
 from backprop.errors import BackpropError
 from backprop.sweeps.fingerprints import digest
@@ -29,13 +26,6 @@ class _Holder(distributed.WorkerPlugin):
 
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
-
-    def setup(self, worker: Any) -> None:
-        # The limit is the whole process's, so one thread's trial must not lift it under another's.
-        self.limit = threadpool_limits(1)
-
-    def teardown(self, worker: Any) -> None:
-        self.limit.restore_original_limits()
 
 
 def run_on_cluster(learner: Learner, trials: Sequence[Trial], address: str, folder: Path) -> Outcomes:

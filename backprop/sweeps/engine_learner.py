@@ -1,7 +1,5 @@
 """Trials on our own engine."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 import warnings
@@ -145,7 +143,9 @@ class _Recorder(Callback):
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         self.sound &= ~np.asarray(getattr(self.model, "diverged", False)) & np.isfinite(logs["val_loss"])
         for name in sorted(logs.keys() - {"learning_rate"}):
-            for curves, value, sound in zip(self.curves, np.atleast_1d(logs[name]).tolist(), self.sound):
+            for curves, value, sound in zip(
+                self.curves, np.atleast_1d(logs[name]).tolist(), self.sound, strict=False
+            ):
                 if sound:
                     curves.setdefault(name, []).append(value * self.loss_unit)
         if epoch + 1 in self.epochs:

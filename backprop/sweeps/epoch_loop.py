@@ -5,8 +5,6 @@ rate or momentum. So each outermost loop of the class's methods, `for t in range
 as `for t in _watched_loop(range(epochs))`. The loop over epochs is one whose first turn changes the weights.
 """
 
-from __future__ import annotations
-
 import ast
 import functools
 import inspect

@@ -1,7 +1,5 @@
 """Results as plain files, and back."""
 
-from __future__ import annotations
-
 import csv
 import json
 import math
@@ -186,5 +184,7 @@ def _trial_rows(results: Results, runs: Iterable[Run]) -> Iterator[list[object]]
 
 def _curve_rows(results: Results, runs: Iterable[Run]) -> Iterator[list[object]]:
     for run in runs:
-        for epoch, figures in enumerate(zip(*(run.curves.get(score, ()) for score in _scores(results))), 1):
+        for epoch, figures in enumerate(
+            zip(*(run.curves.get(score, ()) for score in _scores(results)), strict=True), 1
+        ):
             yield [*map(format_value, run.values.values()), run.seed, epoch, *figures]

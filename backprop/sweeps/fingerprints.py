@@ -1,7 +1,5 @@
 """Short names for data and for code, so that a trial runs again exactly when what made it has changed."""
 
-from __future__ import annotations
-
 import ast
 import functools
 import hashlib

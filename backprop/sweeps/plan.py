@@ -1,17 +1,14 @@
 """What a sweep is to do: its rows, its trials, who trains them, and how long that will take."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Optional, Union
+from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from backprop.engine.arrays import Array
 from backprop.engine.examples import split_rows
-from backprop.engine.tuning.threads import job_count
+from backprop.engine.tuning.threads import job_count, one_core
 from backprop.errors import BackpropError, whole_number
 from backprop.io.datasets import Dataset, Source
 from backprop.io.loading import as_dataset
@@ -28,7 +25,7 @@ from backprop.workflows.settings import Settings, refuse_idle
 VALIDATION_SPLIT = 1 / 6  # of Fashion-MNIST, as many images as its test set has
 FEWEST_VALIDATION_ROWS = 1000  # that `rows` cuts them to
 
-Implementation = Optional[Union[str, os.PathLike[str]]]
+type Implementation = str | os.PathLike[str] | None
 
 
 class Plan:
@@ -96,12 +93,12 @@ class Plan:
             return _learner(_cut(self.whole, timing.PROBE_ROWS, timing.PROBE_ROWS // 4), self.implementation)
 
         known_by = self.learner.code_key, self.data.train_x.shape, self.data.classes
-        with threadpool_limits(1):
+        with one_core():
             paces = timing.stack_paces(probe, stacks, known_by)
         training, validation, tests = self.blank.rows.values()
         durations = [
             pace.seconds(max(trial.epochs for trial in stack), training, validation)
-            for stack, pace in zip(stacks, paces)
+            for stack, pace in zip(stacks, paces, strict=True)
         ]
         testing = len(self.seeds) * np.median(
             [p.seconds(0, training, tests) + tests * p.scored_row for p in paces]

@@ -1,7 +1,5 @@
 """What a sweep found: its trials, summarised by setting and ranked on validation."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence
@@ -55,7 +53,7 @@ class Summary:
 
     def curve(self, score: str) -> list[Estimate]:
         """A score after each epoch."""
-        return [estimate(epoch) for epoch in zip(*(run.curves[score] for run in self.ok))]
+        return [estimate(epoch) for epoch in zip(*(run.curves[score] for run in self.ok), strict=True)]
 
     def rank(self) -> tuple[Any, ...]:
         """Lowest for the best. Ties go by loss and then by value, never by the order of the grid."""
@@ -70,8 +68,12 @@ class Summary:
         """
         if self.diverged or other.diverged:
             return "differs"
-        theirs = {run.seed: score for run, score in zip(other.ok, other.scores())}
-        gaps = [score - theirs[run.seed] for run, score in zip(self.ok, self.scores()) if run.seed in theirs]
+        theirs = {run.seed: score for run, score in zip(other.ok, other.scores(), strict=True)}
+        gaps = [
+            score - theirs[run.seed]
+            for run, score in zip(self.ok, self.scores(), strict=True)
+            if run.seed in theirs
+        ]
         if len(gaps) < FEWEST_SEEDS:
             return "too few seeds"
         gap, margin = estimate(gaps)

@@ -1,7 +1,5 @@
 """Running trials on this computer's cores."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math
@@ -16,12 +14,11 @@ import warnings
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 
-from threadpoolctl import threadpool_limits
-
+from backprop.engine.tuning.threads import one_core
 from backprop.errors import BackpropError
 from backprop.sweeps.trials import Learner, Outcome, Trial
 
-Outcomes = Generator[list[Outcome], None, None]  # a stack's at a time, as they finish
+type Outcomes = Generator[list[Outcome]]  # a stack's at a time, as they finish
 
 
 def make_stacks(learner: Learner, trials: Sequence[Trial], workers: int) -> list[list[Trial]]:
@@ -55,7 +52,7 @@ def train(learner: Learner, stack: Sequence[Trial]) -> list[Outcome]:
             f"a worker on {socket.gethostname()} has other backprop code than this program, so its numbers"
             " are refused; install the same code for both, restart them, and rerun"
         )
-    with threadpool_limits(1):  # the order of a product's sums can depend on the number of threads
+    with one_core():  # the order of a product's sums can depend on the number of threads
         outcomes = {outcome.trial: outcome for outcome in learner.train(stack)}
         return [outcomes.get(trial) or learner.train([trial])[0] for trial in stack]
 

@@ -1,12 +1,10 @@
 """Which settings a sweep tries: a grid, or random draws."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Union
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +15,7 @@ MAX_TRIALS = 50_000
 DEFAULT_SAMPLES = 20
 RATES = 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0  # SGD tries the highest six, others the lowest
 
-Vary = Union[Mapping[str, Any], Sequence[Mapping[str, Any]]]
+type Vary = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 
 class LogRange(NamedTuple):
@@ -43,7 +41,7 @@ def expand(
             raise BackpropError(f"{name} is both varied and fixed; drop one of the two")
         names.update(dict.fromkeys(axes))
         for point in _points(axes, samples, own_class):
-            found[Candidate({**fixed, **dict(zip(axes, point))})] = None
+            found[Candidate({**fixed, **dict(zip(axes, point, strict=True))})] = None
     return list(names), list(found)
 
 
@@ -113,7 +111,7 @@ def _points(
     samples = samples or DEFAULT_SAMPLES
     check_size(samples)
     points: dict[tuple[Any, ...], None] = {}
-    draws = zip(*(_draws(name, axis, own_class) for name, axis in axes.items()))
+    draws = zip(*(_draws(name, axis, own_class) for name, axis in axes.items()), strict=False)
     for point in itertools.islice(draws, 20 * samples):  # a narrow range may hold too few distinct values
         points[point] = None
         if len(points) == samples:

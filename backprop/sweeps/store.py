@@ -1,7 +1,5 @@
 """What makes a sweep survive a kill: a journal of finished trials, and the weights that may yet win."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -19,7 +17,7 @@ from backprop.io.writing import atomically, check_folder, writing_to
 
 JOURNAL = "trials.jsonl"
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 class Store:
@@ -42,7 +40,7 @@ class Store:
         try:
             record = json.loads(line)
             self.records[record["key"]] = record
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise BackpropError(
                 f"{self.journal}, line {number}, is damaged; delete the line, and its trial will run again"
             ) from None

@@ -4,8 +4,6 @@ Each runs in a process and a folder of its own (see `student_trial.py`), beside 
 files hold the validation rows. So the student's loader and scaling apply, and `sgd` may look at `testX`.
 """
 
-from __future__ import annotations
-
 import os
 import tempfile
 import time

@@ -1,8 +1,7 @@
 """A student's network, inside the host's process: set up as a trial says, trained, and scored."""
 
-from __future__ import annotations
-
 import inspect
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from backprop.course.hosting.solution import Solution
 from backprop.engine.arrays import Array
+from backprop.errors import signature
 from backprop.graded import BackPropagation
 from backprop.graded.backpropagation import ACTIVATIONS
 from backprop.sweeps.trials import Scores, scores_of
@@ -38,7 +38,7 @@ class StudentNetwork:
         shape = [PIXELS, *settings["hidden"], CLASSES]
         constructor_keywords, self.sgd_keywords = self._own_keywords()
         self.bp = bp = solution.build(shape, **constructor_keywords)
-        if [np.size(w) for w in bp.w[1 - len(shape) :]] != [m * n for m, n in zip(shape, shape[1:])]:
+        if [np.size(w) for w in bp.w[1 - len(shape) :]] != [m * n for m, n in itertools.pairwise(shape)]:
             raise UnusableClass(f"ignores network_shape: its weights do not fit {shape}")
         if len(bp.trainX) > rows.training or not np.array_equal(np.argmax(bp.testY, axis=1), rows.labels):
             raise UnusableClass(
@@ -100,7 +100,7 @@ class StudentNetwork:
         def like(old: Any, new: Array) -> Any:
             return new.astype(old.dtype) if isinstance(old, np.ndarray) else new
 
-        tensors = [like(*pair) for pair in zip((*self.bp.w, *self.bp.b), weights)]
+        tensors = [like(*pair) for pair in zip((*self.bp.w, *self.bp.b), weights, strict=True)]
         self.bp.w, self.bp.b = tensors[: len(self.bp.w)], tensors[len(self.bp.w) :]
         self.scaling = weights[-1]
 
@@ -112,7 +112,7 @@ class StudentNetwork:
         """The settings beyond the coursework's five: those for the constructor, and those for `sgd`."""
         network = self.solution.module.BackPropagation
         functions: list[Callable[..., Any]] = [network, network.sgd]
-        takes = [inspect.signature(function).parameters for function in functions]
+        takes = [signature(function).parameters for function in functions]
         keywords: list[dict[str, Any]] = [{}, {}]
         for given, value in self.settings.without(*COURSEWORK_SETTINGS).items():
             name = next((n for n in (given, given.removesuffix("_")) if n in takes[0] or n in takes[1]), None)
@@ -120,7 +120,7 @@ class StudentNetwork:
                 others = {*takes[0], *takes[1]} - {"self", "network_shape", "epsilon", *COURSEWORK_SETTINGS}
                 choices = ", ".join([*COURSEWORK_SETTINGS, *sorted(others)])
                 raise UnusableClass(f"has no {given} in its sgd or constructor (it takes {choices})")
-            for parameters, chosen in zip(takes, keywords):
+            for parameters, chosen in zip(takes, keywords, strict=True):
                 if name in parameters:
                     default = parameters[name].default
                     names_a_function = inspect.isroutine(default) and isinstance(value, str)

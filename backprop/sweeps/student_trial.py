@@ -1,7 +1,5 @@
 """What the host's process does with a student's class: train it, time it, or run it on some rows."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence

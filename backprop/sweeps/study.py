@@ -1,13 +1,10 @@
 """One sweep's progress: what is still to train, what is leading, and at the end its test score."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from threadpoolctl import threadpool_limits
-
+from backprop.engine.tuning.threads import one_core
 from backprop.errors import BackpropError
 from backprop.sweeps.files import Outputs, rounded
 from backprop.sweeps.fingerprints import digest
@@ -18,8 +15,8 @@ from backprop.sweeps.store import Record, Store
 from backprop.sweeps.trials import Outcome, Scores, Trial
 from backprop.sweeps.values import Candidate, describe, is_default
 
-Runner = Callable[[Sequence[Trial]], Outcomes]
-Progress = Callable[[str, int, Outcomes], Outcomes]  # given a title and a count, it passes outcomes on
+type Runner = Callable[[Sequence[Trial]], Outcomes]
+type Progress = Callable[[str, int, Outcomes], Outcomes]  # given a title and a count, it passes outcomes on
 
 
 class Study:
@@ -71,7 +68,7 @@ class Study:
                 raise BackpropError(
                     f"the chosen setting diverged when repeated; sweep afresh, not in {self.outputs.folder}"
                 )
-            with threadpool_limits(1):
+            with one_core():
                 scores = self.plan.learner.score(trial, store.weights(self.keys[trial]), x, y)
             test = {name: rounded(value) for name, value in scores.items()}
             store.add([{"key": keys[trial], "trial": self.keys[trial], "test": test}])

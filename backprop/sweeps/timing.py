@@ -1,7 +1,5 @@
 """How long trials will take, from timing a little of their training."""
 
-from __future__ import annotations
-
 import heapq
 import math
 import time
@@ -57,7 +55,9 @@ def stack_paces(
     if new:
         step = math.ceil(len(new) / _MOST_PROBES)
         alike = [new[start : start + step] for start in range(0, len(new), step)]
-        for group, pace in zip(alike, make_probe().paces([group[len(group) // 2] for group in alike])):
+        for group, pace in zip(
+            alike, make_probe().paces([group[len(group) // 2] for group in alike]), strict=True
+        ):
             _paces.update(dict.fromkeys(map(kind, group), pace))
     return [_paces[kind(stack)] for stack in stacks]
 

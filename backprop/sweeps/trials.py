@@ -1,7 +1,5 @@
 """A trial is one setting trained from one seed. A learner is whatever trains it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -13,8 +11,8 @@ from backprop.engine.metrics import cross_entropy
 from backprop.sweeps.fingerprints import OurCode, digest
 from backprop.sweeps.values import Candidate
 
-Scores = dict[str, float]  # "loss", and for classification "accuracy"
-Curves = dict[str, list[float]]  # the training scores and the "val_" ones, epoch by epoch
+type Scores = dict[str, float]  # "loss", and for classification "accuracy"
+type Curves = dict[str, list[float]]  # the training scores and the "val_" ones, epoch by epoch
 
 EXPLODED = 100  # a mean loss that only true classes with probabilities like 1e-44 can give
 

@@ -1,7 +1,5 @@
 """The names and values that a sweep can vary: our settings, and the keywords of a student's own class."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import re

@@ -1,7 +1,5 @@
 """A few lines that say what training makes of a data set."""
 
-from __future__ import annotations
-
 from backprop.errors import listed, plural
 from backprop.io.features import count_missing, counted, unnamed_features
 from backprop.workflows.fitting import Prepared

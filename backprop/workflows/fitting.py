@@ -3,8 +3,6 @@
 `backprop train`, sweeps and the scikit-learn estimators all come this way.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

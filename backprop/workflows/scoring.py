@@ -1,7 +1,5 @@
 """Using any trained model on a file's examples: what `backprop predict` and `backprop evaluate` do."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -121,7 +119,7 @@ def prediction_rows(model: Sequential, examples: FileExamples) -> Iterator[Itera
             columns["file"] = map(str, examples.pictures[done : done + len(outputs)])
         if not done:
             yield [list(columns)]
-        yield zip(*columns.values())
+        yield zip(*columns.values(), strict=True)
         done += len(outputs)
 
 
@@ -170,7 +168,7 @@ def _class_table(names: Sequence[str], predicted: Array, y: Array) -> list[str]:
     counts = confusion(y, predicted, len(names))
     actual, claimed, right = counts.sum(axis=1), counts.sum(axis=0), counts.diagonal()
     table = [["class", "rows", "precision", "recall", "F1"]]
-    for name, rows, claims, hits in zip(names, actual, claimed, right):
+    for name, rows, claims, hits in zip(names, actual, claimed, right, strict=True):
         shares = (f"{hits / total:.4f}" if total else "-" for total in (claims, rows, (claims + rows) / 2))
         table.append([name, str(rows), *shares])
     return aligned(table, "<>")

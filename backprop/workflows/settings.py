@@ -1,7 +1,5 @@
 """The training settings that commands and sweeps share, and the model that they describe."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any

@@ -1,7 +1,5 @@
 """Which rows are held out for validation."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from backprop.engine.arrays import Array, generator

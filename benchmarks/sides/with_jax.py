@@ -8,7 +8,7 @@ from cases import SWEEP_RATES, SWEEP_ROWS, SWEEP_SEEDS, Case, Job, load, score, 
 
 
 def _outputs(case, weights, x):
-    for kernel, bias in zip(weights[:-2:2], weights[1:-2:2]):
+    for kernel, bias in zip(weights[:-2:2], weights[1:-2:2], strict=True):
         x = getattr(jax.nn, case.activation)(x @ kernel + bias)
     x = x @ weights[-2] + weights[-1]
     return jax.nn.relu(x) if case.data == "sum" else x

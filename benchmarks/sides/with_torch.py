@@ -12,7 +12,7 @@ set_threads = torch.set_num_threads
 
 def _model(case: Case) -> nn.Module:
     weights, layers = starting_weights(case), []
-    for kernel, bias in zip(weights[::2], weights[1::2]):
+    for kernel, bias in zip(weights[::2], weights[1::2], strict=True):
         linear = nn.Linear(*kernel.shape)
         linear.weight.data, linear.bias.data = torch.tensor(kernel.T.copy()), torch.tensor(bias)
         layers += [linear, ACTIVATIONS[case.activation]()]

@@ -11,7 +11,7 @@ GENERAL = {"network.png", "gradient-flow.png", "weights.png", "loss-landscape.pn
 def moons(backprop, write):
     """A table whose columns are far from 1 in size, and a model of it."""
     x, y = nn.toy_data("moons", 100)
-    write([["cost $", "age", "label"], *zip(*(1000 + 100 * x).T, np.array(["no", "yes"])[y])])
+    write([["cost $", "age", "label"], *zip(*(1000 + 100 * x).T, np.array(["no", "yes"])[y], strict=True)])
     backprop("train", "data.csv", "--epochs", 2, "--hidden", 4, "--seed", 0, "--save", "model.npz")
     return 1000 + 100 * x, y
 

@@ -19,7 +19,7 @@ SCRIPT = Path(__file__).resolve().parents[2] / "backprop-softmax.py"
 # Each one's arguments, and a file that it must write. IN holds what it reads.
 JOBS = {
     "script": ("--data IN/idx --epochs 2 --save out/m.npz --out out", "out/confusion.png"),
-    "train": ("IN/idx --hidden 4 --epochs 2 --save out/m.h5", "out/m.h5"),
+    "train": ("IN/idx --hidden 4 --epochs 2 --save out/m.npz", "out/m.npz"),
     "evaluate": ("IN/m.npz IN/idx", None),
     "predict": ("IN/m.npz IN/idx", None),
     "inspect": ("IN/m.npz IN/idx --out out", "out/*.png"),

@@ -76,7 +76,9 @@ def test_a_killed_run_resumes_to_the_same_weights(backprop, data, moment):
     whole = backprop(*FLAGS, "--save", "whole.npz", "--seed", seed)
     assert not any(line.startswith("Epoch  1/") for line in resumed)
     assert resumed[-1] == whole[-1]
-    for first, second in zip(load_model("m.npz").get_weights(), load_model("whole.npz").get_weights()):
+    for first, second in zip(
+        load_model("m.npz").get_weights(), load_model("whole.npz").get_weights(), strict=True
+    ):
         assert np.array_equal(first, second)
     assert not Path("m.checkpoint.npz").exists()
 

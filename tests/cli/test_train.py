@@ -24,7 +24,7 @@ def rings(rows=150):
     radius, angle = 1 + ring + rng.normal(0, 0.05, rows), rng.uniform(0, 2 * np.pi, rows)
     names = np.array(["inner", "middle", "outer"])[ring]
     columns = 1e-4 * radius * np.cos(angle), 1e5 * radius * np.sin(angle), [0.1] * rows, names
-    return [("a", "b", "constant", "ring"), *zip(*columns)]
+    return [("a", "b", "constant", "ring"), *zip(*columns, strict=True)]
 
 
 def test_the_defaults_learn_a_small_table(backprop, write):
@@ -62,7 +62,7 @@ def test_a_tiny_table_is_all_trained_on(backprop, write):
 @pytest.mark.parametrize(("unit", "base"), [(1, 0), (1e-9, 0), (1e6, 1e12), (1e200, 0)])
 def test_regression_on_timestamps_with_targets_of_any_size(backprop, write, unit, base):
     seconds = np.random.default_rng(0).uniform(-30, 30, 400)
-    rows = zip(1.7e9 + seconds, base + unit * (seconds / 30) ** 2)
+    rows = zip(1.7e9 + seconds, base + unit * (seconds / 30) ** 2, strict=True)
     lines = backprop("train", write([("time", "y"), *rows]), *QUICK, "--save", "model.npz")
     assert lines[0] == "regressing on 'y'"
     assert figure(lines, "validation R2") > 0.99
@@ -96,7 +96,9 @@ def test_the_task_can_be_overridden(backprop, write):
 def test_the_printed_settings_repeat_a_run(backprop, write):
     lines = backprop("train", write(rings()), "--epochs", 3, "--save", "first.npz")
     backprop("train", "data.csv", *lines[3].split()[1:], "--save", "second.npz")
-    for first, second in zip(load_model("first.npz").get_weights(), load_model("second.npz").get_weights()):
+    for first, second in zip(
+        load_model("first.npz").get_weights(), load_model("second.npz").get_weights(), strict=True
+    ):
         assert np.array_equal(first, second)
 
 

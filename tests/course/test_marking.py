@@ -5,7 +5,6 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from backprop.course.feedback import gradescope
@@ -23,6 +22,12 @@ MARKS = {1: 1, 2: 3, 3: 1, 4: 5, 5: 5}
 
 RIGHT = {
     "Windows text": b"\xef\xbb\xbf# caf\xe9\r\n" + edited().replace("\n", "\r\n").encode(),
+    "hints that name what is never imported": edited(
+        ("backward(self, x, y)", "backward(self, x: NDArray, y: np.Vector) -> Nothing"),
+        ("batch_size=50", "batch_size: Count = 50"),
+        ("network_shape=(", "network_shape: Sizes = ("),
+    ),
+    "gradients from a pool of processes": faults["IN_A_POOL"],
     "60000 hard-coded": edited((faults["ROWS"], "N = 60000"), ("(784, 20, 20, 20, 10)", "(784, 4, 10)")),
     "shuffled pairs made in the constructor, with some held back": faults["with_copy"](
         "self.pairs = list(zip(self.trainX, self.trainY))[:-200]; np.random.shuffle(self.pairs)",
@@ -98,7 +103,6 @@ def test_what_the_grader_cannot_tell_goes_to_a_marker(mark, name):
     assert result.status == "needs review" and result.doubts
 
 
-@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="this NumPy still runs some of it")
 def test_calls_that_numpy_no_longer_allows_are_named_and_cost_nothing(mark):
     result = mark(real_class["OLD_NUMPY"])
     check(result, {1: 1}, ["an array of one element in place of a number", "use np.savez"])

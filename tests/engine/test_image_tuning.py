@@ -46,7 +46,7 @@ def test_tiles_give_what_windows_give(rows, image, size, padding):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(chunks, "CHUNK_BYTES", 20_000)
         both = [results(method, window, *arrays) for method in (winograd.ByTiles, ByWindows)]
-    for tiled, defined in zip(*both):
+    for tiled, defined in zip(*both, strict=True):
         assert_allclose(tiled, defined, atol=1e-10 * np.abs(defined).max())
 
 
@@ -57,7 +57,7 @@ def test_tiles_round_little_in_float32(size):
     single = [array.astype(np.float32) for array in arrays]
     assert winograd.is_faster(window, single[0], 32)
     for tiled, defined in zip(
-        results(winograd.ByTiles, window, *single), results(ByWindows, window, *arrays)
+        results(winograd.ByTiles, window, *single), results(ByWindows, window, *arrays), strict=True
     ):
         assert np.abs(tiled - defined).max() < 4e-5 * np.abs(defined).max()
 

@@ -46,7 +46,7 @@ def test_biases_and_the_last_layer_take_adams_step_and_only_kernels_decay():
     muon = after_one_step(nn.Muon(0.1, weight_decay=1))
     adam, adamw = after_one_step(nn.Adam(0.1)), after_one_step(nn.AdamW(0.1, weight_decay=1))
     assert not np.allclose(muon[0], adamw[0], atol=0.01)
-    for found, expected in zip(muon[1:], (adam[1], adamw[2], adam[3])):
+    for found, expected in zip(muon[1:], (adam[1], adamw[2], adam[3]), strict=True):
         assert_allclose(found, expected)
 
 

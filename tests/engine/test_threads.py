@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -48,3 +50,12 @@ def test_the_limit_is_restored_by_the_outermost_block_even_after_an_error():
             assert blas_threads() == 1
             raise KeyboardInterrupt
         assert blas_threads() == 2
+
+
+def test_a_second_thread_gets_the_limit_while_the_first_holds_one():
+    def inside():
+        with one_blas_thread():
+            return blas_threads()
+
+    with threadpool_limits(2), ThreadPoolExecutor(1) as pool:
+        assert (pool.submit(inside).result(), blas_threads()) == (1, 2)

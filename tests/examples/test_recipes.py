@@ -82,7 +82,7 @@ def test_an_interrupted_recipe_resumes_to_the_same_weights(run, tmp_path, monkey
     whole, cut = (
         nn.load_model(tmp_path / each / "models" / "quick-convnet.npz") for each in ("whole", "cut")
     )
-    for expected, found in zip(whole.get_weights(), cut.get_weights()):
+    for expected, found in zip(whole.get_weights(), cut.get_weights(), strict=True):
         assert_array_equal(found, expected)
     assert [file.name for file in (tmp_path / "cut" / "models").iterdir()] == ["quick-convnet.npz"]
 

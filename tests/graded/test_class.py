@@ -25,18 +25,18 @@ def small(shape=(4, 5, 3), rows=7, kind=BackPropagation, seed=0, **options):
 
 
 def assert_same_weights(one, other, rtol=1e-10):
-    for a, b in zip(one.get_weights(), other.get_weights()):
+    for a, b in zip(one.get_weights(), other.get_weights(), strict=True):
         assert_allclose(a, b, rtol=rtol, atol=1e-14)
 
 
 def stepped_by_hand(bp, epsilon):
     """A copy, after one step on all the data made from its own per-example gradients."""
     bp, gradients = copy.deepcopy(bp), []
-    for x, y in zip(bp.trainX, bp.trainY):
+    for x, y in zip(bp.trainX, bp.trainY, strict=True):
         bp.forward(x)
         bp.backward(x, y)
         gradients.append(copy.deepcopy(bp.dw + bp.db))
-    for tensor, each in zip(bp.w + bp.b, zip(*gradients)):
+    for tensor, each in zip(bp.w + bp.b, zip(*gradients, strict=True), strict=True):
         tensor -= epsilon * np.mean(each, axis=0)
     return bp
 
@@ -165,7 +165,7 @@ def test_one_step_is_the_mean_of_the_per_example_gradients(shape, rows, activati
     activations = [(bp.forward(x), list(bp.a))[1] for x in bp.trainX]
     bp.sgd(rows, 0.3, 1)
     assert_same_weights(bp, expected)
-    for mean, each in zip(bp.batch_a, zip(*activations)):
+    for mean, each in zip(bp.batch_a, zip(*activations, strict=True), strict=True):
         assert_allclose(mean, np.mean(each, axis=0), atol=1e-14)
 
 
@@ -217,7 +217,7 @@ def test_sgd_and_evaluate_use_the_students_own_code(kind, functions):
     bp = small(kind=kind)
     bp.phi, bp.phi_d = functions
     expected = stepped_by_hand(bp, 0.3)
-    loss = np.mean([bp.loss(bp.forward(x), y) for x, y in zip(bp.trainX, bp.trainY)])
+    loss = np.mean([bp.loss(bp.forward(x), y) for x, y in zip(bp.trainX, bp.trainY, strict=True)])
     assert bp.sgd(7, 0.3, 1)["loss"] == [pytest.approx(loss)]
     assert_same_weights(bp, expected)
     assert bp.predict_all(bp.testX).tolist() == [bp.predict(x) for x in bp.testX]

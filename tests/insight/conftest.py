@@ -75,7 +75,9 @@ def sequential(w, b):
     model = nn.Sequential(
         [nn.Input((len(b[0]),)), nn.Rescaling(1, -0.5), *hidden, nn.Dense(len(b[-1]), "softmax")]
     )
-    model.set_weights([tensor for each, bias in zip(w[1:], b[1:]) for tensor in (np.transpose(each), bias)])
+    model.set_weights(
+        [tensor for each, bias in zip(w[1:], b[1:], strict=True) for tensor in (np.transpose(each), bias)]
+    )
     model.compile("sgd", "categorical_crossentropy")
     return model
 
@@ -98,7 +100,7 @@ def student():
 def random_weights():
     def draw(shape, seed=0):
         rng = np.random.default_rng(seed)
-        w = [rng.normal(0, (2 / m) ** 0.5, (n, m)) for m, n in zip([1, *shape], shape)]
+        w = [rng.normal(0, (2 / m) ** 0.5, (n, m)) for m, n in zip([1, *shape], shape, strict=True)]
         return w, [rng.normal(0, 0.1, n) for n in shape]
 
     return draw

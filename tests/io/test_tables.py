@@ -198,8 +198,11 @@ def with_column(cells, name="extra"):
 SHUFFLED = np.random.default_rng(0).permutation(300)
 LEFT_OUT = {
     "names": ("seldom repeats", [f"Person {n}" for n in range(300)]),
-    "dates": ("seldom repeats", np.datetime64("2020-01-01") + SHUFFLED),
-    "dates that come thrice": ("seldom repeats", np.datetime64("2020-01-01") + np.arange(900) // 3),
+    "dates": ("seldom repeats", np.datetime64("2020-01-01") + np.array(SHUFFLED, "m8[D]")),
+    "dates that come thrice": (
+        "seldom repeats",
+        np.datetime64("2020-01-01") + (np.arange(900) // 3).astype("m8[D]"),
+    ),
     "codes": ("seldom repeats", [f"{'' if n % 20 else 'C'}{5000 + 37 * n}" for n in SHUFFLED]),
     "row numbers": ("counts the rows", range(1, 7)),
     "shuffled row numbers": ("counts the rows", SHUFFLED),
@@ -275,7 +278,12 @@ def test_every_fault_is_in_one_message(load, values):
 
 def test_a_workbook_is_read_like_its_csv(load, tmp_path):
     book = pytest.importorskip("openpyxl").Workbook()
-    for row in [["Irises"], [], HEADER.strip().split(","), *([*x, kind] for x, kind in zip(X, SPECIES))]:
+    for row in [
+        ["Irises"],
+        [],
+        HEADER.strip().split(","),
+        *([*x, kind] for x, kind in zip(X, SPECIES, strict=True)),
+    ]:
         book.active.append(row)
     book.active["B5"] = None
     book.save(tmp_path / "irises.xlsx")

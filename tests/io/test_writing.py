@@ -64,8 +64,6 @@ def test_a_file_that_is_open_elsewhere_gets_a_hint(tmp_path):
 
 @pytest.mark.parametrize("name", ["m.npz", "m.h5", "m.keras"])
 def test_only_a_model_or_an_empty_file_may_be_saved_over(tmp_path, name):
-    if name == "m.h5":
-        pytest.importorskip("h5py")
     path = tmp_path / name
     path.touch()
     check_destination(path)
@@ -119,8 +117,6 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
 @posix
 @pytest.mark.parametrize("name", ["m.npz", "m.h5"])
 def test_a_disk_that_fills_is_one_line_and_leaves_the_old_model(tmp_path, name):
-    if name == "m.h5":
-        pytest.importorskip("h5py")
     write_archive(tmp_path / name, MODEL)
     old = (tmp_path / name).read_bytes()
     program = f"""

@@ -140,7 +140,9 @@ def test_frozen_layers_stay_as_they_are_and_are_saved_so(tmp_path, capsys):
     for each in (model, nn.load_model(tmp_path / "m.npz")):
         before = each.get_weights()
         each.fit(X, Y, verbose=0)
-        assert [np.array_equal(*pair) for pair in zip(before, each.get_weights())] == [True] * 4 + [False] * 2
+        assert [np.array_equal(*pair) for pair in zip(before, each.get_weights(), strict=True)] == [
+            True
+        ] * 4 + [False] * 2
     model.summary()
     assert "Trainable params: 2\nNon-trainable params: 21" in capsys.readouterr().out
     with pytest.warns(nn.TrainingWarning, match="every layer is frozen"):
@@ -240,16 +242,16 @@ def test_the_callbacks_that_set_the_rate():
 
 def test_model_checkpoint_names_its_files_and_weights_load_back(tmp_path):
     model, ends = regressor(), []
-    saving = nn.ModelCheckpoint(tmp_path / "{epoch:02d}.weights.h5", save_weights_only=True)
+    saving = nn.ModelCheckpoint(tmp_path / "{epoch:02d}.weights.npz", save_weights_only=True)
     history = model.fit(
         X, Y, epochs=2, verbose=0, callbacks=[saving, nn.LambdaCallback(on_train_end=ends.append)]
     )
     assert ends[0]["loss"] == history["loss"][-1]
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["01.weights.h5", "02.weights.h5"]
-    (fresh := regressor()).load_weights(tmp_path / "02.weights.h5")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["01.weights.npz", "02.weights.npz"]
+    (fresh := regressor()).load_weights(tmp_path / "02.weights.npz")
     assert_equal(fresh.get_weights(), model.get_weights())
     with pytest.raises(nn.BackpropError, match="only weights"):
-        nn.load_model(tmp_path / "02.weights.h5")
+        nn.load_model(tmp_path / "02.weights.npz")
 
 
 def mirrored(model):
@@ -320,7 +322,9 @@ def test_a_frozen_layer_stays_put_under_averaged_weights():
     model.layers[0].trainable = False
     before = model.get_weights()
     model.fit(X, Y, epochs=3, verbose=0)
-    assert [np.array_equal(*pair) for pair in zip(before, model.get_weights())] == [True] * 2 + [False] * 2
+    assert [np.array_equal(*pair) for pair in zip(before, model.get_weights(), strict=True)] == [True] * 2 + [
+        False
+    ] * 2
 
 
 def test_a_checkpoint_keeps_one_fit_on_data_in_one_order(tmp_path):

@@ -258,3 +258,35 @@ def test_a_flipped_byte_gives_the_same_model_or_our_error(model, saved):
         except nn.BackpropError:
             refused += 1
     assert refused > 75
+
+
+def test_hints_that_do_not_resolve_are_harmless(tmp_path):
+    class Twice(nn.Layer):
+        def __init__(self, times: Undefined = 2):  # noqa: F821
+            self.times = times
+
+        def forward(self, x, work):
+            return x * self.times
+
+    def schedule(epoch: Undefined):  # noqa: F821
+        return 0.1
+
+    nn.LearningRateScheduler(schedule)
+    nn.Sequential([nn.Input((1,)), Twice(3)]).save(tmp_path / "m.npz")
+    assert nn.load_model(tmp_path / "m.npz", {"Twice": Twice}).predict([[2.0]]) == 6
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="lazy imports came with 3.15")
+def test_a_model_loads_when_every_import_is_lazy(model, tmp_path):
+    model.compile("adam", model.loss, ["AUC"])
+    model.save(tmp_path / "m.npz")
+    program = "import backprop, sys; print(backprop.load_model(sys.argv[1]).count_params())"
+    command = [sys.executable, "-X", "lazy_imports=all", "-c", program, tmp_path / "m.npz"]
+    assert int(subprocess.check_output(command)) == model.count_params()
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="h5py has a build for this Python")
+def test_without_a_build_of_h5py_one_line_says_so(model, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    with pytest.raises(nn.BackpropError, match=r"no build for Python 3\.15 yet; use \.npz"):
+        model.save(tmp_path / "m.h5")

@@ -50,7 +50,7 @@ def test_a_clothes_classifier(clothes):
 
 def test_a_small_convnet_on_keras_own_kind_of_file(clothes, capsys):
     np.savez_compressed(
-        "mnist.npz", **dict(zip(["x_train", "y_train", "x_test", "y_test"], sum(clothes, ())))
+        "mnist.npz", **dict(zip(["x_train", "y_train", "x_test", "y_test"], sum(clothes, ()), strict=True))
     )
     (x, y), (test_x, test_y) = mnist.load_data()
     x, test_x = (np.expand_dims(images.astype("float32") / 255, -1) for images in (x, test_x))
@@ -71,7 +71,9 @@ def test_a_small_convnet_on_keras_own_kind_of_file(clothes, capsys):
     )
     callbacks = [ModelCheckpoint("best.keras", save_best_only=True), EarlyStopping(patience=2, verbose=1)]
     model.fit(x, to_categorical(y, 10), batch_size=64, epochs=2, validation_split=0.1, callbacks=callbacks)
-    scores = dict(zip(model.metrics_names, model.evaluate(test_x, to_categorical(test_y), verbose=0)))
+    scores = dict(
+        zip(model.metrics_names, model.evaluate(test_x, to_categorical(test_y), verbose=0), strict=True)
+    )
     assert scores["accuracy"] > 0.7
     assert_array_equal(load_model("best.keras").predict(test_x), model.predict(test_x))
 
@@ -130,7 +132,7 @@ def test_an_autoencoder_of_two_models_with_images_as_its_targets(clothes):
     assert both.evaluate(x, x, verbose=0)[1] == pytest.approx(np.mean((rebuilt - x) ** 2), rel=1e-4)
     assert np.mean((rebuilt - x) ** 2) < x.var(axis=0).mean() / 2
 
-    both.save("both.h5")
-    again = load_model("both.h5")
+    both.save("both.keras")
+    again = load_model("both.keras")
     assert [layer.name for layer in again.layers] == ["sequential", "sequential_1"]
     assert_array_equal(again.layers[0].predict(x[:9]), encoder.predict(x[:9]))

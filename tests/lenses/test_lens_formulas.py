@@ -97,7 +97,9 @@ def test_lenses_have_formulas_too():
     assert str(lenses.adagrad(0.5)(1).put.formulas("s theta d")[0]) == "d**2 + s"
     adam = lenses.adam(0.1)(1).put
     formulas = adam.formulas([5, "m", "v", "theta", "d"])
-    values = [float(formula.subs(zip(formulas.variables, [0.5, 3, 7, 2]))) for formula in formulas]
+    values = [
+        float(formula.subs(zip(formulas.variables, [0.5, 3, 7, 2], strict=True))) for formula in formulas
+    ]
     assert values == pytest.approx(adam([5, 0.5, 3, 7, 2]))
     # One example (1, 3): both parameters move by -0.1 * 2 (a + b - 3).
     epoch = lenses.one_epoch_update(LINE, lenses.gradient_descent(0.1), [[1, 3]], 1)

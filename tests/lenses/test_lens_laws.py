@@ -1,6 +1,7 @@
 """The laws of composition, on random composites, with finite differences as the outside witness."""
 
 import functools
+import itertools
 import operator
 
 import numpy as np
@@ -82,7 +83,7 @@ def test_maps_are_associative_with_identities(make, rng, a, b, c, d):
 
 @given(seeds, st.lists(st.tuples(dimensions, dimensions), min_size=4, max_size=4))
 def test_lenses_are_associative_with_identities(rng, ends):
-    f, g, h = (random_lens(rng, *pair) for pair in zip(ends, ends[1:]))
+    f, g, h = (random_lens(rng, *pair) for pair in itertools.pairwise(ends))
     assert_same_lens((f >> g) >> h, f >> (g >> h), rng)
     assert_same_lens((f @ g) @ h, f @ (g @ h), rng)
     assert_same_lens(f @ g >> g @ h, (f >> g) @ (g >> h), rng)
@@ -172,7 +173,7 @@ def test_a_primitive_its_derivative_and_their_formulas(name):
     close(f(x), definition(x))
     close(f.jacobian(x), differences(f, x), 1e-6)
     formulas, derivatives = f.formulas(), f.derivatives()
-    at_x = dict(zip(formulas.variables, x))
+    at_x = dict(zip(formulas.variables, x, strict=True))
     close([float(formula.subs(at_x)) for formula in formulas], f(x))
     close([[float(formula.subs(at_x)) for formula in row] for row in derivatives], f.jacobian(x))
 

@@ -33,7 +33,9 @@ def data(activation):
 
 def theta_of(model):
     weights = model.get_weights()
-    return np.concatenate([np.vstack(pair).T.ravel() for pair in zip(weights[::2], weights[1::2])])
+    return np.concatenate(
+        [np.vstack(pair).T.ravel() for pair in zip(weights[::2], weights[1::2], strict=True)]
+    )
 
 
 def by_hand(activation):
@@ -78,8 +80,8 @@ def test_both_follow_an_unshuffled_sequential(activation, rule, batch_size):
     states = [ours.initial_state(theta_of(model))] * 2
     for _ in range(3):
         model.fit(x, y, batch_size, shuffle=False, verbose=0)
-        states = [epoch.put(w) for epoch, w in zip(epochs, states)]
-        for epoch, w in zip(epochs, states):
+        states = [epoch.put(w) for epoch, w in zip(epochs, states, strict=True)]
+        for epoch, w in zip(epochs, states, strict=True):
             close(ours(losses[0].parameters).get(w), theta_of(model))
             close(epoch.get(w), [model.evaluate(x, y, verbose=0) / classes])
 

@@ -83,7 +83,7 @@ def test_a_sweep_on_a_small_table_scores_like_train(tmp_path):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1150, 3))
     y = (x[:, 0] * x[:, 1] + x[:, 2] > 0).astype(int)
-    rows = [f"{1000 * a},{b / 1000},{c},{label}\n" for (a, b, c), label in zip(x, y)]
+    rows = [f"{1000 * a},{b / 1000},{c},{label}\n" for (a, b, c), label in zip(x, y, strict=True)]
     (tmp_path / "t.csv").write_text("a,b,c,y\n" + "".join(rows[:150]))
     x *= [1000, 0.001, 1]
     assert main(["train", str(tmp_path / "t.csv"), "--seed=0", "--save", str(tmp_path / "m.npz")]) == 0

@@ -67,7 +67,7 @@ def test_training_sees_validation_rows_even_if_it_asks_for_the_test_files(run, e
     run(ONE, implementation=edited("shown = 0", f"shown = 0; {spy}"), epochs=1, **SMALL)
     training, held = split(data, 1 / 6, 0)
     with np.load(tmp_path / "seen.npz") as seen:
-        for array, rows in zip(seen.values(), (training, held, held)):
+        for array, rows in zip(seen.values(), (training, held, held), strict=True):
             assert array.dtype == np.uint8 and np.array_equal(array, data.train_x[rows])
 
 

@@ -1,7 +1,5 @@
 """The check of `backward`. Each step is judged on the values that the student's step before it gave."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -18,7 +16,9 @@ from backprop.engine.arrays import Array
 
 def check_backward(bench: Bench) -> Iterator[Finding]:
     once, twice = bench.gradient(0), quietly(bench.backward, 0)
-    if twice and all(part.any() and part.size == p.size for part, p in zip(once, bench.parameters())):
+    if twice and all(
+        part.any() and part.size == p.size for part, p in zip(once, bench.parameters(), strict=False)
+    ):
         bench.student.accumulates = not close(twice[-1], once[-1])
     findings: list[Finding] = []
     for i in range(3):
@@ -53,7 +53,10 @@ class _Example:
 
     def findings(self) -> Iterator[Finding]:
         bench, last, error = self.bench, self.last, self.error
-        if not all(np.array_equal(now, before) for now, before in zip(bench.parameters(), self.parameters)):
+        if not all(
+            np.array_equal(now, before)
+            for now, before in zip(bench.parameters(), self.parameters, strict=False)
+        ):
             text = "backward changes the weights or biases; only sgd should, once for each mini-batch"
             yield Finding(Kind.OVERWRITES, text, 1)
         if (

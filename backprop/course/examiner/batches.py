@@ -1,7 +1,5 @@
 """Judging a recorded run of `sgd`: its first step, its length, and the batches that made its steps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -19,7 +17,7 @@ from backprop.engine.arrays import Array
 
 LEAST_SHARE = 0.6  # of a long run's steps: some hold part of the data back for validation
 
-Gradient = Callable[[Parameters, int], Parameters]  # of example i, at these parameters
+type Gradient = Callable[[Parameters, int], Parameters]  # of example i, at these parameters
 
 
 def judge(run: Recording) -> Iterator[Finding]:
@@ -74,7 +72,7 @@ def _first_step(run: Recording) -> tuple[Gradient, Step, list[Finding]]:
 
     def own(parameters: Parameters, i: int) -> Parameters:
         bench.set_parameters(parameters)
-        return [part.reshape(like.shape) for part, like in zip(bench.gradient(i), parameters)]
+        return [part.reshape(like.shape) for part, like in zip(bench.gradient(i), parameters, strict=False)]
 
     text = "the labels are divided by 255 along with the pixels; a label must stay a row of 0s and one 1"
     candidates: list[tuple[Gradient, list[Finding]]] = [

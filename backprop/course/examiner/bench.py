@@ -1,7 +1,5 @@
 """A student's network set up for one check, with random weights and a few real images."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -75,7 +73,7 @@ class Bench:
     def randomise(self) -> None:
         """Weights that spread each z about zero, so that no unit saturates and the classes differ."""
         parameters, a, rng = [], self.inputs, self.student.rng
-        for size, fan_in in zip(self.sizes[1:], self.sizes):
+        for size, fan_in in zip(self.sizes[1:], self.sizes, strict=False):
             w = rng.normal(size=(size, fan_in))
             w /= (a @ w.T).std(axis=0).mean() + 1e-12
             b = rng.normal(0.2, 0.3, size) - (a @ w.T).mean(axis=0)
@@ -124,7 +122,7 @@ class Bench:
             arrays = [[numbers(part) for part in found] for found in lists]
             dw = next((found for found in arrays if found[-1].size == self.sizes[-1] * self.sizes[-2]), dw)
             db = next((found for found in arrays if found[-1].size == self.sizes[-1]), db)
-        return [part for pair in zip(dw, db) for part in pair]
+        return [part for pair in zip(dw, db, strict=False) for part in pair]
 
     def _check_attributes(self) -> None:
         for name in ("trainX", "trainY", "w", "b", "a", "z"):
@@ -169,7 +167,7 @@ class Bench:
         names = vars(self.student.solution.module)
         pairs = (_own_activation(name, names[name]) for name in list(names) if f"{name}_d" in names)
         # Small weights, so that raw pixels overflow nothing, and biases that give z both signs.
-        sizes = zip(self.sizes[1:], self.sizes)
+        sizes = zip(self.sizes[1:], self.sizes, strict=False)
         self.set_parameters([p for n, m in sizes for p in (np.full((n, m), 1e-7), np.linspace(-2, 2, n))])
         quietly(own_forward, self.images[0].copy())
         z, a = layer(self.net, "z", 1).ravel(), layer(self.net, "a", 1).ravel()

@@ -1,7 +1,5 @@
 """Reading a solution's values in whatever form it keeps them, and comparing them with the right ones."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -24,7 +22,7 @@ def numbers(value: Any) -> Array:
     """A float copy of whatever a solution gave (a list, an np.matrix, ...); empty if it is not numbers."""
     try:
         return np.empty(0) if value is None else np.array(value, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.empty(0)
 
 

@@ -1,7 +1,5 @@
 """What an exception in a student's code means for their marks."""
 
-from __future__ import annotations
-
 import ast
 import re
 import traceback

@@ -1,7 +1,5 @@
 """Runs every check on one solution. A new one goes in `ALONE` or `ON_A_NETWORK`, with a `Part`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial

@@ -4,8 +4,6 @@ Each layer is judged on the values that the student's previous layer gave it, so
 it starts and not in everything that follows from it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
@@ -70,7 +68,7 @@ def _layers(bench: Bench, i: int) -> Iterator[Finding]:
         text = f"forward replaces the list self.{name} by one array; set self.{name}[l] for each layer"
         yield Finding(Kind.STORAGE, text, 1 if ends_well else 3)
         return
-    below = [usable(got, otherwise) for got, otherwise in zip(a, right)]
+    below = [usable(got, otherwise) for got, otherwise in zip(a, right, strict=False)]
     sums = [z[0]] + [parameters[2 * l] @ below[l] + parameters[2 * l + 1] for l in range(last)]
 
     def wrong_sum(l: int, cost: float) -> Finding:

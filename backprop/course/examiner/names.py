@@ -1,7 +1,5 @@
 """The check that everything the course's automated tests call is there, and can be called."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from types import ModuleType
 

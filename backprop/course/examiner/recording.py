@@ -1,7 +1,5 @@
 """Running a student's `sgd` on examples that we know, and recording each step that the weights take."""
 
-from __future__ import annotations
-
 import numbers
 import sys
 from collections.abc import Callable
@@ -142,7 +140,7 @@ class Recording:
         try:
             arrays = (np.asarray(each[l], float) for l in range(1, self.bench.L) for each in (net.w, net.b))
             return b"".join([array.ravel()[:: array.size // 500 * 2 + 1].tobytes() for array in arrays])
-        except (LookupError, TypeError, ValueError):  # it is rebuilding the lists
+        except LookupError, TypeError, ValueError:  # it is rebuilding the lists
             return self._sample
 
 

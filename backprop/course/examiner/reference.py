@@ -4,8 +4,6 @@ This shares no arithmetic with the engine, so that marking this project's own so
 Parameters and their gradients are lists in the order w[1], b[1], w[2], b[2], ...
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,7 +12,7 @@ import numpy as np
 from backprop.course.examiner.comparing import flat
 from backprop.engine.arrays import Array
 
-Parameters = list[Array]
+type Parameters = list[Array]
 
 
 def sigmoid(x: Any) -> Any:
@@ -59,13 +57,13 @@ ACTIVATIONS = {"relu": relu, "relu_d": relu_d, "sigmoid": sigmoid, "sigmoid_d": 
 def centred(image: Any) -> Array:
     """The a[0] that the handout intends."""
     pixels = flat(image)
-    return (pixels / 255 if pixels.max() > 1.5 else pixels) - 0.5
+    return np.subtract(pixels / 255 if pixels.max() > 1.5 else pixels, 0.5)
 
 
 def forward(parameters: Parameters, a0: Array, activation: Activation) -> tuple[list[Array], list[Array]]:
     """z and a for every layer: z[l] = w[l] a[l-1] + b[l], a[l] = phi(z[l]), with softmax in the last."""
     z, a = [np.zeros_like(a0)], [a0]
-    for w, b in zip(parameters[::2], parameters[1::2]):
+    for w, b in zip(parameters[::2], parameters[1::2], strict=False):
         z.append(w @ a[-1] + b)
         a.append(softmax(z[-1]) if 2 * len(a) == len(parameters) else activation.phi(z[-1]))
     return z, a

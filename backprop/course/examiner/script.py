@@ -1,7 +1,5 @@
 """The check that `python backprop-softmax.py` gets as far as training."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import traceback

@@ -3,10 +3,7 @@
 It is tried on twelve rows first. If it needs more, as with `N = 60000`, it gets a longer run.
 """
 
-from __future__ import annotations
-
 import ast
-import inspect
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -24,6 +21,7 @@ from backprop.course.hosting.solution import accepts
 from backprop.course.marks import Finding, Kind, cost_of, remark, undecided
 from backprop.course.rules import ATTRIBUTES, FULL_SIZE
 from backprop.engine.arrays import Array
+from backprop.errors import signature
 
 EPSILON = 0.0037  # nobody's default
 SHORT = Plan(EXAMPLES, batch_size=3, epochs=3, kept=12, limit=13)
@@ -33,7 +31,7 @@ FASTER = "one example at a time is right, but whole batches train many times fas
 
 
 def check_sgd(bench: Bench) -> Iterator[Finding]:
-    if not accepts(bench.net.sgd, 1, 1, 1) and len(inspect.signature(bench.net.sgd).parameters) < 3:
+    if not accepts(bench.net.sgd, 1, 1, 1) and len(signature(bench.net.sgd).parameters) < 3:
         text = "sgd does not take batch_size, epsilon and epochs, so its steps could not be checked"
         yield Finding(Kind.NAMES, text, SLIP, for_review=True)
         return

@@ -1,7 +1,5 @@
 """Checks of the small functions: the activations, softmax, loss and the predictions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any

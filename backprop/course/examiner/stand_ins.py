@@ -1,7 +1,5 @@
 """Right code in place of a student's functions that have already lost their marks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from types import FunctionType, ModuleType
@@ -90,7 +88,9 @@ class RightMethods:
         quietly(self.own_forward, np.array(x))  # theirs goes first, for its scaling and its array layouts
         a0 = layer(net, "a", 0).ravel()
         a0 = a0 if a0.size == 784 and a0.std() > 0 else reference.centred(x)
-        for name, values in zip("za", reference.forward(parameters_of(net), a0, self.activation)):
+        for name, values in zip(
+            "za", reference.forward(parameters_of(net), a0, self.activation), strict=False
+        ):
             if not is_by_layer(net, name):
                 setattr(net, name, list(values))
             for l in range(self.L):

@@ -1,7 +1,5 @@
 """Reading one change of the weights: which examples' gradients made it, and by how much."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -28,9 +26,14 @@ class Step:
         self, before: Parameters, after: Parameters, epsilon: float, gradients: Sequence[Parameters]
     ):
         self.epsilon = epsilon
-        self.moved = [(b - a) / epsilon if a.shape == b.shape else np.empty(0) for b, a in zip(before, after)]
-        self.gradients = [np.array(parts) for parts in zip(*gradients)]  # for each array, by example
-        fits = (fit(moved, each) for moved, each in zip(self.moved[::2], self.gradients[::2]))
+        self.moved = [
+            (b - a) / epsilon if a.shape == b.shape else np.empty(0)
+            for b, a in zip(before, after, strict=False)
+        ]
+        self.gradients = [
+            np.array(parts) for parts in zip(*gradients, strict=False)
+        ]  # for each array, by example
+        fits = (fit(moved, each) for moved, each in zip(self.moved[::2], self.gradients[::2], strict=False))
         self.shares = next((c for c in fits if c is not None), None)
 
     def batch(self, size: int) -> Array | None:

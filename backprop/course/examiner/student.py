@@ -1,7 +1,5 @@
 """A loaded solution, the data that it is given, and what has been learnt about it so far."""
 
-from __future__ import annotations
-
 import ast
 import errno
 import gc

@@ -1,7 +1,5 @@
 """Limits on a solution's time, memory and output, and words for whatever stopped it."""
 
-from __future__ import annotations
-
 import _thread
 import faulthandler
 import math

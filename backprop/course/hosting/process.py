@@ -5,8 +5,6 @@ One pickled `Job` goes in on standard input. Pickled (kind, value) pairs come ba
 If standard input closes, the parent is gone, so the process clears up and ends.
 """
 
-from __future__ import annotations
-
 import os
 import pickle
 import shutil
@@ -134,6 +132,8 @@ def serve() -> NoReturn:
 
     threading.Thread(target=follow_parent, daemon=True).start()
     warnings.simplefilter("ignore")
+    if sys.platform != "win32":  # a solution's workers are not watched: the timer's threads are not in them
+        os.register_at_fork(after_in_child=lambda: sys.settrace(None))
     try:
         timer = Timer(job.timeout, job.fatal, lambda step: send("step", step))
         solution = Solution(job.script, job.folder, timer)

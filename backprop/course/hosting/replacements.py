@@ -1,9 +1,8 @@
 """Everything that is changed around a student's code, so that it runs unattended and repeatably."""
 
-from __future__ import annotations
-
 import builtins
 import itertools
+import multiprocessing
 import os
 import random
 import sys
@@ -22,6 +21,7 @@ from backprop.course.rules import AUTOGRAD, DATA_FILES
 ENVIRONMENT = {
     "MPLBACKEND": "agg",
     "PYTHONHASHSEED": "0",
+    "PYTHON_LAZY_IMPORTS": "normal",
     "PYTHONUTF8": "1",
     "PYTHONIOENCODING": "utf-8:replace",
     "VECLIB_MAXIMUM_THREADS": "1",
@@ -29,7 +29,7 @@ ENVIRONMENT = {
 }
 SLOW_PLOTS = "plot_stats", "display_predictions"  # in fnn_utils; they take longer than the training
 
-Table = Mapping[str, Mapping[str, object]]
+type Table = Mapping[str, Mapping[str, object]]
 _ABSENT = object()
 
 
@@ -42,6 +42,7 @@ def install(folder: Path, data_folder: Path, seed: int, own_code_only: bool) -> 
         "io": {"open": redirected_open},
         "os": {"mkdir": _repeatable(os.mkdir)},
         "time": skipped("sleep"),
+        "multiprocessing": skipped("set_start_method"),
         "random": {"seed": seeds.mixed_into(random.seed)},
         "numpy.random": {
             "seed": seeds.mixed_into(np.random.seed),
@@ -54,6 +55,8 @@ def install(folder: Path, data_folder: Path, seed: int, own_code_only: bool) -> 
             *("Figure.savefig", "Figure.tight_layout", "Figure.ginput", "Figure.waitforbuttonpress"),
         ),
     }
+    if sys.platform == "linux":  # a worker that started afresh would lose all that is replaced here
+        multiprocessing.set_start_method("fork")
     for name in table.keys() & sys.modules.keys():
         replace_in(sys.modules[name], table[name])
     if own_code_only:  # from here on, `backprop` means the student's own package, or nothing

@@ -1,12 +1,9 @@
 """A student's file, run as a script up to where it would train, and the networks that it builds."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import copy
 import gzip
-import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -23,6 +20,7 @@ from backprop.course.hosting.replacements import SLOW_PLOTS, replace_in, replace
 from backprop.course.hosting.source import Source
 from backprop.course.rules import DATA_FILES, KIT, USUAL_SHAPE
 from backprop.engine.arrays import Array
+from backprop.errors import signature
 from backprop.io.idx import idx_bytes
 
 MAX_PROMPTS = 20  # more, and it is a menu that wants a real answer
@@ -73,7 +71,7 @@ class Solution:
         if self.data_folder.is_file():  # what git makes of a link, on Windows
             self.data_folder.unlink()
         self.data_folder.mkdir(exist_ok=True)
-        for name, array in zip(DATA_FILES, data):
+        for name, array in zip(DATA_FILES, data, strict=True):
             values = np.asarray(array, np.uint8).reshape((-1, 28, 28) if "images" in name else -1)
             with gzip.open(self.data_folder / name, "wb", compresslevel=0) as file:  # packing takes seconds
                 file.write(idx_bytes(values))
@@ -92,7 +90,7 @@ class Solution:
         if shape is None and call is None and not accepts(network, **keywords):
             shape = USUAL_SHAPE
         if shape is not None:
-            names = list(inspect.signature(network).parameters)
+            names = list(signature(network).parameters)
             first = names[0] if names and names[0] not in ("args", "kwargs") else "network_shape"
             keywords = {"network_shape" if "network_shape" in names else first: list(shape), **keywords}
         net = call_with(network, call or Call(), keywords)
@@ -105,7 +103,7 @@ class Solution:
         self, net: Any, batch_size: int, epsilon: float, epochs: int, as_main: bool = True, **keywords: Any
     ) -> Any:
         """Call `sgd`, whatever it names these three, with any further arguments that the script gives it."""
-        names = list(inspect.signature(net.sgd).parameters)
+        names = list(signature(net.sgd).parameters)
         settings = {"batch_size": batch_size, "epsilon": epsilon, "epochs": epochs}
         if len(names) >= len(settings):
             renamed = (name for name in names if name not in settings)
@@ -145,7 +143,7 @@ class Solution:
             run.constructor = run.constructor or Call(args, kwargs)
 
         def instead_of_sgd(net: Any, /, *args: Any, **kwargs: Any) -> NoReturn:
-            inspect.signature(sgd).bind(net, *args, **kwargs)  # type: ignore[arg-type]
+            signature(sgd).bind(net, *args, **kwargs)  # type: ignore[arg-type]
             if not run.trains and id(net) in self._made:
                 run.sgd = Call(args, kwargs)
                 run.constructor, at_first = self._made[id(net)]
@@ -179,7 +177,7 @@ class Solution:
 def accepts(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
     """Whether `function`'s signature allows this call."""
     try:
-        inspect.signature(function).bind(*args, **kwargs)
+        signature(function).bind(*args, **kwargs)
     except TypeError:
         return False
     return True
@@ -187,7 +185,7 @@ def accepts(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
 
 def call_with(function: Callable[..., Any], call: Call, keywords: dict[str, Any]) -> Any:
     """Repeat `call`, with `keywords` in place of the arguments of those names."""
-    positions = list(inspect.signature(function).parameters)[: len(call.args)]
-    args = [keywords.get(name, value) for name, value in zip(positions, call.args)]
+    positions = list(signature(function).parameters)[: len(call.args)]
+    args = [keywords.get(name, value) for name, value in zip(positions, call.args, strict=False)]
     others = {name: value for name, value in keywords.items() if name not in positions}
     return function(*args, *call.args[len(args) :], **{**call.kwargs, **others})

@@ -1,8 +1,5 @@
 """Reading a student's file past its syntax errors, so that one bad line costs only what depends on it."""
 
-from __future__ import annotations
-import __future__
-
 import ast
 import re
 import warnings
@@ -76,16 +73,14 @@ class Source:
 
     def statements(self) -> Iterator[tuple[ast.stmt, CodeType]]:
         """Each top-level statement, and its code compiled alone."""
-        whole = compile(self.tree, str(self.path), "exec", dont_inherit=True)
-        flags = whole.co_flags & __future__.annotations.compiler_flag
         for node in self.tree.body:
-            yield node, compile(ast.Module([node], []), str(self.path), "exec", flags, True)
+            yield node, compile(ast.Module([node], []), str(self.path), "exec")
 
     def _repair(self, error: SyntaxError) -> None:
         lines = self._lines
         at = min(max(error.lineno or 1, 1), len(lines)) - 1
         if not self._reindent(at, error):
-            if self._stub_function(at, error):
+            if self._stub_function(at):
                 return
             blank = next((i for i in range(at, 0, -1) if lines[i].strip()), 0)
             lines[blank] = ""
@@ -107,13 +102,13 @@ class Source:
                 return True
         return False
 
-    def _stub_function(self, at: int, error: SyntaxError) -> bool:
+    def _stub_function(self, at: int) -> bool:
         lines = self._lines
         for start, end, indent, name in self._function_spans():
             # Python often notices on the line after the function, as when its body is missing.
-            # Python 3.9 notices an unclosed string only at the end of the file.
-            suspect = start <= at <= end or "EOF" in error.msg
-            alone = _syntax_error(["if True:"] * bool(indent) + lines[start:end]) if suspect else None
+            alone = (
+                _syntax_error(["if True:"] * bool(indent) + lines[start:end]) if start <= at <= end else None
+            )
             if alone is None:
                 continue
             line = min(start + (alone.lineno or 1) - bool(indent), end)
@@ -186,7 +181,7 @@ def _syntax_error(lines: list[str]) -> SyntaxError | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            compile("\n".join(lines), "<solution>", "exec", dont_inherit=True)
+            compile("\n".join(lines), "<solution>", "exec")
     except SyntaxError as error:
         return error
     return None

@@ -39,7 +39,9 @@ class BackPropagation:
         self.testX = test_pixels / np.float32(255)
 
         self.L = len(network_shape)
-        self.crossings = list(zip([1, *network_shape], network_shape))  # (fan_in, size) for each layer
+        self.crossings = list(
+            zip([1, *network_shape], network_shape, strict=False)
+        )  # (fan_in, size) for each layer
 
         # Every list has an entry for each layer. Layer 0 has no weights, so w[0] and b[0] are never used.
         self.w = [np.random.uniform(-1, 1, (n, fan_in)) / np.sqrt(fan_in) for fan_in, n in self.crossings]

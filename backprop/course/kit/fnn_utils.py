@@ -1,7 +1,5 @@
 """Data and plots for the coursework. There is nothing to complete in this file."""
 
-from __future__ import annotations
-
 import gzip
 from collections.abc import Sequence
 from pathlib import Path
@@ -80,7 +78,7 @@ def display_predictions(network: Any, show_pct: bool = False) -> None:
     """Twenty-five random test images, each with its predicted class; the wrong ones are in red."""
     figure = _window("Predictions", (7, 7.5))
     chosen = np.random.default_rng().choice(len(network.testX), size=25)
-    for axes, i in zip(figure.subplots(5, 5).flat, chosen):
+    for axes, i in zip(figure.subplots(5, 5).flat, chosen, strict=True):
         predicted = int(network.predict(network.testX[i]))
         title = CLASSES[predicted]
         if show_pct:

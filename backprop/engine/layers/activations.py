@@ -1,7 +1,5 @@
 """Activation functions a = φ(z), each beside its derivative."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

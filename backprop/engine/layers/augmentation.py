@@ -3,8 +3,6 @@
 Each varies a share `rate` of the images; a callback may set it to 0 to finish on plain images.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -40,7 +38,7 @@ class RandomFlip(Augmentation):
 
     def _flip(self, images: Array, chosen: Array, out: Array) -> Array:
         out[...] = images
-        for axis, which in zip(self._axes, chosen):
+        for axis, which in zip(self._axes, chosen, strict=True):
             out[which] = np.flip(out[which], axis)
         return out
 

@@ -5,8 +5,6 @@ so the same code runs on a network's flat vector, in a lens, and on symbols.
 Arrays are (batch, features) or (batch, height, width, channels); `dx` is short for dLoss/dx.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Convolution, as a dense layer applied to every window of an image."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -75,7 +73,9 @@ class Conv2D(Affine):
             d_kernel = method.backward(chunk, x, dy, dx)
             return [d_kernel, channel_sums(dy[chunk])] if len(work.grads) > 1 else [d_kernel]
 
-        for gradient, parts in zip(work.grads, zip(*for_each(gradients, method.chunks))):
+        for gradient, parts in zip(
+            work.grads, zip(*for_each(gradients, method.chunks), strict=True), strict=True
+        ):
             gradient[...] = np.reshape(sum(parts), gradient.shape)
         return work.dx
 
@@ -106,7 +106,7 @@ class ByWindows:
             d_padded = self.window.blank(x, 0)
             d_place = temporary("values", (*dy.shape[:3], x.shape[3]), x.dtype)
             by_place = self.kernel.reshape(-1, *self.kernel.shape[2:])
-            for place, weights in zip(self.window.places(d_padded), by_place):
+            for place, weights in zip(self.window.places(d_padded), by_place, strict=True):
                 np.matmul(_matrix(dy), weights.T, out=_matrix(d_place))
                 place += d_place
             dx[chunk] = self.window.crop(d_padded, x.shape[1:])

@@ -1,7 +1,5 @@
 """The dense layer."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -69,7 +67,9 @@ class Affine(Layer):
         tensors = self.weights(work)
         *window, inputs, outputs = tensors[0].shape
         fans = math.prod(window) * inputs, math.prod(window) * outputs
-        for tensor, initializer in zip(tensors, (self.kernel_initializer, self.bias_initializer)):
+        for tensor, initializer in zip(
+            tensors, (self.kernel_initializer, self.bias_initializer), strict=False
+        ):
             tensor[...] = get_initializer(initializer)(rng, tensor.shape, *fans)
 
 

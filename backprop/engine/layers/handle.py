@@ -3,8 +3,6 @@
 Training needs none of this.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,7 +34,7 @@ def assign(tensors: Sequence[Array], weights: Sequence[ArrayLike], owner: str) -
         raise BackpropError(f"the weights have shapes {given}, but {owner} needs {needed}")
     for i, array in enumerate(arrays):
         require_finite(f"weights[{i}]", array)
-    for tensor, array in zip(tensors, arrays):
+    for tensor, array in zip(tensors, arrays, strict=True):
         tensor[...] = array
 
 

@@ -1,7 +1,5 @@
 """Batch normalisation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -34,7 +32,7 @@ class Moments(NamedTuple):
         """Those of all the parts together: the variance within the parts, plus that between them."""
         if len(parts) == 1:
             return parts[0]
-        counts, means, variances = zip(*parts)
+        counts, means, variances = zip(*parts, strict=True)
         shares = np.array(counts, parts[0].mean.dtype) / sum(counts)
         mean = shares @ means
         return cls(sum(counts), mean, shares @ (variances + np.square(means - mean)))
@@ -79,7 +77,7 @@ class BatchNormalization(Layer):
         if work.training and self.trainable:
             work.scratch = Moments.pooled(for_each(lambda chunk: Moments.of(x[chunk]), chunks))
             _, mean, variance = work.scratch
-            for moving, latest in zip(work.state, (mean, variance)):
+            for moving, latest in zip(work.state, (mean, variance), strict=True):
                 moving += (1 - self.momentum) * (latest - moving)
 
         # y = x * scale + shift, so x̂ is never formed.
@@ -105,7 +103,7 @@ class BatchNormalization(Layer):
         parts = for_each(
             lambda chunk: (channel_sums(dy[chunk]), channel_sums(dy[chunk], times=x[chunk])), chunks
         )
-        d_beta[...], dy_times_x = map(sum, zip(*parts))
+        d_beta[...], dy_times_x = map(sum, zip(*parts, strict=True))
         d_gamma[...] = (dy_times_x - mean * d_beta) / deviation
 
         # The batch's mean and variance depend on x too: (dβ + x̂ dγ) / n = x * slope + offset.

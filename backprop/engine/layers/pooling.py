@@ -1,7 +1,5 @@
 """Layers that shrink or enlarge images."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,18 +42,18 @@ class Pooling(Layer):
     def forward(self, x: Array, work: Workspace) -> Array:
         chunks = cut(len(x), x.nbytes)
         kept = for_each(lambda chunk: self.pool(x[chunk], out=work.y[chunk]), chunks)
-        work.scratch = {chunk.start: each for chunk, each in zip(chunks, kept)}
+        work.scratch = {chunk.start: each for chunk, each in zip(chunks, kept, strict=True)}
         return work.y
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
         has_border = self.window.frame(x.shape[1:])[0] != x.shape[1:]
-        overlapping = any(stride < size for stride, size in zip(self.strides, self.pool_size))
+        overlapping = any(stride < size for stride, size in zip(self.strides, self.pool_size, strict=True))
 
         def hand_back(chunk: slice) -> None:
             dx = work.dx[chunk]  # pixels that lie in no window keep the 0 that they started with
             padded = self.window.blank(dx, 0) if has_border or overlapping else dx
             shares = self.shares(dy[chunk], work.scratch[chunk.start])
-            for place, share in zip(self.window.places(padded), shares):
+            for place, share in zip(self.window.places(padded), shares, strict=True):
                 if overlapping:
                     place += share
                 else:

@@ -1,7 +1,5 @@
 """The layers that only rescale, reshape or group."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """The layer that standardises inputs, by a mean and variance that are measured once."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

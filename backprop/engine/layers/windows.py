@@ -1,7 +1,5 @@
 """The geometry of a window that slides over channels-last images, for convolution and pooling."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from numpy.lib.stride_tricks import as_strided
@@ -40,7 +38,9 @@ class Window:
     def positions(self, image: Shape) -> Shape:
         """How many times the window fits down and across an image of (height, width, ...)."""
         overhang = self.size if self.padding == "valid" else (1, 1)
-        counts = tuple((n - k) // stride + 1 for n, k, stride in zip(image, overhang, self.strides))
+        counts = tuple(
+            (n - k) // stride + 1 for n, k, stride in zip(image, overhang, self.strides, strict=True)
+        )
         if min(counts) < 1:
             raise BackpropError(f"a window of {self.size} does not fit in an image of {image[:2]}")
         return counts
@@ -48,9 +48,9 @@ class Window:
     def frame(self, image: Shape) -> tuple[Shape, tuple[slice, ...]]:
         """The padded image's shape, and the rows and columns where the image lies in it."""
         if image not in self._frames:
-            spans = zip(image, self.positions(image), self.strides, self.size)
+            spans = zip(image, self.positions(image), self.strides, self.size, strict=False)
             padded = [max(n, (count - 1) * stride + k) for n, count, stride, k in spans]
-            inside = [slice((p - n) // 2, (p - n) // 2 + n) for p, n in zip(padded, image)]
+            inside = [slice((p - n) // 2, (p - n) // 2 + n) for p, n in zip(padded, image, strict=True)]
             self._frames[image] = (*padded, image[2]), tuple(inside)
         return self._frames[image]
 
@@ -85,6 +85,6 @@ class Window:
         """For each place in the window, a view of what every window has there, shaped like the output."""
         down, across = (
             [slice(first, first + n - size + 1, stride) for first in range(size)]
-            for n, size, stride in zip(padded.shape[1:], self.size, self.strides)
+            for n, size, stride in zip(padded.shape[1:], self.size, self.strides, strict=False)
         )
         return [padded[:, rows, columns] for rows in down for columns in across]

@@ -4,15 +4,14 @@ A small network's step is a few dozen NumPy calls of about a microsecond each. S
 and targets are fetched, and the loss added up, once for a block of batches.
 """
 
-from __future__ import annotations
-
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from backprop.engine.arrays import Array, Logs, buffer
-from backprop.engine.configurable import BUILT_IN
+from backprop.engine.configurable import is_ours
 from backprop.engine.examples import Examples
 from backprop.engine.loop import Loop
 from backprop.engine.network import Network, Pass
@@ -22,7 +21,7 @@ from backprop.engine.stepper import Stepper
 
 BLOCK_FLOATS = 2**15  # in a block's outputs
 
-Batch = tuple[Pass, Array, Array, Array, Any]  # the arguments of `Trainer.step`
+type Batch = tuple[Pass, Array, Array, Array, Any]  # the arguments of `Trainer.step`
 
 
 class Batches:
@@ -67,7 +66,7 @@ class Batches:
         block = size * (1 + BLOCK_FLOATS // (size * floats_a_row))
         whole = len(x) - len(x) % size
         edges = sorted({*range(0, whole, block), whole, len(x)})
-        return zip(edges, edges[1:])
+        return itertools.pairwise(edges)
 
     def _block(self, batches: Array) -> Iterator[Batch]:
         """`batches` is (steps, size) row numbers."""
@@ -79,7 +78,7 @@ class Batches:
         shares, rates = self._shares_and_rates(batches)
         by_step = targets.reshape(steps, size, -1), shares, rates, outputs.swapaxes(0, -3)
         converts, penalty = x.dtype != gathered.dtype, 0.0
-        for rows, target, share, rate, output in zip(batches, *by_step):
+        for rows, target, share, rate, output in zip(batches, *by_step, strict=False):
             take(rows, axis=0, out=gathered, mode="clip")  # "clip" lets NumPy write straight into `out`
             if converts:
                 x[...] = gathered
@@ -112,7 +111,7 @@ class Batches:
         shares, rates = shares.reshape(steps, *(1 for _ in network.stack), -1), self._rates
         clips = optimizer.clipnorm or optimizer.global_clipnorm
         # A user's own layer might add a term of its own to the gradient.
-        is_linear = all(type(step) in BUILT_IN.values() for step in network.architecture.steps)
+        is_linear = all(is_ours(type(step)) for step in network.architecture.steps)
         is_sgd = type(optimizer).update is SGD.update and not optimizer.by_tensor
         if is_sgd and is_linear and not (clips or network.penalties):
             shares, rates = shares * rates[..., None], np.ones_like(rates)

@@ -4,8 +4,6 @@ NumPy pays for each row that it starts, and a pixel's channels make a short one.
 (batch, height, width, channels) is worked on as a matrix with a row for each row of pixels.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

@@ -4,8 +4,6 @@ A chunk stays in its core's cache over several NumPy calls, and NumPy lets other
 How a batch is cut depends only on its size, so results are the same whatever the number of threads.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 import os
@@ -13,15 +11,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from backprop.engine.arrays import Array, Shape, buffer
 from backprop.engine.tuning.threads import one_blas_thread, usable_threads
-
-Result = TypeVar("Result")
 
 CHUNK_BYTES = 2**20
 MULTIPLY_ADDS_A_BYTE = 16  # so a chunk of a product has at least 16 million
@@ -37,7 +33,7 @@ def cut(rows: int, nbytes: int, at_least: int = 0) -> list[slice]:
     return [slice(rows * index // count, rows * (index + 1) // count) for index in range(count)]
 
 
-def for_each(task: Callable[[slice], Result], chunks: Sequence[slice]) -> list[Result]:
+def for_each[Result](task: Callable[[slice], Result], chunks: Sequence[slice]) -> list[Result]:
     """[task(chunk) for chunk in chunks], on as many threads as the user allows BLAS."""
     if len(chunks) == 1:
         return [task(chunks[0])]

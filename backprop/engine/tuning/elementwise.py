@@ -1,7 +1,5 @@
 """Shares an activation between threads, as the image layers on either side of it share their work."""
 
-from __future__ import annotations
-
 from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.engine.layers.base import Layer, Workspace

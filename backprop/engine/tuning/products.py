@@ -1,7 +1,5 @@
 """Which NumPy call multiplies a dense layer's matrices soonest. All give `out = a @ b`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -4,8 +4,6 @@ They share each batch and each NumPy call, so a sweep of small networks runs sev
 Each model's arithmetic is the same whatever its companions.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -27,11 +25,13 @@ class _Steppers(Stepper):
     def __init__(self, optimizer: Optimizer, network: Network, rate_factors: Sequence[float]) -> None:
         tensors = network.architecture.parameters.tensors
         self.optimizer, self.rate_factors, self.steps = optimizer, rate_factors, 0
-        self.each = [Stepper(optimizer, *rows, tensors) for rows in zip(network.theta, network.gradient)]
+        self.each = [
+            Stepper(optimizer, *rows, tensors) for rows in zip(network.theta, network.gradient, strict=True)
+        ]
 
     def step(self, rate: Any) -> None:
         self.steps += 1
-        for stepper, own_rate in zip(self.each, rate):
+        for stepper, own_rate in zip(self.each, rate, strict=True):
             stepper.step(own_rate)
 
     def rates(self, times: Sequence[float], epochs: int) -> Array:

@@ -4,12 +4,12 @@ BLAS wakes a second thread for quite small products. On the coursework's network
 times slower beside a busy program, and changes a seeded run's last digits. So small work gets one thread.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os
 import threading
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from backprop.errors import whole_number
@@ -33,6 +33,15 @@ def blas_kernels() -> set[str]:
     return {getattr(library, "architecture", "") for library in _libraries()}
 
 
+def _set_limits(limits: list[int]) -> None:
+    for library, limit in zip(_libraries(), limits, strict=True):
+        # threadpoolctl heeds only the thread that last set OpenBLAS's limit, until it is told to let go.
+        let_go = getattr(library, "clear_controlling_thread", lambda force: None)
+        let_go(force=True)
+        library.set_num_threads(limit)
+        let_go(force=True)
+
+
 class _OneThread:
     """BLAS has one setting for the whole process, so the first block in sets it and the last restores it."""
 
@@ -45,25 +54,31 @@ class _OneThread:
         with self.lock:
             if not self.blocks:
                 self.users_limits = [library.get_num_threads() for library in _libraries()]
-                for library in _libraries():
-                    library.set_num_threads(1)
+                _set_limits([1] * len(self.users_limits))
             self.blocks += 1
 
     def __exit__(self, *error: object) -> None:
         with self.lock:
             self.blocks -= 1
             if not self.blocks:
-                for library, limit in zip(_libraries(), self.users_limits):
-                    library.set_num_threads(limit)
+                _set_limits(self.users_limits)
 
 
 _ONE_THREAD = _OneThread()
 _AS_IT_IS = contextlib.nullcontext()
+_ON_ONE_CORE = ContextVar("on one core", default=False)
 
 
 def one_blas_thread() -> contextlib.AbstractContextManager[None]:
     """Inside this block BLAS uses one thread. Afterwards it has the limit that it had before."""
     return _ONE_THREAD
+
+
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    """Neither BLAS nor our own code starts threads in this block: other cores have other trials to run."""
+    with _ONE_THREAD, _ON_ONE_CORE.set(True):
+        yield
 
 
 def blas_threads_for(weights: int, rows: int = 1) -> contextlib.AbstractContextManager[None]:
@@ -77,6 +92,8 @@ def blas_threads_for(weights: int, rows: int = 1) -> contextlib.AbstractContextM
 
 def usable_threads() -> int:
     """How many threads of our own may compute at once: as many as the user allows BLAS."""
+    if _ON_ONE_CORE.get():
+        return 1
     with _ONE_THREAD:
         if _ONE_THREAD.users_limits:
             return min(_ONE_THREAD.users_limits)

@@ -1,7 +1,6 @@
 """Keeps an optimiser's passes over the parameters quick."""
 
-from __future__ import annotations
-
+import itertools
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -26,7 +25,7 @@ def pieces(tensors: Sequence[Place], frozen: Collection[int], slots: int) -> lis
                 runs.append([span.start, span.stop])
             runs[-1][1] = span.stop
     cuts = [[*range(start, stop, PIECE if slots else stop), stop] for start, stop in runs]
-    return [(slice(a, b), (b - a,)) for edges in cuts for a, b in zip(edges, edges[1:])]
+    return [(slice(a, b), (b - a,)) for edges in cuts for a, b in itertools.pairwise(edges)]
 
 
 def flush_subnormals(slots: Sequence[Array]) -> None:

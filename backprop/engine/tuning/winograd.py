@@ -11,8 +11,6 @@ most of the work. Every step is linear, so the way back is the same steps transp
 In float32 the result is within about 2e-5 of the largest output.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from typing import NamedTuple
@@ -30,7 +28,7 @@ TILES_A_CHUNK = 64  # the rows of each matrix product; with fewer, BLAS mostly c
 
 
 # For each tile along an axis: its pixels, and a (points, pixels) matrix.
-Transform = list[tuple[slice, Array]]
+type Transform = list[tuple[slice, Array]]
 
 
 class Axis(NamedTuple):
@@ -77,7 +75,7 @@ class ByTiles:
 
     def __init__(self, window: Window, x: Array, filters: int) -> None:
         image = x.shape[1:]
-        sides = zip(image, window.positions(image), window.size, window.frame(image)[1])
+        sides = zip(image, window.positions(image), window.size, window.frame(image)[1], strict=False)
         down, across = (_axis(n, count, size, inside.start, x.dtype) for n, count, size, inside in sides)
         self.inputs, self.outputs = (down.inputs, across.inputs), (down.outputs, across.outputs)
         self.points = len(across.kernel), len(down.kernel)

@@ -1,7 +1,5 @@
 """What one cell of a table means: a number, a missing value, a label or a column's name."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """From a table to a data set: choosing the target, and deciding what becomes of each other column."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Collection, Sequence
@@ -95,7 +93,7 @@ def inputs_of(
             f"{cells.shown(name)} always rises, so it is a measurement that the file is sorted by, or a row"
             " number; it is used, so --ignore it if it is a row number"
         )
-    if crowded := [cells.shown(feature.name) for feature, count in zip(features, rare) if count]:
+    if crowded := [cells.shown(feature.name) for feature, count in zip(features, rare, strict=True) if count]:
         notes.append(
             f"treated as missing: all but the {kinds.MAX_CATEGORIES} commonest of {listed(crowded, 8)}"
         )

@@ -3,8 +3,6 @@
 A missing value is NaN, in all the inputs of its column.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from itertools import compress
@@ -39,7 +37,9 @@ def input_matrix(
             f" limit of {MAX_VALUES:,} values; use fewer rows or columns"
         )
     x = np.zeros((len(table), sum(widths)))
-    for index, (column, feature, start) in enumerate(zip(columns, features, first_inputs(features))):
+    for index, (column, feature, start) in enumerate(
+        zip(columns, features, first_inputs(features), strict=True)
+    ):
         if feature.categories is None:
             x[:, start] = table.numbers[:, column]
             continue
@@ -56,7 +56,7 @@ def inputs_for_model(
     table: Table, columns: Sequence[int], features: Sequence[Feature], can_fill: bool, *, count_gaps: bool
 ) -> Array:
     """A trained model's inputs. A category that it does not know counts as missing, with a warning."""
-    for column, feature in zip(columns, features):
+    for column, feature in zip(columns, features, strict=True):
         if feature.categories is None:
             words = table.read_numbers(column, feature.unit, truths=True)
             kinds.blame_words(table, words, column, "or leave the cell blank")
@@ -64,7 +64,7 @@ def inputs_for_model(
     x, unknown = input_matrix(table, columns, features)
     missing = count_missing(x, features)
     if not can_fill:
-        for column, start in compress(zip(columns, first_inputs(features)), missing):
+        for column, start in compress(zip(columns, first_inputs(features), strict=True), missing):
             problem = "is missing or unknown, and this model cannot fill it in; give a value"
             table.blame(np.flatnonzero(np.isnan(x[:, start])), column, problem)
         table.refuse_faults()
@@ -80,7 +80,7 @@ def inputs_for_model(
 
 def lacking(header: Header, names: Sequence[str], found: Sequence[int | None]) -> BackpropError:
     """The error for a table in which some of a model's columns were not `found`."""
-    missing = [cells.shown(name) for name, column in zip(names, found) if column is None]
+    missing = [cells.shown(name) for name, column in zip(names, found, strict=True) if column is None]
     return BackpropError(
         f"{header.source} lacks {len(missing)} of the model's columns: {listed(missing, 5)};"
         " add or rename them"

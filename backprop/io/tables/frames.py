@@ -1,7 +1,5 @@
 """Tables that come from Python: DataFrames, and the values of a data set."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,7 +46,7 @@ def _from_values(x: Array, features: Sequence[Feature], source: str) -> Table:
     starts = first_inputs(features)
     header = Header(source, tuple(feature.name for feature in features))
     table = Table(header, x[:, starts].astype(float), {}, _row_numbers)
-    for column, (feature, start) in enumerate(zip(features, starts)):
+    for column, (feature, start) in enumerate(zip(features, starts, strict=True)):
         if feature.categories is not None:
             codes = np.where(np.isnan(x[:, start]), -1, x[:, start : start + feature.width].argmax(axis=1))
             table.texts[column] = Text(codes, list(feature.categories))

@@ -1,7 +1,5 @@
 """Telling a table's header from the titles above it and the data below."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a column holds: numbers, categories, or something that only names or counts the rows."""
 
-from __future__ import annotations
-
 import enum
 import re
 import warnings
@@ -54,7 +52,7 @@ def kind_of(table: Table, column: int, cure: str) -> Kind:
         return Kind.NUMBERS
     counts = np.append(counts[counts > 0], np.unique(numbers, return_counts=True)[1])
     commonest_cover_half = 2 * np.sort(counts)[-MAX_CATEGORIES:].sum() >= counts.sum()
-    return Kind.CATEGORIES if repeat(len(counts), counts.sum()) and commonest_cover_half else Kind.NAMES
+    return Kind.CATEGORIES if repeat(len(counts), int(counts.sum())) and commonest_cover_half else Kind.NAMES
 
 
 def _belong_together(numbers: Array, words: Sequence[str], word_rows: int) -> bool:

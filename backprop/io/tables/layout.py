@@ -1,7 +1,5 @@
 """How a table's file is laid out: its separator, its header if it has one, and where the data starts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finding a trained model's columns in a file: by name where both have names, otherwise in order."""
 
-from __future__ import annotations
-
 import warnings
 from pathlib import Path
 
@@ -27,7 +25,7 @@ def read_for_model(
     names = [feature.name for feature in features]
     layout = read_layout(path, [*names, *filter(None, [info.target, named])])
     columns, target = _locate(layout, names, None if named is None else layout.header.column(named), info)
-    as_text = {column for column, feature in zip(columns, features) if feature.categories}
+    as_text = {column for column, feature in zip(columns, features, strict=True) if feature.categories}
     if not answers:
         table = read_table(layout, columns, as_text, decimal)
         return inputs_for_model(table, columns, features, info.fill is not None, count_gaps=True), None

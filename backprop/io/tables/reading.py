@@ -4,8 +4,6 @@
 NumPy's parser, which is several times faster, and gives up on anything unusual.
 """
 
-from __future__ import annotations
-
 import functools
 import io
 import itertools
@@ -32,8 +30,8 @@ _SWAP_MARKS = str.maketrans(".,", ",.")
 _UNPACKED_BY_NUMPY = (".gz", ".bz2", ".xz", ".lzma")
 _BLOCK_CELLS = 20_000
 
-Coders = dict[int, dict[str, int]]  # for each column, its spellings, numbered as they are first met
-Cells = tuple[Array, dict[int, Text], list[Fault]]
+type Coders = dict[int, dict[str, int]]  # for each column, its spellings, numbered as they are first met
+type Cells = tuple[Array, dict[int, Text], list[Fault]]
 
 
 def read_table(
@@ -141,13 +139,16 @@ def _read_carefully(layout: Layout, numbers: list[int], texts: list[int], mark: 
             if is_unusual and (problem := _misshapen(layout, row)):
                 faults.append(Fault(count + index, None, problem))
                 grid[index] = [""] * width
-        columns, values = list(zip(*grid)), np.full((len(block), width), np.nan)
+        columns, values = list(zip(*grid, strict=False)), np.full((len(block), width), np.nan)
         for column in numbers:
             plain = _plain_numbers(columns[column], mark)
             if plain is None:
                 plain = [_plain_number(cell, mark) for cell in columns[column]]
                 coder = coders[column]
-                codes = [-1 if n is not None else coder[cell] for n, cell in zip(plain, columns[column])]
+                codes = [
+                    -1 if n is not None else coder[cell]
+                    for n, cell in zip(plain, columns[column], strict=True)
+                ]
                 coded[column].append((count, codes))
             values[:, column] = plain
         for column in texts:

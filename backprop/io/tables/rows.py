@@ -1,7 +1,5 @@
 """The rows of a CSV file or an Excel sheet, with their line numbers."""
 
-from __future__ import annotations
-
 import csv
 import io
 import itertools

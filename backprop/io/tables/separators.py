@@ -1,7 +1,5 @@
 """Telling what separates a table's cells."""
 
-from __future__ import annotations
-
 import itertools
 
 from backprop.errors import BackpropError

@@ -1,7 +1,5 @@
 """A table in memory, whether from a file or a DataFrame: its names, its cells and the faults found in it."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -118,10 +116,15 @@ class Table:
             cells.read_number(cell.strip().removesuffix(unit), self.decimal_mark) for cell in text.spellings
         ]
         if truths:  # True and False, which a DataFrame holds as numbers
-            read = [cells.TRUTHS.get(cell.strip().lower(), n) for n, cell in zip(read, text.spellings)]
+            read = [
+                cells.TRUTHS.get(cell.strip().lower(), n)
+                for n, cell in zip(read, text.spellings, strict=True)
+            ]
         coded = text.codes >= 0
         self.numbers[coded, column] = np.array(read, float)[text.codes[coded]]
-        is_word = [n is None and not cells.is_missing(cell) for n, cell in zip(read, text.spellings)]
+        is_word = [
+            n is None and not cells.is_missing(cell) for n, cell in zip(read, text.spellings, strict=True)
+        ]
         return np.flatnonzero(text.where(is_word))
 
     def unit(self, column: int) -> str:
@@ -170,7 +173,9 @@ class Table:
             return
         parts = [
             place + ("" if column is None else f", {self.header.describe(column)}") + f": {problem}"
-            for place, (_, column, problem) in zip(self.locate([fault.row for fault in shown]), shown)
+            for place, (_, column, problem) in zip(
+                self.locate([fault.row for fault in shown]), shown, strict=True
+            )
         ]
         more = [f"and {len(self.faults) - len(shown):,} more"] * (len(self.faults) > len(shown))
         raise BackpropError(f"{self.header.source}, " + " | ".join(parts + more))
@@ -181,4 +186,6 @@ def _compacted(text: Text, rows: Array | slice = slice(None)) -> Text:
     codes = text.codes[rows]
     used = np.bincount(codes + 1, minlength=len(text.spellings) + 1)[1:] > 0
     renumbered = np.append(np.cumsum(used) - 1, -1)
-    return Text(renumbered[codes], [cell for cell, is_used in zip(text.spellings, used) if is_used])
+    return Text(
+        renumbered[codes], [cell for cell, is_used in zip(text.spellings, used, strict=True) if is_used]
+    )

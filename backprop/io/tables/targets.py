@@ -1,7 +1,5 @@
 """A table's target column: which it is, whether it holds classes or numbers, and its values."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 
 import numpy as np

@@ -4,7 +4,6 @@ Each has the marks that it should lose, by task, and words that its feedback mus
 the scheme in docs/teaching.md. Faults in different functions share a solution, to keep the tests quick.
 """
 
-import sys
 from pathlib import Path
 
 TEXTBOOK = Path(__file__).with_name("textbook.py").read_text(encoding="utf-8")
@@ -61,6 +60,29 @@ def on_columns(*edits):
     made = "self.data = {'X': self.trainX.T / 255 - 0.5, 'y': self.trainY.argmax(axis=1)}"
     return with_copy(made, "None", ("    def sgd(", f"{OWN_PASSES}\n    def unused("), *edits)
 
+
+IN_A_POOL = edited(
+    ("import time\n", "import multiprocessing\nimport time\n"),
+    (
+        "    def sgd(",
+        """\
+    def gradient(self, row):
+        self.forward(self.trainX[row])
+        self.backward(None, self.trainY[row])
+        return list(self.dw), list(self.db)
+
+    def sgd(self, batch_size=50, epsilon=0.01, epochs=1000):
+        with multiprocessing.Pool(2) as pool:
+            for _ in range(epochs):
+                for rows in np.random.permutation(len(self.trainX)).reshape(-1, batch_size):
+                    found = pool.map(self.gradient, rows, batch_size)
+                    for l in range(1, self.L):
+                        self.w[l] = self.w[l] - epsilon * np.mean([dw[l] for dw, _ in found], axis=0)
+                        self.b[l] = self.b[l] - epsilon * np.mean([db[l] for _, db in found], axis=0)
+
+    def unused(""",
+    ),
+)
 
 FAULTS = {
     "whole batches of a copy, going back through weights that have already moved": (
@@ -219,7 +241,7 @@ FAULTS = {
         ),
         {3: 1, 4: 5},
         [
-            f"backward has a syntax error: line {53 if sys.version_info >= (3, 10) else 54} of",
+            "backward has a syntax error: line 53 of",
             "loss called sys.exit",
         ],
     ),
