@@ -20,7 +20,7 @@ from backprop.cli.console import report_errors
 from backprop.engine.arrays import Array
 from backprop.engine.metrics import confusion
 from backprop.engine.tuning.threads import usable_threads
-from backprop.io.archives import check_destination
+from backprop.io.array_files import check_destination
 from backprop.io.data_info import DataInfo
 from backprop.io.writing import check_file, write_text
 from backprop.workflows.splitting import split

@@ -6,7 +6,7 @@ from lab import ROOT, Protocol, main
 
 from backprop.course.rules import SCRIPT
 from backprop.studies.designs import DESIGNS, combined_settings
-from backprop.studies.lab import best_epochs, winner
+from backprop.studies.lab import winner
 
 
 def run(protocol: Protocol) -> None:
@@ -14,7 +14,7 @@ def run(protocol: Protocol) -> None:
     settings = combined_settings(protocol.size, {name: winner(results) for name, results in found.items()})
     graded = replace(protocol.lab, implementation=ROOT / SCRIPT)
     best = winner(protocol._replace(lab=graded).sweep("combined", settings, most_seeds=3))
-    record = graded.final_run({**best, "epochs": best_epochs(found["training_time"])})
+    record = graded.final_run({**best, "epochs": protocol.size.final_epochs})
     print(f"test accuracy of the graded class: {record['accuracy']:.4f}")
 
 

@@ -20,7 +20,7 @@ from backprop.sweeps.results import Results
 
 ROOT = Path(__file__).resolve().parents[1]
 SEEDS = 4
-QUICK = Size(COARSE, 100, 1)
+QUICK = Size(COARSE, 100, 1, 1)
 
 
 class Protocol(NamedTuple):

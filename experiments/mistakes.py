@@ -3,7 +3,7 @@
 from lab import ROOT, Protocol, main
 
 import backprop
-from backprop.plots.examples import mistakes_among
+from backprop.plots.verdicts import mistakes_among
 
 
 def run(protocol: Protocol) -> None:

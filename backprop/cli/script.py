@@ -9,7 +9,7 @@ from backprop.cli.flags import spellings
 from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.errors import BackpropError
 from backprop.graded import BackPropagation
-from backprop.io.archives import check_destination
+from backprop.io.array_files import check_destination
 from backprop.io.datasets import load_idx_folder
 from backprop.io.writing import check_file
 from backprop.workflows.settings import Settings, parse_sizes

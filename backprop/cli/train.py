@@ -5,11 +5,11 @@ from pathlib import Path
 
 from backprop.cli import flags
 from backprop.errors import BackpropError, DivergenceError
-from backprop.io.archives import check_destination
+from backprop.io.array_files import check_destination
 from backprop.io.loading import read_dataset
 from backprop.keras.checkpoint import Checkpoint
 from backprop.workflows import fitting, scoring
-from backprop.workflows.describing import describe
+from backprop.workflows.fitting import describe
 from backprop.workflows.settings import MAIN_SETTINGS, Settings, format_setting, refuse_idle
 
 

@@ -108,3 +108,17 @@ def as_shape(name: str, sizes: Any) -> Shape:
     if not isinstance(sizes, (tuple, list, np.ndarray)) or not len(sizes):
         raise BackpropError(f"{name} must be a sequence of sizes, such as (784,), not {sizes!r}")
     return tuple(whole_number(f"each size in {name}", size) for size in sizes)
+
+
+class Tensor(ExtendedArray):
+    """An ordinary array that also answers `.numpy()`, which Keras scripts call on a tensor."""
+
+    def numpy(self) -> Any:
+        return np.asarray(self)[()]
+
+
+def as_tensor(values: ArrayLike, writeable: bool = True) -> Tensor:
+    """A copy. One of a model's weights is read-only, since writing to it would change nothing."""
+    tensor = np.array(values).view(Tensor)
+    tensor.flags.writeable = writeable
+    return tensor

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from backprop.engine.arrays import Array, Shape
-from backprop.engine.examples import Examples
 from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.network import Network, Pass
 from backprop.engine.objective import Objective
+from backprop.engine.training_data import Examples
 
 STEP = 1e-6
 JITTER = 1e-3

@@ -9,11 +9,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array, as_numbers, as_rows, require_finite, row_sums
+from backprop.engine.arrays import Array, as_numbers, as_rows, as_tensor, require_finite, row_sums
 from backprop.engine.configurable import Configurable
 from backprop.engine.layers.activations import Sigmoid, Softmax, Softplus, safe_logits, sigmoid, softmax
 from backprop.engine.layers.base import Layer, Workspace
-from backprop.engine.layers.handle import as_tensor
 from backprop.errors import BackpropError, look_up, real_number
 
 _LEAST_PROBABILITY = 1e-7  # for a loss of given probabilities, as in Keras; training never needs it

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Logs, as_rows, require_finite
-from backprop.engine.examples import Examples
 from backprop.engine.layers.activations import Sigmoid, Softmax
 from backprop.engine.layers.reshaping import Reshape
 from backprop.engine.losses import (
@@ -22,6 +21,7 @@ from backprop.engine.losses import (
 )
 from backprop.engine.metrics import Metric, NamedMetric, accuracy, get_metrics
 from backprop.engine.network import Network
+from backprop.engine.training_data import Examples
 from backprop.errors import BackpropError
 
 OUT_OF_REACH = 0.01  # the share of the targets' variance that may lie beyond the last activation: mere noise

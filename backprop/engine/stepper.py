@@ -128,7 +128,7 @@ class Stepper:
 
     def _kept(self) -> dict[str, Array]:
         slots = {f"slot_{index}": slot for index, slot in enumerate(self.slots)}
-        return {**slots, **dict(zip(("average", "latest"), self._averages, strict=True))}
+        return {**slots, **dict(zip(("average", "latest"), self._averages, strict=False))}
 
     def _clip(self, gradient: Array) -> None:
         for unused in self._unused:  # frozen layers do not count towards the norm

@@ -9,7 +9,6 @@ import numpy as np
 from backprop.engine import health
 from backprop.engine.arrays import Array, Logs
 from backprop.engine.callbacks import Callback, History
-from backprop.engine.examples import Examples
 from backprop.engine.layers.activations import ReLU
 from backprop.engine.loop import Loop
 from backprop.engine.network import Network, Pass
@@ -17,6 +16,7 @@ from backprop.engine.objective import Objective
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.statistics import Statistics
 from backprop.engine.stepper import Stepper
+from backprop.engine.training_data import Examples
 from backprop.engine.tuning.batches import Batches
 from backprop.errors import BackpropError, whole_number
 

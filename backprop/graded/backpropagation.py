@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, ones
 from backprop.engine.callbacks import Callback, History
-from backprop.graded.activations import MORE_ACTIVATIONS, as_floats
-from backprop.graded.checks import columns
-from backprop.graded.skeleton import Skeleton
+from backprop.graded.more_activations import MORE_ACTIVATIONS, as_floats
+from backprop.graded.skeleton import Skeleton, columns
 
 _ZERO = np.zeros((), np.float32)  # NumPy is quicker with this than with a Python 0
 

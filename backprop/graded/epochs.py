@@ -13,7 +13,7 @@ from backprop.engine.callbacks import Callback, as_callbacks
 from backprop.engine.loop import Loop
 from backprop.engine.losses import CategoricalCrossentropy
 from backprop.errors import BackpropError, real_number, whole_number
-from backprop.graded.own_code import one_by_one, overrides, takes_batches
+from backprop.graded.adapter import Adapter
 from backprop.io.progress import display
 
 _LOSS = CategoricalCrossentropy()
@@ -42,7 +42,7 @@ class Epochs:
         self.batch_size = whole_number("batch_size", batch_size)
         self.loop = Loop(bp, [*as_callbacks(callbacks), *display(verbose, epochs)], epochs)
         self._check_weights()
-        self.takes_batches = takes_batches(bp, "forward", "backward", "softmax")
+        self.takes_batches = bp._takes_batches("forward", "backward", "softmax")
         self.X, self.Y = self._data()
         self.loop.history.classes = self.Y.shape[1]
         self.epsilon = np.array(self.rate, self.Y.dtype)  # quicker to multiply by than a Python number
@@ -104,7 +104,7 @@ class Epochs:
         )
 
     def forward_and_backward_one_by_one(self, x: Array, y: Array) -> Array:
-        self._a, self._last_logits = one_by_one(self.bp, x, y)
+        self._a, self._last_logits = Adapter(self.bp).one_by_one(x, y)
         return self._a[-1].T
 
     def record(self, p: Array, y: Array) -> None:
@@ -140,7 +140,7 @@ class Epochs:
         y, p = np.concatenate(targets), np.concatenate(outputs)
         if self.health.first_loss is None:
             self.health.first_loss = _LOSS.value(logits[0].T, targets[0]).mean()
-        if overrides(bp, "loss") or not p.min() > 0:  # then only the logits show an explosion
+        if bp._overrides("loss") or not p.min() > 0:  # then only the logits show an explosion
             z = np.hstack(logits).T
             loss, cross_entropy = self._own_loss(p, z, y), _LOSS.value(z, y).mean()
         else:
@@ -154,7 +154,7 @@ class Epochs:
         """The instance's `loss` of these rows, with the last layer's `a` and `z` set to match."""
         bp, losses = self.bp, []
         before = bp.a, bp.z
-        if overrides(bp, "loss"):  # it takes one example, and may not expect a probability of 0
+        if bp._overrides("loss"):  # it takes one example, and may not expect a probability of 0
             examples: Any = list(zip(np.maximum(p, np.finfo(float).tiny, dtype=float), z, y, strict=True))
         else:
             examples = [(p, z, y)]

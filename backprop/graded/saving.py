@@ -17,8 +17,8 @@ from backprop.engine.losses import CategoricalCrossentropy
 from backprop.engine.network import Network
 from backprop.engine.optimizers import SGD
 from backprop.errors import BackpropError
-from backprop.graded.activations import Function
 from backprop.graded.data import pixel_range
+from backprop.graded.more_activations import Function
 from backprop.io.configs import Decoder, encode
 from backprop.io.data_info import DataInfo
 from backprop.io.model_files import SavedModel, read_model, write_model

@@ -1,6 +1,6 @@
 """Looking inside a model, without changing it."""
 
-from backprop.insight.checking import gradient_check
+from backprop.insight.any_model import gradient_check
 from backprop.insight.diagnosis import diagnose
 from backprop.insight.explanation import explain
 from backprop.insight.recording import Recorder

@@ -3,9 +3,6 @@
 The numbers come from the class's own `forward` and `backward`, so a mistake in them shows.
 """
 
-import contextlib
-import copy
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,39 +13,27 @@ from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.engine.losses import CategoricalCrossentropy
 from backprop.engine.metrics import cross_entropy
 from backprop.errors import BackpropError
-from backprop.graded.activations import Phi
-from backprop.graded.own_code import own_gradients, takes_batches
+from backprop.graded.adapter import Adapter
+from backprop.graded.more_activations import Phi
 from backprop.graded.skeleton import Skeleton
-from backprop.insight.traces import LayerTrace, Trace
-from backprop.insight.views import View
+from backprop.insight.views import LayerTrace, Trace, View
 from backprop.io.data_info import DataInfo
 
-_DATA = "trainX", "trainY", "testX", "testY"
 _COST_OF_A_CALL = 100_000  # the time that Python takes over a layer for one example, in multiply-adds
 _FLOATS_A_PASS = 2**17
 
 
 class ClassView(View):
     def __init__(self, bp: Any) -> None:
-        self._bp = bp
-        self._attributes = {
-            name: copy.deepcopy(value) if isinstance(value, (list, dict, np.ndarray)) else value
-            for name, value in vars(bp).items()
-            if name not in _DATA
-        } | {name: value for name, value in vars(bp).items() if name in _DATA}
-        self._layers = range(1, bp.L)
-        self._sizes = [np.shape(bp.w[1])[1], *(len(bp.w[l]) for l in self._layers)]
+        self.net = Adapter(bp).twin()
+        self._bp, self._sizes = self.net.bp, self.net.sizes
         self.theta, self.state = self.weights_of(bp)
-        self.tensors = []
-        with self.borrowed():
-            bp.w, bp.b, start = list(bp.w), list(bp.b), 0
-            for l in self._layers:
-                for group in (bp.w, bp.b):
-                    tensor = self.theta[start : start + np.size(group[l])].reshape(np.shape(group[l]))
-                    group[l] = tensor.view(np.matrix) if isinstance(group[l], np.matrix) else tensor
-                    self.tensors.append(tensor)
-                    start += tensor.size
-        self._batches = isinstance(bp, Skeleton) and takes_batches(bp, "forward", "backward", "softmax")
+        parameters = self.net.parameters()
+        pieces = np.split(self.theta, np.cumsum([part.size for part in parameters])[:-1])
+        self.tensors = [piece.reshape(part.shape) for piece, part in zip(pieces, parameters, strict=True)]
+        for i, tensor in enumerate(self.tensors):
+            self.net.store("wb"[i % 2], i // 2 + 1, tensor)
+        self._batches = isinstance(bp, Skeleton) and bp._takes_batches("forward", "backward", "softmax")
         self.info = bp.data_info if isinstance(bp, Skeleton) else DataInfo()
         self.input_shape = (self._sizes[0],)
         self.width = self.classes = self._sizes[-1]
@@ -57,21 +42,7 @@ class ClassView(View):
     @staticmethod
     def weights_of(bp: Any) -> tuple[Array, Array]:
         """Copies of `theta` and `state`."""
-        tensors = [np.asarray(group[l], np.float64).ravel() for l in range(1, bp.L) for group in (bp.w, bp.b)]
-        return np.concatenate(tensors), np.zeros(0)
-
-    @contextlib.contextmanager
-    def borrowed(self) -> Iterator[Any]:
-        """The model itself, holding our copies of its attributes until the block ends.
-
-        A copy of the object would not do: a function that a student put on it may refer to the original.
-        """
-        own, self._bp.__dict__ = self._bp.__dict__, self._attributes
-        try:
-            with np.errstate(all="ignore"):
-                yield self._bp
-        finally:
-            self._bp.__dict__ = own
+        return np.concatenate([part.ravel() for part in Adapter(bp).parameters()]), np.zeros(0)
 
     def first_weights(self) -> Array:
         return self.tensors[0]
@@ -85,16 +56,9 @@ class ClassView(View):
         size = 1 + _FLOATS_A_PASS // max(self._sizes)
         return [rows[start : start + size] for start in range(0, len(rows), size)] if self._batches else rows
 
-    def _forward(self, x: Array) -> Array:
-        returned = self._bp.forward(x.copy())
-        p = np.array(self._bp.a[self._layers[-1]] if returned is None else returned, np.float64)
-        if p.size != self.width * (len(x) if self._batches else 1):
-            raise BackpropError(f"forward must give {self.width} probabilities, not an array of {p.shape}")
-        return p.reshape(-1, self.width)
-
     def outputs(self, x: Array) -> Array:
-        with self.borrowed():
-            return np.concatenate([self._forward(piece) for piece in self._pieces(x)])
+        with np.errstate(all="ignore"):
+            return np.concatenate(list(map(self.net.forward, self._pieces(x)))).reshape(len(x), self.width)
 
     def loss(self, x: Array, targets: Array) -> float:
         return cross_entropy(self.outputs(x), targets)
@@ -102,13 +66,11 @@ class ClassView(View):
     def trace(self, x: Array, targets: Array, as_in_training: bool = False) -> Trace:
         totals = [np.zeros(tensor.shape) for tensor in self.tensors]
         passes = []
-        with self.borrowed() as bp:
-            gradients = own_gradients(bp)
+        with np.errstate(all="ignore"):
             for rows, y in zip(self._pieces(x), self._pieces(targets.astype(np.float64)), strict=True):
-                # Zeros first, to see which of them the class fills in, and in case it adds to them.
-                bp.z, bp.delta = ([np.zeros(np.shape(b)) for b in bp.b] for _ in range(2))
-                p = self._forward(rows)
-                parts = gradients(rows, y)
+                self.net.clear("z", "delta")  # to see which of them the class fills in, and in case it adds
+                p = self.net.forward(rows).reshape(-1, self.width)
+                parts = self.net.gradient(rows, y)
                 passes.append(self._values(p, parts[1::2]))
                 for total, part in zip(totals, parts, strict=True):
                     total += part * (len(p) / len(x))
@@ -128,14 +90,14 @@ class ClassView(View):
                 steps=[name],
                 activation=name,
                 w=w[i].copy(),
-                b=b[i].flatten(),
+                b=b[i].copy(),
                 z=z[i],
                 a=a[i + 1],
                 activated=a[i + 1],
                 slope=slope,
                 delta=delta[i],
                 dw=totals[2 * i],
-                db=totals[2 * i + 1].ravel(),
+                db=totals[2 * i + 1],
             )
             for i, (name, slope) in enumerate(named)
         ]
@@ -153,9 +115,9 @@ class ClassView(View):
         if [values.shape[1] for values in a] != self._sizes or (bp.L > 2 and not any(map(np.any, a[:-1]))):
             raise BackpropError("forward must leave each layer's activations in a[l]")
         z, delta = [], []
-        for l, w, b in zip(self._layers, self.tensors[::2], self.tensors[1::2], strict=True):
+        for l, w, b in zip(self.net.layers, self.tensors[::2], self.tensors[1::2], strict=True):
             # A class may keep z and delta in local variables. For one example, delta is db.
-            z.append(rows(bp.z[l]) if np.any(bp.z[l]) else a[l - 1] @ w.T + b.ravel())
+            z.append(rows(bp.z[l]) if np.any(bp.z[l]) else a[l - 1] @ w.T + b)
             kept = len(bp.delta) == bp.L and np.size(bp.delta[l]) == z[-1].size and np.any(bp.delta[l])
             delta.append(rows(bp.delta[l] if kept or self._batches else db[l - 1]) * count)
         return a, z, delta

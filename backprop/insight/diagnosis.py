@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.losses import Crossentropy
 from backprop.errors import plural
-from backprop.insight.models import view_of
-from backprop.insight.traces import LayerTrace, Trace, norm
+from backprop.insight.any_model import view_of
+from backprop.insight.views import LayerTrace, Trace, norm
 from backprop.io.text import aligned
 
 # Where a finding begins. docs/backpropagation.md lists them, and tests hold them on both sides.

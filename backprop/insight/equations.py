@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.insight.traces import norm
+from backprop.insight.views import norm
 from backprop.io.text import aligned
 
 type Term = str | Array  # a piece of a formula, or numbers

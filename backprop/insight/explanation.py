@@ -14,9 +14,9 @@ from backprop.engine.losses import (
     MeanSquaredError,
     SparseCategoricalCrossentropy,
 )
+from backprop.insight.any_model import view_of
 from backprop.insight.equations import Equation, Term, as_latex, as_text
-from backprop.insight.models import view_of
-from backprop.insight.traces import LayerTrace, Trace
+from backprop.insight.views import LayerTrace, Trace
 from backprop.io.data_info import DataInfo
 
 _WIDEST_IN_FULL = 6

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
-from backprop.insight.models import view_of
+from backprop.insight.any_model import view_of
 from backprop.insight.recording import Recorder, recorded
-from backprop.insight.traces import norm
-from backprop.insight.views import View
+from backprop.insight.views import View, norm
 
 _MOST_SNAPSHOTS = 60
 _SIDE, _SIDE_IF_SLOW = 25, 13  # of the grid

@@ -9,7 +9,7 @@ import numpy as np
 from backprop.engine.arrays import Array, Logs
 from backprop.engine.callbacks import Callback
 from backprop.errors import BackpropError
-from backprop.insight.models import weights_of
+from backprop.insight.any_model import weights_of
 from backprop.insight.views import View
 
 MOST_SNAPSHOTS = 200

@@ -13,8 +13,7 @@ from backprop.engine.losses import Crossentropy, get_loss
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.errors import BackpropError
-from backprop.insight.traces import LayerTrace, Trace
-from backprop.insight.views import View
+from backprop.insight.views import LayerTrace, Trace, View
 from backprop.keras.sequential import Sequential
 from backprop.workflows.scoring import labels_of
 

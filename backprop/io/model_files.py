@@ -17,7 +17,7 @@ from backprop.engine.network import Network
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.stepper import Stepper
 from backprop.errors import BackpropError, look_up, whole_number
-from backprop.io.archives import Archive, open_archive, write_archive
+from backprop.io.array_files import Archive, open_archive, write_archive
 from backprop.io.configs import Decoder, encode
 from backprop.io.data_info import DataInfo
 from backprop.io.data_json import data_from_json, data_to_json

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
-from backprop.io.archives import open_archive
+from backprop.io.array_files import open_archive
 from backprop.io.idx import MAX_BYTES
 
 

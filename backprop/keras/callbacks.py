@@ -9,7 +9,7 @@ from typing import Any
 from backprop.engine.arrays import Logs
 from backprop.engine.callbacks import Callback, History
 from backprop.errors import BackpropError, look_up, real_number, signature, unknown, whole_number
-from backprop.io.archives import check_destination
+from backprop.io.array_files import check_destination
 from backprop.io.model_files import write_weights
 from backprop.keras.lookup import other_names
 

@@ -1,6 +1,7 @@
 """Keeps a long `fit` from being lost, and resumes it to the very weights of an uninterrupted run."""
 
 import json
+import math
 import os
 import signal
 import threading
@@ -12,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from backprop.engine.architecture import MAX_PARAMETERS
 from backprop.engine.arrays import Array, Logs
 from backprop.engine.callbacks import Callback, History
 from backprop.errors import BackpropError, DivergenceError
-from backprop.io.archives import check_destination
-from backprop.io.checkpoint_files import read_checkpoint, write_checkpoint
+from backprop.io.array_files import Archive, check_destination, open_archive
 from backprop.io.configs import encode
-from backprop.io.model_files import TrainingState
+from backprop.io.model_files import TrainingState, read_manifest, write_with_manifest
 
 # The share of the time that each kind of saving may take. The first write is taken to cost a hundredth of
 # a second, so a run of under a second writes nothing.
@@ -165,3 +166,43 @@ class Checkpoint(Callback):
         content = {"notes": self.notes, "run": self._described(), "diverged": diverged, "logs": logs}
         write_checkpoint(self.path, {**content, "copy": self._copy})
         self.saved_epochs = self._copy["epochs"]
+
+
+CHECKPOINT_VERSION = 1
+
+
+def write_checkpoint(path: Path, content: Mapping[str, Any]) -> None:
+    arrays: dict[str, Array] = {}
+
+    def set_aside(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            name = f"array_{len(arrays)}"
+            arrays[name] = value
+            return {"stored_as": name}
+        if isinstance(value, Mapping):
+            return {name: set_aside(item) for name, item in value.items()}
+        return [set_aside(item) for item in value] if isinstance(value, (list, tuple)) else encode(value)
+
+    write_with_manifest(path, {"checkpoint_version": CHECKPOINT_VERSION, **set_aside(content)}, arrays)
+
+
+def read_checkpoint(path: Path, *keys: str) -> list[Any]:
+    """The entries of these names."""
+    with open_archive(path) as archive:
+        manifest = read_manifest(archive)
+        if manifest.get("checkpoint_version") != CHECKPOINT_VERSION:
+            raise BackpropError("it is not a checkpoint of this release; move it away")
+        return [_with_arrays(manifest[key], archive) for key in keys]
+
+
+def _with_arrays(value: Any, archive: Archive) -> Any:
+    if isinstance(value, list):
+        return [_with_arrays(item, archive) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "stored_as" not in value:
+        return {name: _with_arrays(item, archive) for name, item in value.items()}
+    shape, dtype = archive.header(value["stored_as"])
+    if math.prod(shape) > 2 * MAX_PARAMETERS or dtype.kind not in "buif":
+        raise BackpropError(f"it holds {dtype} {shape}, which is no part of a network")
+    return archive.read(value["stored_as"])

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from backprop.engine.layers.activations import ELU, Activation, LeakyReLU, ReLU, Softmax
 from backprop.engine.layers.augmentation import RandomErasing, RandomFlip, RandomShift
-from backprop.engine.layers.base import Layer
+from backprop.engine.layers.base import NO_FUNCTIONAL_API, Layer
 from backprop.engine.layers.convolution import Conv2D
 from backprop.engine.layers.dense import Dense
 from backprop.engine.layers.dropout import Dropout
-from backprop.engine.layers.handle import NO_FUNCTIONAL_API
 from backprop.engine.layers.normalization import BatchNormalization
 from backprop.engine.layers.pooling import (
     AveragePooling2D,

@@ -8,16 +8,14 @@ from typing import Any
 
 from backprop.engine import schedules
 from backprop.engine.layers import activations, reshaping
-from backprop.engine.layers.base import Layer
-from backprop.engine.layers.handle import NO_FUNCTIONAL_API
+from backprop.engine.layers.base import NO_FUNCTIONAL_API, Layer
 from backprop.engine.layers.reshaping import Group, Input
 from backprop.errors import BackpropError
 from backprop.io.configs import Decoder
 from backprop.io.model_files import read_model
 from backprop.keras import initializers, layers, losses, metrics, optimizers, regularizers
-from backprop.keras.layer_stack import Member, give_names
 from backprop.keras.lookup import refusal
-from backprop.keras.sequential import Sequential
+from backprop.keras.sequential import Member, Sequential, give_names
 
 __all__ = ["Model", "Sequential", "clone_model", "load_model", "model_from_json", "save_model"]
 

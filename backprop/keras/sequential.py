@@ -1,7 +1,10 @@
 """`Sequential`: the engine under Keras' names."""
 
+import itertools
+import json
 import math
 import os
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,17 +12,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array, Logs, float_type, generator
+from backprop.engine.architecture import Architecture
+from backprop.engine.arrays import (
+    Array,
+    Logs,
+    Shape,
+    Tensor,
+    as_rows,
+    as_shape,
+    as_tensor,
+    float_type,
+    generator,
+)
 from backprop.engine.callbacks import Callback, History, as_callbacks
-from backprop.engine.examples import Examples, first_copies, split_for_validation
 from backprop.engine.health import TrainingWarning
+from backprop.engine.layers.base import NO_FUNCTIONAL_API, Layer, Symbolic, assign
+from backprop.engine.layers.reshaping import Group, Input
 from backprop.engine.losses import Crossentropy, Loss, get_loss
 from backprop.engine.metrics import Metric, get_metrics
+from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.engine.optimizer_names import get_optimizer
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.training import Trainer
-from backprop.errors import BackpropError, whole_number
+from backprop.engine.training_data import Examples, first_copies, split_for_validation
+from backprop.errors import BackpropError, unknown, whole_number
+from backprop.io.configs import encode
+from backprop.io.data_info import DataInfo
 from backprop.io.model_files import (
     SavedModel,
     TrainingState,
@@ -28,13 +47,18 @@ from backprop.io.model_files import (
     write_weights,
 )
 from backprop.io.progress import ProgressBar, describe, display
+from backprop.io.text import aligned
 from backprop.keras.checkpoint import Checkpoint
-from backprop.keras.layer_stack import Member
-from backprop.keras.predictor import Predictor
+from backprop.keras.shared_weights import SharedWeights
+
+type Member = Layer | Sequential
 
 
-class Sequential(Predictor):
+class Sequential:
     """Layers in a chain. `seed` fixes the weights and the shuffles; without it `np.random.seed` does."""
+
+    automatic_name = "sequential"
+    input = output = Symbolic()
 
     def __init__(
         self, layers: Sequence[Member] | None = None, name: str | None = None, *, seed: int | None = None
@@ -48,7 +72,23 @@ class Sequential(Predictor):
         self._rng = None if seed is None else generator(shuffle_seed)  # or else drawn by the first fit
         self._trainer: Trainer | None = None
         self._split_is_lost = False
-        super().__init__(layers or [], name, weights_seed)
+        if isinstance(layers, (Layer, Sequential)):
+            raise BackpropError(f"Sequential takes a list of layers, not {layers!r}")
+        self.given_name = name
+        self._average_mirrored: bool | None = None
+        self._data_info = DataInfo()
+        self._weights = SharedWeights(weights_seed)
+        self._layers: list[Member] = []
+        self._declared_shape: Shape | None = None
+        self._arrange(layers or [])
+
+    @property
+    def name(self) -> str:
+        return self.given_name or self.automatic_name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        self.given_name = name
 
     def __getstate__(self) -> dict[str, Any]:
         # The trainer holds views, which a copy would detach.
@@ -58,6 +98,270 @@ class Sequential(Predictor):
         training = state.pop("training_state")
         vars(self).update(state)
         self.training_state = training
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._layers})"
+
+    # The layers
+
+    @property
+    def layers(self) -> list[Any]:
+        """As in Keras, an `Input` is not among them."""
+        return list(self._layers)
+
+    def add(self, layer: Member) -> None:
+        """Append a layer, or a whole `Sequential`. Those before it keep their weights."""
+        self._arrange([*self._layers, layer])
+
+    def pop(self) -> Member:
+        """Take off the last layer."""
+        if not self._layers:
+            raise BackpropError("the model has no layers to pop")
+        *rest, last = self._layers
+        self._arrange(rest)
+        return last
+
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Any:
+        if index is not None:
+            return self._layers[index]
+        found = [layer for layer in self._layers if layer.name == name]
+        if not found:
+            raise unknown("layer", name, [str(layer.name) for layer in self._layers])
+        if any(layer is not found[0] for layer in found):
+            raise BackpropError(f"several layers are called {name!r}; give an index, or name them")
+        return found[0]
+
+    @property
+    def trainable(self) -> bool:
+        """Setting it freezes or frees every layer."""
+        return not self._layers or any(layer.trainable for layer in self._layers)
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        for layer in self._layers:
+            layer.trainable = trainable
+
+    def parts(self) -> list[Layer]:
+        return _steps(self._layers)
+
+    def as_group(self) -> Group:
+        """The model as one of the engine's layers."""
+        shape = self.input_shape[1:] if self.built else None
+        return Group(_as_engine_layers(self._layers), input_shape=shape, name=self.given_name)
+
+    def to_json(self) -> str:
+        """The layers' settings, without their weights."""
+        return json.dumps(encode(self.as_group()))
+
+    def _arrange(self, layers: Sequence[Member]) -> None:
+        """Make these the layers, and build them if their input shape is known. A refusal changes nothing."""
+        layers, declared = list(layers), self._declared_shape
+        if layers and isinstance(layers[0], Input):
+            declared = layers.pop(0).input_shape
+        for layer in layers:
+            if not isinstance(layer, (Layer, Sequential)) or isinstance(layer, Input) or layer is self:
+                raise BackpropError(
+                    f"a model takes layers, such as Dense(10), and an Input only first; not {layer!r}"
+                )
+        members = _as_engine_layers(layers)
+        shape = self.input_shape[1:] if self.built else declared or _own_shape(members)
+        inherits = self._data_info == DataInfo() and any(step.home for step in _steps(members))
+        if shape is not None:
+            self._weights.build(Architecture(members, shape))
+        old_ending, ending = last_with_weights(self._layers), last_with_weights(layers)
+        self._layers, self._declared_shape = layers, declared
+        give_names(layers)
+        if inherits:
+            self._data_info = _description_of_inputs(layers)
+        if inherits or old_ending not in (None, ending):
+            self._data_info = self._data_info.with_target_of(ending.target_info if ending else None)
+
+    @property
+    def data_info(self) -> DataInfo:
+        """The description of its data.
+
+        The inputs' half of it goes with the first layer, and the target's half with the last layer of
+        weights. So a model that is cut from this one, or given a new ending, has the halves that still hold.
+        """
+        return self._data_info
+
+    @data_info.setter
+    def data_info(self, info: DataInfo) -> None:
+        self._data_info = info
+        for first in self._layers[:1]:
+            first.data_info = info.with_target_of(first.data_info)
+        if ending := last_with_weights(self._layers):
+            ending.target_info = info
+            for inner in self._layers:
+                if isinstance(inner, Sequential) and ending in inner.parts():
+                    inner.data_info = inner.data_info.with_target_of(info)
+
+    # The weights
+
+    def build(self, input_shape: Sequence[int | None]) -> None:
+        """Draw the weights for inputs of `input_shape`, which as in Keras starts with the batch axis."""
+        shape = as_shape("input_shape", input_shape[1:])
+        if not self.built:
+            self._weights.build(Architecture(_as_engine_layers(self._layers), shape))
+        elif shape != self.input_shape[1:]:
+            raise BackpropError(f"the model is already built, for inputs of {self.input_shape}")
+
+    @property
+    def built(self) -> bool:
+        return self._weights.network is not None
+
+    def _architecture_for(self, x: Array) -> Architecture:
+        """The model's own, or if it has none yet, the one that x would give it."""
+        if self.built:
+            return self.network.architecture
+        if not (members := _as_engine_layers(self._layers)):
+            raise BackpropError("the model has no layers yet; add some")
+        return Architecture(members, _own_shape(members) or x.shape[1:] or (1,))
+
+    @property
+    def network(self) -> Network:
+        """The engine's network, which holds the weights."""
+        if not self.built:  # a model that it lies in may have built its layers since
+            self._arrange(self._layers)
+        if self._weights.network is None:
+            raise BackpropError("the model has no weights yet; start it with Input(shape), or fit it")
+        self._weights.fetch()
+        return self._weights.network
+
+    def _tensors(self) -> list[Array]:
+        """For `get_weights` and `set_weights`: each layer's in turn. Dense kernels are (inputs, units)."""
+        steps = self.network.architecture.steps
+        return [tensor for step in steps if step.home for tensor in step.weights(step.home)]
+
+    def get_weights(self) -> list[Array]:
+        return [tensor.copy() for tensor in self._tensors()]
+
+    def set_weights(self, weights: Sequence[ArrayLike]) -> None:
+        assign(self._tensors(), weights, self.name)
+
+    def count_params(self) -> int:
+        return sum(tensor.size for tensor in self._tensors())
+
+    @property
+    def weights(self) -> list[Array]:
+        """Read-only copies of the tensors."""
+        return [as_tensor(tensor, writeable=False) for tensor in self._tensors()]
+
+    @property
+    def input_shape(self) -> tuple[Any, ...]:
+        return (None, *self.network.architecture.shapes[0])
+
+    @property
+    def output_shape(self) -> tuple[Any, ...]:
+        return (None, *self.network.architecture.shapes[-1])
+
+    def summary(self) -> None:
+        """Print each layer's output shape and number of parameters."""
+        architecture = self.network.architecture
+        rows = [("Layer (type)", "Output Shape", "Param #")]
+        for layer, depth in zip(self._layers, architecture.depths, strict=True):
+            shape = (None, *architecture.shapes[depth])
+            rows.append((f"{layer.name} ({type(layer).__name__})", str(shape), f"{layer.count_params():,}"))
+        header, *lines = aligned(rows, "<<>")
+        total, frozen = self.count_params(), architecture.frozen()
+        tensors = enumerate(architecture.parameters.tensors)
+        trained = sum(math.prod(shape) for index, (_, shape) in tensors if index not in frozen)
+        totals = {"Total": total, "Trainable": trained, "Non-trainable": total - trained}
+        rule = "-" * len(header)
+        footer = [f"{kind} params: {count:,}" for kind, count in totals.items()]
+        print(f'Model: "{self.name}"', header, rule, *lines, rule, *footer, sep="\n")
+
+    # Predicting
+
+    @property
+    def average_mirrored(self) -> bool:
+        """Whether to average the outputs for an image and its mirror image.
+
+        Until it is set, a model that only leads into another one does as that one does.
+        """
+        if self._average_mirrored is not None:
+            return self._average_mirrored
+        inner_does = bool(self._layers) and getattr(self._layers[-1], "average_mirrored", False)
+        return inner_does and last_with_weights(self._layers[:-1]) is None
+
+    @average_mirrored.setter
+    def average_mirrored(self, average: bool) -> None:
+        self._average_mirrored = bool(average)
+
+    def inputs(self, x: ArrayLike, name: str = "x") -> Array:
+        """x as the network takes it. The first data settles the input shape if no layer has."""
+        x = self.data_info.inputs(x, name)
+        if not self.built:
+            self._weights.build(self._architecture_for(x))
+        return x
+
+    def _rows(self, x: ArrayLike) -> tuple[Array, int | slice]:
+        """x as a batch, and which rows of a result answer it: just the first, if x is a lone example."""
+        rows, shape = self.inputs(x), self.network.architecture.shapes[0]
+        if rows.size == math.prod(shape):
+            given = np.shape(x)
+            if not given or given[0] > 1 or given == shape != (1,):
+                return as_rows("x", rows[None] if rows.shape == given else rows, shape), 0
+        return as_rows("x", rows, shape), slice(None)
+
+    def predict(self, x: ArrayLike, batch_size: int | None = None, verbose: int | str = "auto") -> Array:
+        """The outputs: a row for each row of x, or a vector for a vector. It prints nothing."""
+        rows, which = self._rows(x)
+        outputs: Array = self.data_info.outputs(self._outputs(rows, batch_size))[which]
+        return outputs
+
+    def predict_on_batch(self, x: ArrayLike) -> Array:
+        return self.predict(x)
+
+    def __call__(self, x: ArrayLike, training: bool = False) -> Tensor:
+        if isinstance(x, (Layer, Sequential)):
+            raise BackpropError(NO_FUNCTIONAL_API)
+        if training:
+            raise BackpropError("training=True is not supported; calling a model predicts")
+        return as_tensor(self.predict(x))
+
+    def hidden_values(self, x: ArrayLike) -> list[Array]:
+        """What each of `layers` gives for x, the last one included."""
+        rows, which = self._rows(x)
+        network = self._weights.in_precision(float_type(rows))
+        return [network.predict(rows, depth=depth)[which] for depth in network.architecture.depths]
+
+    def _outputs(self, x: Array, batch_size: int | None) -> Array:
+        if self.data_info.target_scaling and self.parts()[-1] is not last_with_weights(self._layers):
+            raise BackpropError(
+                "the model learnt its target in standard units, and the layer after it would act on those; "
+                "leave that layer off, and apply it to what predict returns"
+            )
+        return self.outputs_of(self._weights.in_precision(float_type(x)), x, batch_size)
+
+    def outputs_of(self, network: Network, x: Array, batch_size: int | None = None) -> Array:
+        """What `network`, this model's or a copy, gives for the rows x, with `average_mirrored` applied."""
+        outputs = network.predict(x, batch_size)
+        if self.average_mirrored:
+            images, step = x.reshape(len(x), *self._image_shape()), network.architecture.inference_rows
+            for start in range(0, len(x), step):  # in pieces, so that x is never copied whole
+                mirrored = images[start : start + step, :, ::-1].reshape(-1, *x.shape[1:])
+                outputs[start : start + step] += network.predict(mirrored, batch_size)
+            outputs /= 2
+        return outputs
+
+    def _image_shape(self) -> Shape:
+        """The input as (height, width, ...): the data's, or the first such shape that the layers give it."""
+        architecture = self.network.architecture
+        candidates = [self.data_info.image_shape or (), architecture.shapes[0]]
+        for step, shape in zip(architecture.steps, architecture.shapes[1:], strict=False):
+            if step.home:
+                break
+            candidates.append(shape)
+        size = math.prod(architecture.shapes[0])
+        found = [shape for shape in candidates if len(shape) > 1 and math.prod(shape) == size]
+        if not found or len(architecture.shapes[-1]) > 1:
+            raise BackpropError(
+                "average_mirrored needs a model that takes images and gives a flat row for each"
+            )
+        return tuple(found[0])
+
+    # Compiling
 
     def compile(
         self,
@@ -304,3 +608,46 @@ class Sequential(Predictor):
     def load_weights(self, path: str | os.PathLike[str]) -> None:
         """Take the weights of a file from `save` or `save_weights`, which must have the same shapes."""
         self.set_weights(read_weights(path, [tensor.shape for tensor in self._tensors()]))
+
+
+def _as_engine_layers(layers: Sequence[Member]) -> list[Layer]:
+    return [layer.as_group() if isinstance(layer, Sequential) else layer for layer in layers]
+
+
+def _steps(layers: Sequence[Member]) -> list[Layer]:
+    return [part for layer in layers for part in layer.parts()]
+
+
+def _own_shape(layers: Sequence[Layer]) -> Shape | None:
+    """The input shape that the first layer states, or that the layers' weights were made for."""
+    if layers and layers[0].input_shape is not None:
+        return layers[0].input_shape
+    steps = _steps(layers)
+    return steps[0].built_for if any(step.home for step in steps) else None
+
+
+def last_with_weights(layers: Sequence[Member]) -> Layer | None:
+    steps = reversed(_steps(layers))
+    return next((step for step in steps if type(step).parameter_shapes is not Layer.parameter_shapes), None)
+
+
+def _description_of_inputs(layers: Sequence[Member]) -> DataInfo:
+    """Trained layers need their inputs prepared as they always were, even behind new augmentation."""
+    for layer in layers:
+        info: DataInfo | None = layer.data_info
+        if info and info != DataInfo():
+            return info
+        if not all(step.keeps_values for step in layer.parts()):
+            break
+    return DataInfo()
+
+
+def give_names(layers: Sequence[Member]) -> None:
+    """dense, dense_1, max_pooling2d and so on, counting within this model."""
+    taken: set[str | None] = {layer.name for layer in layers if isinstance(layer, Layer) or layer.given_name}
+    for layer in layers:
+        if not (layer.name if isinstance(layer, Layer) else layer.given_name):
+            kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(layer).__name__).lower()
+            names = (f"{kind}_{number}" if number else kind for number in itertools.count())
+            layer.automatic_name = next(name for name in names if name not in taken)
+            taken.add(layer.name)

@@ -13,9 +13,9 @@ from backprop.engine.tuning.threads import blas_threads_for
 from backprop.errors import BackpropError, DivergenceError, whole_number
 from backprop.lenses.lens import Lens, identity_lens, reverse_derivative, stage_of
 from backprop.lenses.maps import Map, as_vector, row_by_row
+from backprop.lenses.on_engine import Training
 from backprop.lenses.optimizers import LensOptimizer
 from backprop.lenses.smooth import Para, require_map
-from backprop.lenses.training import Training
 
 type Optimizer = Callable[[int], Lens]  # n -> a lens from a state to n parameters
 

@@ -3,12 +3,12 @@
 from matplotlib.figure import Figure
 
 from backprop.plots.boundaries import boundary_animation, decision_boundary
+from backprop.plots.by_layer import gradient_flow, weights
 from backprop.plots.classification import confusion_matrix, training_panel
 from backprop.plots.diagram import network
-from backprop.plots.examples import mistakes, predictions, saliency
 from backprop.plots.landscapes import loss_landscape
-from backprop.plots.layers import gradient_flow, weights
 from backprop.plots.style import Animation, save
+from backprop.plots.verdicts import mistakes, predictions, saliency
 
 __all__ = [
     "Animation",

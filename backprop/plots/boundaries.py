@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from backprop.errors import BackpropError
-from backprop.insight.models import view_of
+from backprop.insight.any_model import view_of
 from backprop.insight.recording import Recorder, recorded, replay
 from backprop.insight.views import View
 from backprop.plots.style import COLOURS, Animation, new_figure, place, plain, shortened, tidy

@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
-from backprop.insight.models import view_of
-from backprop.insight.traces import Trace
-from backprop.insight.views import View
+from backprop.insight.any_model import view_of
+from backprop.insight.views import Trace, View
 from backprop.plots.style import FAINT, NEGATIVE, POSITIVE, SIGNED, new_figure, place, shortened
 from backprop.plots.tiles import as_picture, as_signed
 

@@ -9,15 +9,15 @@ from matplotlib.figure import Figure
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
-from backprop.insight.models import view_of
+from backprop.insight.any_model import view_of
 from backprop.io.writing import check_file
 from backprop.plots.boundaries import decision_boundary
+from backprop.plots.by_layer import gradient_flow, weights
 from backprop.plots.classification import confusion_matrix
 from backprop.plots.diagram import network
-from backprop.plots.examples import mistakes, predictions, saliency
 from backprop.plots.landscapes import loss_landscape
-from backprop.plots.layers import gradient_flow, weights
 from backprop.plots.style import save
+from backprop.plots.verdicts import mistakes, predictions, saliency
 
 _AUTHOR = "backprop inspect"  # in each file's header, to tell ours from someone's own of the same name
 

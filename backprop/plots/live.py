@@ -8,7 +8,7 @@ from backprop.engine.arrays import Logs
 from backprop.engine.callbacks import Callback
 from backprop.errors import BackpropError
 from backprop.plots.classification import training_panel
-from backprop.plots.examples import predictions
+from backprop.plots.verdicts import predictions
 
 
 class LiveWindows(Callback):

@@ -148,7 +148,7 @@ def bands(
             styles[plain_score] = {"linestyle": "--"}
         for name, style in styles.items():
             mean = _shown(summary.curve(name), name)[0]
-            epochs = np.arange(1, len(mean) + 1)
+            epochs = summary.ok[0].epochs if summary.ok else ()
             look: dict[str, Any] = {"color": colour, "lw": 1, "ms": 2.5, **style}
             axes.plot(epochs, mean, markevery=1 + len(mean) // 12, **look)
         for run in summary.ok if len(summary.ok) > 1 else ():

@@ -1,6 +1,6 @@
 """The five experiments of task 6: which settings each tries, at each size, and what it draws."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from backprop.plots import Figure
@@ -19,6 +19,7 @@ class Size(NamedTuple):
     detail: int
     rows: int  # training images
     epochs: int
+    final_epochs: int  # on all the images
 
     @property
     def longest(self) -> int:
@@ -39,7 +40,14 @@ class Size(NamedTuple):
         ]
 
 
-FULL = Size(FINE, 50_000, 10)
+SEEDS = 3  # fewer give no useful interval
+SIZES = (
+    Size(COARSE, 2000, 3, 5),
+    Size(COARSE, 6000, 4, 8),
+    Size(MEDIUM, 12_000, 5, 12),
+    Size(MEDIUM, 25_000, 8, 20),
+    FULL := Size(FINE, 50_000, 10, 20),
+)
 
 
 class Design(NamedTuple):
@@ -52,9 +60,11 @@ def between(low: float, high: float) -> tuple[float, ...]:
     return tuple(rate for rate in RATES if low <= rate <= high)
 
 
-def time_settings(size: Size) -> list[Setting]:
+def time_settings(size: Size, stops: Sequence[int] = ()) -> list[Setting]:
+    """One long run for each shape. A class that hides its epochs needs a run for each of `stops` too."""
     shapes = [Settings.hidden] if size.detail == COARSE else [(100,), Settings.hidden]
-    return [size.baseline(hidden=hidden, learning_rate=0.1, epochs=size.longest) for hidden in shapes]
+    lengths = sorted({*stops, size.longest})
+    return [size.baseline(hidden=hidden, learning_rate=0.1, epochs=n) for hidden in shapes for n in lengths]
 
 
 def time_figures(results: Results) -> Figures:
@@ -112,8 +122,8 @@ def batch_figures(results: Results) -> Figures:
 
 
 def topology_settings(size: Size) -> list[Setting]:
-    widths = [(20, 100), (10, 20, 100), (10, 20, 50, 100, 200)][size.detail]
-    depths = [(3,), (2, 3, 6), (0, 2, 3, 4, 8)][size.detail]
+    widths = [(10, 20, 50), (10, 20, 100), (10, 20, 50, 100, 200)][size.detail]
+    depths = [(2, 3), (2, 3, 6), (0, 2, 3, 4, 8)][size.detail]
     rates = [(0.05, 0.2), (0.05, 0.1, 0.2), between(0.05, 0.5)][size.detail]
     shapes = [*((width,) for width in reversed(widths)), *((20,) * depth for depth in depths)]
     grid = dict.fromkeys(shapes, rates)
@@ -136,7 +146,7 @@ def topology_figures(results: Results) -> Figures:
 
 def activation_settings(size: Size) -> list[Setting]:
     grids: list[dict[str, tuple[float, ...]]] = [
-        {"relu": (0.05, 0.2), "sigmoid": (0.2, 2.0)},
+        {"relu": (0.05, 0.2), "tanh": (0.05, 0.2), "sigmoid": (0.2, 2.0)},
         {"relu": (0.01, 0.1, 0.2), "tanh": (0.01, 0.1, 0.5), "sigmoid": (0.01, 0.5, 1.0, 2.0)},
         {
             **dict.fromkeys(("relu", "leaky_relu", "elu", "tanh"), between(0.05, 1)),

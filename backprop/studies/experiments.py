@@ -1,10 +1,10 @@
 """`backprop experiments`: all of task 6 for one class, within a budget of time."""
 
 import json
-import tempfile
+import math
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,154 +16,117 @@ from backprop.errors import BackpropError, plural, real_number
 from backprop.io.datasets import Source
 from backprop.io.loading import as_dataset
 from backprop.io.text import aligned
-from backprop.io.writing import check_file, check_folder
-from backprop.studies.designs import DESIGNS, Setting, combined_settings
-from backprop.studies.lab import FINAL, RECORDS, Lab, best_epochs, winner
-from backprop.studies.timetable import ENOUGH_SEEDS, Progress, Timetable
+from backprop.io.writing import check_file, check_folder, write_json
+from backprop.studies.designs import DESIGNS, SEEDS, SIZES, Setting, Size, combined_settings, time_settings
+from backprop.studies.lab import FINAL, RECORDS, Lab, winner
 from backprop.sweeps.plan import code_key
 from backprop.sweeps.results import Results
 from backprop.sweeps.values import describe
 
 PROGRESS = "progress.json"
+_OVERRUN = 1.5  # of the budget, for the smallest size
 
 
 def run_experiments(
     out: Path, implementation: Path | None, minutes: float, jobs: int | None = None, data: Source = None
 ) -> None:
     """Run the five experiments, combine their winners, and train the best on all the images."""
-    started = time.monotonic()
-    budget, jobs = 60 * real_number("minutes", minutes, 0.1, 100_000), job_count(jobs)
-    earlier = _check_outputs(out)
-    progress = Progress(code_key(implementation), budget)
-    if earlier and (earlier.code, earlier.budget) == (progress.code, budget):
-        if all((out / name).exists() for name in RECORDS):
-            print(f"These experiments are already finished in {out}. For larger ones, give more --minutes.")
-            return _print_result(json.loads((out / f"{FINAL}.json").read_bytes()), out)
-        progress = earlier
-        print(f"Carrying on in {out}, after {_clock(progress.spent)}.")
+    started, budget = time.monotonic(), 60 * real_number("minutes", minutes, 0.1, 100_000)
+    wanted, earlier = {"code": code_key(implementation), "budget": budget}, _check_outputs(out)
+    is_resumed = wanted.items() <= earlier.items() and "size" in earlier
+    if is_resumed and all((out / name).exists() for name in RECORDS):
+        print(f"These experiments are already finished in {out}. For larger ones, give more --minutes.")
+        return _print_result(json.loads((out / f"{FINAL}.json").read_bytes()), out)
+    if is_resumed:
+        print(f"Carrying on in {out}.")
     elif earlier:
-        print(
-            f"The {'budget' if earlier.code == progress.code else 'code'} has changed, so this plans afresh."
-        )
+        changed = "budget" if earlier["code"] == wanted["code"] else "code"
+        print(f"The {changed} has changed, so this plans afresh.")
 
     marks = None if implementation is None else _grade(implementation)
-    lab = Lab(out, as_dataset(data), jobs, implementation)
-    run = _Run(lab, Timetable(progress, lab.estimate, jobs), started - progress.spent)
-    run.plan()
+    lab = Lab(out, as_dataset(data), job_count(jobs), implementation)
+    size = Size(*earlier["size"]) if is_resumed else _choose_size(lab, budget)
+    (out / f"{FINAL}.json").unlink(missing_ok=True)  # no report may mix two sets of results
+    write_json(out / PROGRESS, {**wanted, "size": size})
     try:
-        record = run.finish(run.run_designs(), marks)
+        record = _run(lab, size, marks, started)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("the same command carries on from here") from None
     _print_result(record, out)
 
 
-class _Run:
-    def __init__(self, lab: Lab, timetable: Timetable, started: float) -> None:
-        self.lab, self.timetable, self.progress, self.started = lab, timetable, timetable.progress, started
-
-    def plan(self) -> None:
-        if not self.progress.sizes:
-            print("Timing the training...", flush=True)
-            self._find_pace()
-            self._tick()
-            self.timetable.choose_size()
-            self._tick()
-            self._print_plan()
-        (self.lab.out / f"{FINAL}.json").unlink(missing_ok=True)  # no report may mix two sets of results
-        self._save()
-
-    def run_designs(self) -> dict[str, Results]:
-        sizes, seeds = self.progress.sizes, self.progress.seeds
-        found = {
-            name: self.lab.sweep(name, DESIGNS[name].settings(sizes[name]), sizes[name].rows, seeds[name])
-            for name in DESIGNS
-            if seeds[name]  # finished before an interruption, so this only reads them
-        }
-        planned = self.timetable.size
-        while step := self.timetable.next_sweep():
-            name, more = step
-            size = sizes[name]
-            if size != planned and not seeds[name]:
-                print(
-                    f"The computer has slowed, so this one has {size.rows:,} images and {size.epochs} epochs:"
-                )
-            found[name] = self._sweep(name, DESIGNS[name].settings(size), size.rows, seeds[name], more)
-            seeds[name] += more
-            self._save()
-        return found
-
-    def finish(self, found: dict[str, Results], marks: float | None) -> dict[str, Any]:
-        size = self.timetable.size
-        settings = combined_settings(size, {name: winner(results) for name, results in found.items()})
-        best = winner(
-            self._sweep("combined", settings, size.rows, 0, self.timetable.combined_seeds(settings))
+def _choose_size(lab: Lab, budget: float) -> Size:
+    """Time the class, and take the largest size that fits."""
+    print("Timing the training...", flush=True)
+    chosen, seconds = SIZES[0], _seconds(lab, SIZES[0])
+    if sum(seconds.values()) > _OVERRUN * budget:
+        least = sum(seconds.values()) / 60
+        raise BackpropError(
+            f"with this class on this computer, the smallest experiments take about {least:.1f} minutes;"
+            f" give --minutes {math.ceil(least)} or more"
         )
-        for name, results in found.items():
-            self.lab.draw(DESIGNS[name], results)
-        self._save()
-        best = {**best, "epochs": self.timetable.final_epochs(best, best_epochs(found["training_time"]))}
-        self._say(f"training on all {len(self.lab.data.train_x):,} images: {describe(best)}")
-        record = self.lab.final_run(best, marks=marks)
-        self._save()
-        halved = record["learning_rate"] != best["learning_rate"]
-        self._say(f"done, at rate {record['learning_rate']:g} since that one diverged" if halved else "done")
-        if (fewest := min(self.progress.seeds.values())) < ENOUGH_SEEDS:
-            print(f"Some experiments had only {plural(fewest, 'seed')}, so small differences may be luck.")
-        return record
+    for size in SIZES[1:]:
+        if sum((larger := _seconds(lab, size)).values()) > budget:
+            break
+        chosen, seconds = size, larger
+    rows = min(chosen.rows, len(lab.data.train_x))
+    print(f"\nThe plan, for about {_clock(sum(seconds.values()))} on {plural(lab.jobs or 1, 'idle core')}:")
+    print(f"{SEEDS} seeds of each setting, for {chosen.epochs} epochs on {rows:,} images;")
+    print(f"then the best trains for {chosen.final_epochs} epochs on all the images.")
+    print(
+        *aligned([[name.replace("_", " "), _clock(each)] for name, each in seconds.items()], "<>"),
+        "",
+        sep="\n",
+    )
+    return chosen
 
-    def _find_pace(self) -> None:
-        """Estimates are for idle cores. A real run on each shows what other programs leave us."""
-        size, jobs = self.timetable.trial_run(), self.timetable.jobs
-        with tempfile.TemporaryDirectory() as scratch:
-            lab = replace(self.lab, out=Path(scratch))
-            lab.sweep("start", [size.baseline(epochs=1)], 100, jobs)  # the workers start only once
-            before = time.monotonic()
-            lab.sweep("pace", [size.baseline()], size.rows, jobs)
-            self.timetable.note([size.baseline()], size.rows, jobs, time.monotonic() - before)
 
-    def _sweep(self, name: str, settings: Sequence[Setting], rows: int, done: int, more: int) -> Results:
-        before = time.monotonic()
-        results = self.lab.sweep(name, settings, rows, done + more)
-        self.timetable.note(settings, rows, more, time.monotonic() - before)
+def _seconds(lab: Lab, size: Size) -> dict[str, float]:
+    """For each step. The winners are not known yet, but each grid lists its slowest value first."""
+    settings = {name: design.settings(size) for name, design in DESIGNS.items()}
+    settings["combined"] = combined_settings(size, {name: each[0] for name, each in settings.items()})
+    seconds = {name: lab.estimate(each, size.rows, SEEDS) for name, each in settings.items()}
+    final = {**settings["topology"][0], "epochs": size.final_epochs}
+    return seconds | {FINAL: lab.estimate([final], len(lab.data.train_x), 1)}
+
+
+def _run(lab: Lab, size: Size, marks: float | None, started: float) -> dict[str, Any]:
+    def say(text: str) -> None:
+        print(f"{_clock(time.monotonic() - started):>6}  {text}", flush=True)
+
+    def sweep(name: str, settings: Sequence[Setting]) -> Results:
+        results = lab.sweep(name, settings, size.rows, SEEDS)
         best = f"{results.best.final().mean:.1%}" if results.best else "none, as all diverged"
-        self._say(f"{name.replace('_', ' ')}, {plural(done + more, 'seed')}: best validation accuracy {best}")
+        say(f"{name.replace('_', ' ')}: best validation accuracy {best}")
         return results
 
-    def _print_plan(self) -> None:
-        size, (seeds, seconds) = self.timetable.size, self.timetable.expected()
-        table = [["experiment", "settings", "images", "epochs", "seeds", "time"]]
-        for name, design in DESIGNS.items():
-            settings = design.settings(size)
-            needs = _clock(seeds * self.timetable.seconds(settings, size.rows))
-            cells = len(settings), f"{size.rows:,}", settings[0]["epochs"], seeds, needs
-            table.append([name.replace("_", " "), *map(str, cells)])
-        cores = plural(self.timetable.jobs, "core")
-        print(f"\nThe plan, for about {_clock(self.progress.spent + seconds)} on {cores}:")
-        print(*aligned(table, "<>"), sep="\n")
-        print("Then the winners are combined, and the best setting trains on all the images.")
-        print("Seeds are added or dropped to keep to the time.\n", flush=True)
-
-    def _say(self, text: str) -> None:
-        self._tick()
-        print(f"{_clock(self.progress.spent):>6}  {text}", flush=True)
-
-    def _tick(self) -> None:
-        self.progress.spent = time.monotonic() - self.started
-
-    def _save(self) -> None:
-        self._tick()
-        self.progress.write(self.lab.out / PROGRESS)
+    found: dict[str, Results] = {}
+    for name, design in DESIGNS.items():
+        hides_epochs = name == "training_time" and any(run.stops for run in found["learning_rate"].runs)
+        stops = 1, size.epochs, 2 * size.epochs
+        found[name] = sweep(name, time_settings(size, stops) if hides_epochs else design.settings(size))
+        lab.draw(design, found[name])
+    winners = {name: winner(results) for name, results in found.items()}
+    best = {**winner(sweep("combined", combined_settings(size, winners))), "epochs": size.final_epochs}
+    say(f"training on all {len(lab.data.train_x):,} images: {describe(best)}")
+    record = lab.final_run(best, marks=marks)
+    halved = record["learning_rate"] != best["learning_rate"]
+    say(f"done, at rate {record['learning_rate']:g} since that one diverged" if halved else "done")
+    return record
 
 
-def _check_outputs(out: Path) -> Progress | None:
-    """The progress of an earlier run in `out`. With none, nothing that is there may be replaced."""
+def _check_outputs(out: Path) -> dict[str, Any]:
+    """What an earlier run in `out` set out to do. If none, nothing that is there may be replaced."""
     check_folder(out)
-    earlier = Progress.read(out / PROGRESS)
+    earlier: dict[str, Any] = {}
+    with suppress(OSError, ValueError, TypeError):
+        fields = dict(json.loads((out / PROGRESS).read_bytes()))
+        earlier = fields if {"code", "budget"} <= fields.keys() else {}
     for name in (PROGRESS, *RECORDS):
-        check_file(out / name, ours=lambda _: earlier is not None)
+        check_file(out / name, ours=lambda _: bool(earlier))
     for figure in (out / "figures").glob("*.png"):
         check_file(
-            figure, ours=lambda file: earlier is not None or not file.name.startswith((*DESIGNS, "mistakes"))
+            figure, ours=lambda file: bool(earlier) or not file.name.startswith((*DESIGNS, "mistakes"))
         )
     return earlier
 

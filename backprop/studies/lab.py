@@ -16,12 +16,12 @@ from backprop.errors import BackpropError
 from backprop.io.datasets import Dataset
 from backprop.io.writing import write_text
 from backprop.plots import Figure, save
-from backprop.plots.examples import mistakes_among
 from backprop.plots.sweeps import DPI
+from backprop.plots.verdicts import mistakes_among
 from backprop.studies.designs import DESIGNS, Design, Setting
 from backprop.studies.sweeping import sweep
 from backprop.sweeps.plan import Plan, retrain
-from backprop.sweeps.results import Results, Summary
+from backprop.sweeps.results import Results, Run, Summary
 from backprop.sweeps.timing import WORKER_START
 from backprop.sweeps.values import as_json_values, describe
 
@@ -42,6 +42,7 @@ class Lab:
         """Train whichever of these runs the folder lacks, and write NAME.json."""
         folder = self.out / "sweeps" / name
         results = sweep(**self._options(settings, rows, seeds), out=folder, plots=False, verbose=self.verbose)
+        results = _as_curves(results) if len({s["epochs"] for s in settings}) > 1 else results
         self.note(name, _record(results, seeds, every_epoch=name == "training_time"))
         return results
 
@@ -111,11 +112,19 @@ def winner(results: Results) -> Setting:
     return results.best.values
 
 
-def best_epochs(training_time: Results) -> int:
-    """After how many epochs the best of the long runs had its highest validation accuracy."""
-    winner(training_time)
-    curve = [epoch.mean for epoch in training_time.ranked[0].curve("val_accuracy")]
-    return 1 + curve.index(max(curve))
+def _as_curves(results: Results) -> Results:
+    """Runs of several lengths, each with only its last score, joined into a curve for each shape and seed."""
+    groups: dict[object, list[Run]] = {}
+    for run in sorted(results.runs, key=lambda run: run.values["epochs"]):
+        groups.setdefault((run.values["hidden"], run.seed), []).append(run)
+
+    def joined(runs: list[Run]) -> Run:
+        if diverged := [run for run in runs if run.status != "ok"]:
+            return diverged[0]._replace(values=runs[-1].values)
+        curves = {name: [run.curves[name][-1] for run in runs] for name in runs[0].curves}
+        return runs[-1]._replace(curves=curves, stops=tuple(run.values["epochs"] for run in runs))
+
+    return replace(results, runs=list(map(joined, groups.values())))
 
 
 def _record(results: Results, seeds: int, every_epoch: bool) -> dict[str, Any]:
@@ -144,4 +153,6 @@ def _setting_record(summary: Summary, every_epoch: bool) -> dict[str, Any]:
         for score in _SCORES
     }
     record |= {score: curve[-1] if curve else [] for score, curve in curves.items()}
-    return {**record, "curves": curves} if every_epoch else record
+    return (
+        {**record, "curves": curves, "stops": list(runs[0].epochs if runs else ())} if every_epoch else record
+    )

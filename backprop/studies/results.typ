@@ -68,14 +68,17 @@
   }
 })
 
-// A setting of the experiment on training time, as it was after fewer epochs.
+// The epochs after which a setting of the experiment on training time was scored.
+#let stops(setting) = if setting.at("stops", default: ()) == () { range(1, setting.epochs + 1) } else { setting.stops }
+// That setting as it was after fewer epochs, or at the last score before then.
 #let after(setting, epochs) = if setting.diverged > 0 { (..setting, epochs: epochs) } else {
-  (..setting, epochs: epochs, ..setting.curves.pairs().map(((k, v)) => (k, v.at(epochs - 1))).to-dict())
+  let i = stops(setting).filter(n => n <= epochs).len() - 1
+  (..setting, epochs: stops(setting).at(i), ..setting.curves.pairs().map(((k, v)) => (k, v.at(i))).to-dict())
 }
 // The same, at the epoch with the lowest validation loss.
 #let lowest-loss(setting) = after(
   setting,
-  range(1, setting.epochs + 1).sorted(key: n => mean(after(setting, n).val_loss)).first(),
+  stops(setting).sorted(key: n => mean(after(setting, n).val_loss)).first(),
 )
 
 // A setting's validation accuracy, with its interval; and its training accuracy.
@@ -118,8 +121,7 @@
   }
   let long = pick(time, hidden: "20-20-20")
   let usual = best(rate).epochs
-  let stops = range(1, long.epochs + 1).map(n => after(long, n))
-  let by-epochs = (settings: stops.sorted(key: s => -s.val_accuracy.sum(default: 0)))
+  let by-epochs = (settings: stops(long).map(n => after(long, n)).sorted(key: s => -s.val_accuracy.sum(default: 0)))
   ruled(
     ([Experiment], ..([Baseline], [Best], [Worst]).map(table.cell.with(colspan: 2, align: center))),
     (

@@ -22,7 +22,7 @@ from backprop.sweeps.space import Vary
 from backprop.sweeps.store import open_store
 from backprop.sweeps.study import Runner, Study
 from backprop.sweeps.values import describe, is_default
-from backprop.workflows import describing
+from backprop.workflows import fitting
 from backprop.workflows.settings import MAIN_SETTINGS
 
 
@@ -112,7 +112,7 @@ def _with_bar(title: str, total: int, stacks: Outcomes) -> Outcomes:
 def _announce(study: Study, scheduler: str | None) -> None:
     say, plan, missing = functools.partial(print, file=sys.stderr), study.plan, study.missing()
     if not plan.data.has_pixels:
-        say(*describing.describe(plan.prepared), sep="\n")
+        say(*fitting.describe(plan.prepared), sep="\n")
     fixed, varied = plan.blank.fixed, plan.blank.varied
     if main := {n: v for n, v in fixed.items() if n in MAIN_SETTINGS or not is_default(n, v)}:
         say(f"fixed: {describe(main)}")

@@ -11,11 +11,11 @@ import numpy as np
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array, Logs
 from backprop.engine.callbacks import Callback
-from backprop.engine.examples import Examples
 from backprop.engine.health import TrainingWarning
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.engine.training import Trainer
+from backprop.engine.training_data import Examples
 from backprop.engine.tuning.stacks import StackTrainer
 from backprop.errors import BackpropError, DivergenceError
 from backprop.sweeps.fingerprints import digest, our_code

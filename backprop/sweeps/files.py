@@ -13,8 +13,7 @@ from typing import Any
 
 from backprop.errors import BackpropError
 from backprop.io.writing import WriteError, write_csv, write_json, write_rows, writing_to
-from backprop.sweeps.intervals import Estimate
-from backprop.sweeps.results import Results, Run, Summary
+from backprop.sweeps.results import Estimate, Results, Run, Summary
 from backprop.sweeps.trials import Curves
 from backprop.sweeps.values import as_json_values, format_value, parse_value
 from backprop.workflows.settings import Settings
@@ -115,14 +114,16 @@ def _load(folder: Path) -> Results:
 
     finished = list(rows(TRIALS))  # first, since a sweep that is still running adds the curves first
     curves: dict[tuple[str, ...], Curves] = {}
-    scores = _scores(results)
+    scores, last_epoch = _scores(results), {}
     for trial, row in rows(CURVES):
+        last_epoch[trial] = int(row["epoch"])
         for score in scores:
             curves.setdefault(trial, {}).setdefault(score, []).append(float(row[score]))
     for trial, row in finished:
         values = {name: parse_value(name, row[name], own_class) for name in results.varied}
         kept = curves[trial] if row["status"] == "ok" else curves.get(trial, {})
-        results.runs.append(Run(values, int(row["seed"]), row["status"], float(row["seconds"]), kept))
+        stops = (last_epoch[trial],) if kept and len(kept["loss"]) < last_epoch[trial] else ()
+        results.runs.append(Run(values, int(row["seed"]), row["status"], float(row["seconds"]), kept, stops))
     return results
 
 
@@ -184,7 +185,7 @@ def _trial_rows(results: Results, runs: Iterable[Run]) -> Iterator[list[object]]
 
 def _curve_rows(results: Results, runs: Iterable[Run]) -> Iterator[list[object]]:
     for run in runs:
-        for epoch, figures in enumerate(
-            zip(*(run.curves.get(score, ()) for score in _scores(results)), strict=True), 1
+        for epoch, *figures in zip(
+            run.epochs, *(run.curves.get(s, ()) for s in _scores(results)), strict=True
         ):
             yield [*map(format_value, run.values.values()), run.seed, epoch, *figures]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.engine.examples import split_rows
+from backprop.engine.training_data import split_rows
 from backprop.engine.tuning.threads import job_count, one_core
 from backprop.errors import BackpropError, whole_number
 from backprop.io.datasets import Dataset, Source

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from backprop.errors import unknown
 from backprop.io.text import aligned
-from backprop.sweeps.intervals import Estimate, estimate
 from backprop.sweeps.trials import Curves, Scores
 from backprop.sweeps.values import describe, format_value, in_order
 
@@ -19,6 +20,36 @@ _MOST_SEEDS_LISTED = 5
 _CLOSE_ACCURACY, _CLOSE_LOSS = 0.02, 0.1  # the latter as a share of the loss
 
 
+class Estimate(NamedTuple):
+    """mean ± margin. The margin of one value is NaN, and so is the mean of none."""
+
+    mean: float
+    margin: float
+
+    def __format__(self, spec: str) -> str:
+        if math.isnan(self.mean):
+            return "-"
+        return f"{self.mean:{spec}}" + ("" if math.isnan(self.margin) else f" +- {self.margin:{spec}}")
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    """Student's interval: mean ± t s / √n."""
+    n = len(values)
+    if n < 2:
+        return Estimate(values[0] if n else math.nan, math.nan)
+    mean = math.fsum(values) / n
+    deviation = math.hypot(*(value - mean for value in values)) / math.sqrt(n - 1)
+    return Estimate(mean, t_quantile(n - 1) * deviation / math.sqrt(n))
+
+
+@functools.cache
+def t_quantile(freedom: int) -> float:
+    """The t within which 95% of Student's distribution lies. If t = √ν tan θ, θ's density ∝ cos(θ)^(ν-1)."""
+    angles = np.linspace(0, math.pi / 2, 20_001)
+    area = np.cumsum(np.cos((angles[:-1] + angles[1:]) / 2) ** (freedom - 1))
+    return math.sqrt(freedom) * math.tan(np.interp(0.95 * area[-1], area, angles[1:]))
+
+
 class Run(NamedTuple):
     """One finished trial. `values` are those of the varied settings."""
 
@@ -27,6 +58,11 @@ class Run(NamedTuple):
     status: str  # "ok" or "diverged"
     seconds: float
     curves: Curves
+    stops: tuple[int, ...] = ()  # the epochs at which the curves were taken, if not at every one
+
+    @property
+    def epochs(self) -> Sequence[int]:
+        return self.stops or range(1, len(self.curves.get("loss", ())) + 1)
 
     def final(self, score: str) -> float | None:
         """A score after the last epoch."""
@@ -52,7 +88,7 @@ class Summary:
         return estimate(self.scores(score))
 
     def curve(self, score: str) -> list[Estimate]:
-        """A score after each epoch."""
+        """A score after each of its runs' `epochs`."""
         return [estimate(epoch) for epoch in zip(*(run.curves[score] for run in self.ok), strict=True)]
 
     def rank(self) -> tuple[Any, ...]:

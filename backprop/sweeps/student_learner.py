@@ -4,10 +4,11 @@ Each runs in a process and a folder of its own (see `student_trial.py`), beside 
 files hold the validation rows. So the student's loader and scaling apply, and `sgd` may look at `testX`.
 """
 
+import ast
 import os
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,16 +21,14 @@ from backprop.course.rules import SCRIPT
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
 from backprop.sweeps import student_trial
-from backprop.sweeps.epoch_loop import only_counts_epochs
 from backprop.sweeps.fingerprints import code_digest, digest, our_code
-from backprop.sweeps.student_network import CLASSES, PIXELS, Rows
 from backprop.sweeps.trials import Outcome, Pace, Scores, Trial, scores_of
 from backprop.sweeps.values import Candidate
 from backprop.workflows.fitting import Prepared
 
 # Our files that bear on a student's numbers, and those that do as well if their code imports backprop.
 _CODE = (
-    *("sweeps/student_", "sweeps/epoch_loop.py", "graded/activations.py", "course/kit/fnn_utils.py"),
+    *("sweeps/student_", "graded/adapter.py", "graded/more_activations.py", "course/kit/fnn_utils.py"),
     *("course/hosting/solution.py", "course/hosting/replacements.py"),
 )
 _LIBRARY = "engine/", "graded/", "io/", "keras/", "lenses/"
@@ -51,7 +50,27 @@ class StudentCode:
         self.ours = our_code(*_CODE, *(_LIBRARY if "backprop" in imported else ()))
         self.key = digest(self.ours.key, [code_digest(source.tree) for source in sources.values()])
         functions = (function for source in sources.values() for function in source.functions())
-        self.only_counts_epochs = all(only_counts_epochs(f) for f in functions if f.name == "sgd")
+        uses = [_uses_of_epochs(function) for function in functions if function.name == "sgd"]
+        if [] in uses:
+            raise BackpropError(f"{self.script} has an sgd that ignores its argument epochs; mend it first")
+        # Otherwise a schedule may span the epochs, and a longer training need not begin as a shorter one.
+        self.only_counts_epochs = all(each == ["range"] for each in uses)
+
+
+def _uses_of_epochs(sgd: ast.FunctionDef) -> list[str]:
+    """For each time that `sgd` reads the `epochs` that it was given, other than to print, what it calls."""
+    names = [argument.arg for argument in (*sgd.args.args, *sgd.args.kwonlyargs)]
+    epochs = "epochs" if "epochs" in names or len(names) < 4 else names[3]
+
+    def uses(node: ast.AST, call: str = "") -> Iterator[str]:
+        call = ast.unparse(node.func) if isinstance(node, ast.Call) else call
+        if isinstance(node, ast.Name) and node.id == epochs and call != "print":
+            yield call if isinstance(node.ctx, ast.Load) else "="
+        for child in reversed(list(ast.iter_child_nodes(node))):  # a value before the name that it is given
+            yield from uses(child, call)
+
+    found = [use for statement in sgd.body for use in uses(statement)]
+    return ["any"] if sgd.args.kwarg else [] if found[:1] == ["="] else found
 
 
 class StudentLearner:
@@ -61,9 +80,9 @@ class StudentLearner:
         self.code = StudentCode(implementation)
         self.our_code, self.code_key = self.code.ours, self.code.key
         x, self.classes = prepared.data.train_x, prepared.data.classes or 0
-        if x.dtype != np.uint8 or x.shape[1] != PIXELS or not 0 < self.classes <= CLASSES:
+        if x.dtype != np.uint8 or x.shape[1] != 784 or not 0 < self.classes <= 10:
             raise BackpropError(
-                f"an implementation takes 28 x 28 images of bytes in up to {CLASSES} classes; give other data"
+                "an implementation takes 28 x 28 images of bytes in up to 10 classes; give other data"
             )
         self.training, self.validation = prepared.rows(prepared.training), prepared.rows(prepared.held)
 
@@ -99,7 +118,9 @@ class StudentLearner:
 
     def _ask(self, task: Callable[..., Any], seed: int, scored: tuple[Array, Array]) -> Any:
         """What `task(solution, rows)` returns, in a new process whose `testX` holds the `scored` rows."""
-        guarded = partial(student_trial.guarded, task, Rows(len(self.training[0]), scored[1]))
+        guarded = partial(
+            student_trial.guarded, task, student_trial.Rows(len(self.training[0]), scored[1], 784, 10)
+        )
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch).resolve()
             for name, text in self.code.texts.items():

@@ -1,20 +1,32 @@
-"""What the host's process does with a student's class: train it, time it, or run it on some rows."""
+"""What the host's process does with a student's class: train it, time it, or run it on some rows.
 
-import contextlib
+`sgd` is called once, and only watched. All scoring comes after it has returned, when the class has scaled
+its data and switched off its dropout, and is done by the class's own `predict` on its own `testX`.
+"""
+
+import builtins
+import pickle
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from backprop.course.hosting.solution import Solution
 from backprop.engine.arrays import Array
-from backprop.errors import DivergenceError
-from backprop.sweeps.epoch_loop import EpochWatcher
-from backprop.sweeps.student_network import TRAINING_SAMPLE, Rows, StudentNetwork, UnusableClass
+from backprop.engine.callbacks import Callback
+from backprop.errors import BackpropError, DivergenceError, signature
+from backprop.graded.adapter import DATA, Adapter, replaced
+from backprop.graded.backpropagation import ACTIVATIONS, BackPropagation
 from backprop.sweeps.timing import cost
-from backprop.sweeps.trials import EXPLODED, Curves, Outcome, Pace, Scores, Trial
-from backprop.sweeps.values import Candidate
+from backprop.sweeps.trials import EXPLODED, Outcome, Pace, Scores, Trial, scores_of
+from backprop.sweeps.values import COURSEWORK_SETTINGS, Candidate
 
-_HOW_TO_LOOP = "its outermost loop must turn once an epoch, as `for t in range(epochs)` does"
+TRAINING_SAMPLE = 2000  # the most rows that the training scores are taken on, to save time
+
+type State = dict[str, bytes]  # a network's attributes, pickled
 
 
 class _Exploded(BaseException):
@@ -22,6 +34,15 @@ class _Exploded(BaseException):
 
 
 _DIVERGENCE = _Exploded, OverflowError, FloatingPointError, DivergenceError
+
+
+class Rows(NamedTuple):
+    """What the data files hold."""
+
+    training: int
+    labels: Array  # of the rows to score
+    inputs: int
+    classes: int
 
 
 def guarded(
@@ -32,7 +53,7 @@ def guarded(
     reply, problem = None, ""
     try:
         reply = task(solution, rows)
-    except UnusableClass as error:
+    except BackpropError as error:
         problem = str(error)
     except (Exception, SystemExit) as error:
         # A name is often missing because an import failed.
@@ -42,50 +63,62 @@ def guarded(
 
 
 def train(stack: Sequence[Trial], solution: Solution, rows: Rows) -> list[Outcome]:
-    """Call `sgd` once, for the longest trial, and read the shorter ones off on the way."""
+    """Call `sgd` once, for the longest trial. Where its epochs were seen, read the shorter trials off."""
     longest = max(stack, key=lambda trial: trial.epochs)
-    network = StudentNetwork(solution, rows, longest.settings)
-    logs: list[Scores] = []  # after each epoch
-    kept: dict[int, tuple[float, list[Array]]] = {}  # seconds and weights, after some numbers of epochs
-    started, scored_layer = time.process_time(), network.last_layer()
+    network, started = Network(solution, rows, longest.settings), time.process_time()
+    watcher, untrained, test_rows = (
+        Watcher(network, longest.epochs),
+        network.weights(),
+        np.array(network.bp.testX),
+    )
+    try:
+        watcher.watch_sgd()
+    except _DIVERGENCE:
+        return [Outcome(longest, True, {}, time.process_time() - started)]
+    if network.weights() == untrained and longest.rate > 1e-6:
+        raise BackpropError("has an sgd that leaves w and b as they were")
+    prepares, final, states = (
+        not np.array_equal(test_rows, network.bp.testX),
+        network.state(),
+        watcher.states(),
+    )
+    if not (len(states) == longest.epochs and watcher.last_weights == network.weights()):
+        stack = [longest]  # it stopped early, or went back to its best weights, as a shorter trial might too
+    # An earlier epoch differs in what was learnt: the arrays that kept their size, and not flags or logs.
+    states = [
+        final | {n: v for n, v in each.items() if _is_learnt(n, v, final)}
+        for each in states[: longest.epochs - 1]
+    ]
+    states, logs = [*states, final], []
+    for state in states:
+        network.set_state(state)
+        logs.append(network.scores())
+    if watcher.states():
+        logs += logs[-1:] * (longest.epochs - len(logs))  # after an early stop, later epochs change nothing
+    seconds, outcomes = (time.process_time() - started) / longest.epochs, []
+    for trial in stack:
+        seen, state = logs[: trial.epochs], states[: trial.epochs][-1]
+        # A sure and mostly right network has a large loss too, if its test rows are on another scale.
+        is_sound = seen[-1]["loss"] < EXPLODED or seen[-1]["accuracy"] > 0.5
+        curves = {name: [scores[name] for scores in seen] for name in seen[0]} if is_sound else {}
+        kept = [np.frombuffer(pickle.dumps((prepares, state)), np.uint8)]
+        outcomes.append(Outcome(trial, not is_sound, curves, seconds * trial.epochs, kept))
+    return outcomes
 
-    def end_epoch() -> None:
-        nonlocal scored_layer
-        if len(logs) == longest.epochs:
-            raise UnusableClass(
-                f"has an sgd that goes on after `epochs` passes over the data: {_HOW_TO_LOOP}"
-            )
-        if not logs:
-            network.find_scaling()
-        scores, scored_layer = network.scores(), network.last_layer()
-        if not (scores["loss"] < EXPLODED and scores["val_loss"] < EXPLODED):  # NaN included
-            raise _Exploded
-        logs.append(scores)
-        if any(trial.epochs == len(logs) for trial in stack):
-            kept[len(logs)] = time.process_time() - started, network.weights()
 
-    with contextlib.suppress(*_DIVERGENCE):
-        with EpochWatcher(type(network.bp), network.last_layer, end_epoch) as watcher:
-            network.sgd(longest.epochs)
-        changed = network.last_layer() != scored_layer  # since the last whole turn of its loop
-        if not (logs or changed) and longest.rate > 1e-6:
-            raise UnusableClass("has an sgd that leaves w and b as they were")
-        if len(logs) < longest.epochs and watcher.used_up:
-            raise UnusableClass(
-                f"has an sgd that trains for {len(logs)} of {longest.epochs} epochs: {_HOW_TO_LOOP}"
-            )
-        if changed and not logs and longest.epochs > 1:
-            raise UnusableClass(f"has an sgd whose epochs cannot be told apart: {_HOW_TO_LOOP}")
-        if changed or not logs:
-            # It left its loop by `break`, or went back to its best weights, as a shorter trial might too.
-            stack = [longest]
-            del logs[longest.epochs - 1 :]
-            end_epoch()
-        logs += logs[-1:] * (longest.epochs - len(logs))  # it stopped early, so later epochs change nothing
+def _is_learnt(name: str, value: bytes, final: State) -> bool:
+    kept_size = len(value) == len(final.get(name, b""))
+    return name in ("w", "b") or (kept_size and isinstance(pickle.loads(value), (list, dict, np.ndarray)))
 
-    curves: Curves = {name: [scores[name] for scores in logs] for name in (logs[0] if logs else ())}
-    at_the_end = time.process_time() - started, network.weights()
-    return [Outcome.read_off(trial, curves, *kept.get(trial.epochs, at_the_end)) for trial in stack]
+
+def probabilities(settings: Candidate, kept: Sequence[Array], solution: Solution, rows: Rows) -> Array:
+    """A trained network's outputs for the rows in `testX`, which its training never saw."""
+    network, (prepares, state) = Network(solution, rows, settings), pickle.loads(kept[0].tobytes())
+    if prepares:  # `sgd` scales `testX`. With no epochs it does that, and has no training to report on
+        with suppress(Exception):
+            network.sgd(0)
+    network.set_state(state)
+    return network.answers(network.bp.testX)[1]
 
 
 def paces(candidates: Sequence[Candidate], solution: Solution, rows: Rows) -> tuple[list[Pace], float]:
@@ -96,23 +129,186 @@ def paces(candidates: Sequence[Candidate], solution: Solution, rows: Rows) -> tu
 
 def _pace(solution: Solution, rows: Rows, settings: Candidate) -> Pace:
     started = time.process_time()
-    network = StudentNetwork(solution, rows, Candidate(settings, learning_rate=1e-4))
+    network = Network(solution, rows, Candidate(settings, learning_rate=1e-4))
     building, bp = time.process_time() - started, network.bp
-    x, y, scored = bp.trainX, bp.trainY, network.scored[0]
+    x, y, scored = bp.trainX, bp.trainY, bp.testX
 
     def epoch(count: int) -> None:
         bp.trainX, bp.trainY = x[:count].copy(), y[:count].copy()
-        with contextlib.suppress(*_DIVERGENCE):
+        with suppress(*_DIVERGENCE):
             network.sgd(1)
 
     batch_size = settings["batch_size"]
     fewest = batch_size * -(-100 // batch_size)  # whole batches, as an sgd may drop a short one
     each_epoch, training_row = cost(epoch, fewest, len(x) - len(x) % batch_size or len(x))
-    scored_row = cost(lambda count: network.probabilities(scored[:count]), 100, min(len(scored), 400))[1]
+    scored_row = cost(lambda count: network.answers(scored[:count]), 100, min(len(scored), 400))[1]
     return Pace(0, each_epoch, training_row, scored_row, building / (len(x) + len(scored)), TRAINING_SAMPLE)
 
 
-def probabilities(settings: Candidate, weights: Sequence[Array], solution: Solution, rows: Rows) -> Array:
-    network = StudentNetwork(solution, rows, settings)
-    network.set_weights(weights)
-    return network.probabilities(network.scored[0])
+class Network:
+    """A student's network, set up as a trial says."""
+
+    def __init__(self, solution: Solution, rows: Rows, settings: Candidate) -> None:
+        self.solution, self.settings = solution, settings
+        if not hasattr(solution.module, "BackPropagation"):
+            raise BackpropError("does not define BackPropagation")
+        shape = [rows.inputs, *settings["hidden"], rows.classes]
+        constructor_keywords, self.sgd_keywords = self._own_keywords()
+        self.bp = bp = solution.build(shape, **constructor_keywords)
+        self.net, self._not_kept = Adapter(bp), set(DATA)
+        if self.net.sizes != shape:
+            raise BackpropError(f"ignores network_shape: its weights do not fit {shape}")
+        if len(bp.trainX) > rows.training or not np.array_equal(
+            np.argmax(bp.testY, axis=1).ravel(), rows.labels
+        ):
+            raise BackpropError(
+                "does not take its data from the course's files, so it could see the test set"
+            )
+        self._set_activation(settings["activation"])
+
+    def sgd(self, epochs: int, **keywords: Any) -> None:
+        batch_size, rate = (
+            min(self.settings["batch_size"], len(self.bp.trainX)),
+            self.settings["learning_rate"],
+        )
+        self.solution.train(self.bp, batch_size, rate, epochs, **self.sgd_keywords, **keywords)
+
+    def weights(self) -> bytes:
+        return np.concatenate([part.ravel() for part in self.net.parameters()], dtype=np.float32).tobytes()
+
+    def state(self) -> State:
+        """Its attributes, but for copies of the data, which are far larger than the weights."""
+        state, limit = {}, 2**20 + 8 * len(self.weights())
+        for name in vars(self.bp).keys() - self._not_kept:
+            with suppress(Exception):  # such as an open file
+                if (
+                    not callable(value := getattr(self.bp, name))
+                    and len(pickled := pickle.dumps(value)) < limit
+                ):
+                    state[name] = pickled
+            self._not_kept |= {name} - state.keys()
+        return state
+
+    def set_state(self, state: State) -> None:
+        vars(self.bp).update({name: pickle.loads(value) for name, value in state.items()})
+
+    def answers(self, x: Array) -> tuple[Array, Array]:
+        """What `predict` says of each row, and the probabilities behind that."""
+        classes, outputs = [], []
+        for row in x:
+            classes.append(np.ravel(self.bp.predict(row.copy()))[0])
+            p = self.net.layer("a", self.net.L - 1).ravel()
+            outputs.append(p if abs(p.sum() - 1) < 1e-3 else self.net.forward(row))
+        return np.array(classes), np.array(outputs)
+
+    def scores(self) -> Scores:
+        bp, scores = self.bp, {}
+        step = -(-len(bp.trainX) // min(len(bp.testX), TRAINING_SAMPLE))
+        for part, x, y in (("", bp.trainX[::step], bp.trainY[::step]), ("val_", bp.testX, bp.testY)):
+            (classes, outputs), truth = self.answers(x), np.argmax(y, axis=1).ravel()
+            scores[f"{part}loss"] = scores_of(outputs, truth)["loss"]
+            scores[f"{part}accuracy"] = float(np.mean(classes == truth))
+        return scores
+
+    def _own_keywords(self) -> list[dict[str, Any]]:
+        """The settings beyond the coursework's five: those for the constructor, and those for `sgd`."""
+        network = self.solution.module.BackPropagation
+        functions: list[Callable[..., Any]] = [network, network.sgd]
+        takes = [signature(function).parameters for function in functions]
+        keywords: list[dict[str, Any]] = [{}, {}]
+        for given, value in self.settings.without(*COURSEWORK_SETTINGS).items():
+            name = next((n for n in (given, given.removesuffix("_")) if n in takes[0] or n in takes[1]), None)
+            if name is None:
+                others = {*takes[0], *takes[1]} - {"self", "network_shape", "epsilon", *COURSEWORK_SETTINGS}
+                choices = ", ".join([*COURSEWORK_SETTINGS, *sorted(others)])
+                raise BackpropError(f"has no {given} in its sgd or constructor (it takes {choices})")
+            for parameters, chosen in zip(takes, keywords, strict=True):
+                if name in parameters:
+                    default = parameters[name].default
+                    names_a_function = callable(default) and isinstance(value, str)
+                    chosen[name] = getattr(self.solution.module, value) if names_a_function else value
+        return keywords
+
+    def _set_activation(self, name: str) -> None:
+        """The student's own pair of functions if the file has it; otherwise ours."""
+        own = [getattr(self.solution.module, function, None) for function in (name, f"{name}_d")]
+        phi, phi_d = own if all(own) else ACTIVATIONS[name]
+        calls = []
+
+        def watched(z: Array) -> Any:
+            calls.append(z)
+            return phi(z)  # type: ignore[misc]
+
+        self.bp.phi = watched
+        self.net.forward(self.bp.testX[0])
+        if not calls and name != "relu" and self.net.L > 2:
+            raise BackpropError("does not call self.phi in forward, so its activation cannot be set")
+        self.bp.phi, self.bp.phi_d = phi, phi_d
+
+
+class Watcher(Callback):
+    """Keeps a network's state after each epoch.
+
+    A student's `sgd` has no callbacks, so its module is given another `range`. The loop over epochs is the
+    one over a range of `epochs` steps, made by `sgd` itself, whose first turn changes the weights.
+    """
+
+    def __init__(self, network: Network, epochs: int) -> None:
+        self.network, self.epochs = network, epochs
+        self.last_weights = network.weights()
+        self._states: list[State] = []
+        self._loops = 0  # that changed the weights
+        self._inside = False
+
+    def watch_sgd(self) -> None:
+        sgd = type(self.network.bp).sgd
+        if sgd is BackPropagation.sgd:
+            return self.network.sgd(self.epochs, callbacks=[self])
+
+        def watched_range(*bounds: int) -> Sequence[int]:
+            steps = builtins.range(*bounds)
+            is_wanted = (
+                not self._inside and len(steps) == self.epochs and sys._getframe(1).f_code is sgd.__code__
+            )
+            return _WatchedRange(steps, self._turns) if is_wanted else steps
+
+        with replaced(sys.modules[sgd.__module__], {"range": watched_range}):
+            self.network.sgd(self.epochs)
+
+    def states(self) -> list[State]:
+        """None, if several loops could be the one: then they were over batches or layers."""
+        return self._states if self._loops <= 1 else []
+
+    def on_epoch_end(self, epoch: int, logs: object = None) -> None:
+        self.last_weights = self.network.weights()
+        if not np.isfinite(np.frombuffer(self.last_weights, np.float32)).all():
+            raise _Exploded
+        if self._loops <= 1:
+            self._states.append(self.network.state())
+
+    def _turns(self, steps: range) -> Iterator[int]:
+        before, trains = self.network.weights(), False
+        for epoch, step in enumerate(steps):
+            self._inside = True
+            try:
+                yield step
+            finally:
+                self._inside = False
+            if not epoch and (trains := self.network.weights() != before):
+                self._loops += 1
+            if trains:
+                self.on_epoch_end(epoch)
+
+
+class _WatchedRange(Sequence[int]):
+    def __init__(self, steps: range, turns: Callable[[range], Iterator[int]]) -> None:
+        self.steps, self.turns = steps, turns
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.steps[index]
+
+    def __iter__(self) -> Iterator[int]:
+        return self.turns(self.steps)

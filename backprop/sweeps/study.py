@@ -109,7 +109,9 @@ class Study:
     def _run(self, trial: Trial) -> Run:
         record = self.store.records[self.keys[trial]]
         values = {name: trial.settings[name] for name in self.plan.blank.varied}
-        return Run(values, trial.seed, record["status"], record["seconds"], record["curves"])
+        has_no_curve = record["status"] == "ok" and len(record["curves"]["loss"]) < trial.epochs
+        stops = (trial.epochs,) if has_no_curve else ()
+        return Run(values, trial.seed, record["status"], record["seconds"], record["curves"], stops)
 
     def _as_record(self, outcome: Outcome) -> Record:
         settings, seed = outcome.trial

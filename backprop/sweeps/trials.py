@@ -35,7 +35,7 @@ class Trial(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """The curves of a trial that diverged end with its last sound epoch, and it has no weights."""
+    """The curves of a trial that diverged end early. If a class hid its epochs, they have only the last."""
 
     trial: Trial
     diverged: bool

@@ -3,7 +3,7 @@
 import numpy as np
 
 from backprop.engine.arrays import Array, generator
-from backprop.engine.examples import first_copies, split_for_validation
+from backprop.engine.training_data import first_copies, split_for_validation
 from backprop.errors import real_number
 from backprop.io.datasets import Dataset
 

@@ -105,7 +105,8 @@ def test_a_disk_that_fills_is_one_line_that_names_the_file(name, run, monkeypatc
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert status == 1
     assert re.fullmatch(r"error: cannot write .+: file too large.*", message)
-    assert not [path for path in Path().rglob("*") if path.is_file() and path.stat().st_size == most]
+    cut_short = {path.name for path in Path().rglob("*") if path.is_file() and path.stat().st_size == most}
+    assert cut_short <= {"trials.jsonl"}  # a journal, whose last line counts only once it is whole
 
 
 @pytest.fixture

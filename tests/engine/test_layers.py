@@ -94,10 +94,10 @@ def windows_by_hand(x, size, strides, padding, fill):
     if padding == "same":
         totals = [
             max((math.ceil(n / s) - 1) * s + k - n, 0)
-            for n, k, s in zip(x.shape[1:], size, strides, strict=True)
+            for n, k, s in zip(x.shape[1:], size, strides, strict=False)
         ]
         x = np.pad(x, [(0, 0), *((t // 2, t - t // 2) for t in totals), (0, 0)], constant_values=fill)
-    tops, lefts = (range(0, n - k + 1, s) for n, k, s in zip(x.shape[1:], size, strides, strict=True))
+    tops, lefts = (range(0, n - k + 1, s) for n, k, s in zip(x.shape[1:], size, strides, strict=False))
     return np.array([[x[:, i : i + size[0], j : j + size[1]] for j in lefts] for i in tops])
 
 

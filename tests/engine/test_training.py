@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import backprop as nn
 from backprop.engine import training
 from backprop.engine.architecture import Architecture
-from backprop.engine.examples import split_rows
 from backprop.engine.health import exploded
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
+from backprop.engine.training_data import split_rows
 from backprop.engine.tuning import batches
 from backprop.engine.tuning.stacks import StackTrainer
 

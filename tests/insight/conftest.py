@@ -100,7 +100,7 @@ def student():
 def random_weights():
     def draw(shape, seed=0):
         rng = np.random.default_rng(seed)
-        w = [rng.normal(0, (2 / m) ** 0.5, (n, m)) for m, n in zip([1, *shape], shape, strict=True)]
+        w = [rng.normal(0, (2 / m) ** 0.5, (n, m)) for m, n in zip([1, *shape], shape, strict=False)]
         return w, [rng.normal(0, 0.1, n) for n in shape]
 
     return draw

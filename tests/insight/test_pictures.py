@@ -9,9 +9,9 @@ from PIL import Image
 import backprop as nn
 from backprop import plots
 from backprop.insight import recording
+from backprop.insight.any_model import view_of
 from backprop.insight.attribution import evidence
 from backprop.insight.landscape import landscape
-from backprop.insight.models import view_of
 from backprop.io.binning import Binning
 from backprop.io.data_info import DataInfo
 from backprop.io.features import Feature

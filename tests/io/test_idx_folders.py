@@ -16,7 +16,7 @@ LABELS = np.array([2, 0, 1, 1, 0, 2], np.uint8)
 
 
 def fill(folder, names=NAMES, images=IMAGES, labels=LABELS):
-    for name, array in zip(names, (images, labels, images[:2], labels[:2]), strict=True):
+    for name, array in zip(names, (images, labels, images[:2], labels[:2]), strict=False):
         write_idx(folder / name, array)
     return folder
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from backprop.errors import BackpropError
-from backprop.io.archives import check_destination, open_archive, write_archive
+from backprop.io.array_files import check_destination, open_archive, write_archive
 from backprop.io.writing import as_text, atomically, check_file, check_folder, write_text
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX files")
@@ -122,7 +122,7 @@ def test_a_disk_that_fills_is_one_line_and_leaves_the_old_model(tmp_path, name):
     program = f"""
 import resource, pathlib, numpy
 from backprop.cli.console import report_errors
-from backprop.io.archives import write_archive
+from backprop.io.array_files import write_archive
 resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 exit(report_errors(lambda: write_archive(pathlib.Path("{name}"), {{"weight_0": numpy.ones(10_000)}})))
 """

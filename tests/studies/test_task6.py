@@ -12,12 +12,13 @@ import pytest
 
 import backprop
 from backprop.cli import main
-from backprop.studies import experiments, timetable
-from backprop.studies.designs import COARSE, DESIGNS, Size
+from backprop.studies import experiments
+from backprop.studies.designs import COARSE, DESIGNS, SIZES, Size, time_settings
 from backprop.studies.lab import Lab
 from backprop.sweeps.plan import retrain
 
 ROOT = Path(__file__).resolve().parents[2]
+TINY = Size(COARSE, 500, 2, 8)
 
 pytestmark = pytest.mark.task6
 
@@ -44,8 +45,7 @@ def run(data):
 
     def run(out, minutes=100, implementation=None):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(timetable, "SIZES", (Size(COARSE, 500, 2),))
-            patch.setattr(timetable, "MOST_SEEDS", 3)
+            patch.setattr(experiments, "SIZES", (TINY,))
             experiments.run_experiments(out, implementation, minutes, jobs=1, data=data)
 
     return run
@@ -53,21 +53,22 @@ def run(data):
 
 @pytest.fixture(scope="module")
 def results(run, tmp_path_factory):
-    """Of a run that was interrupted in its second round, and resumed."""
+    """Of a run that was interrupted in its third experiment, and resumed."""
     out, sweep, calls = tmp_path_factory.mktemp("results"), Lab.sweep, []
 
     def interrupted(*args):
         calls.append(args)
-        if len(calls) == 9:  # after two for timing, and six that count
+        if len(calls) == 3:
             raise KeyboardInterrupt
         return sweep(*args)
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt, match="carries on"):
         patch.setattr(Lab, "sweep", interrupted)
         run(out)
-    assert sorted(read(out / "progress.json")["seeds"].values()) == [1, 1, 1, 1, 2]
     assert main(["report", str(out)]) == 1
-    run(out)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(Lab, "estimate")  # the size that was chosen is kept
+        run(out)
     return out
 
 
@@ -82,7 +83,7 @@ def test_resuming_trains_each_run_once_and_only_the_final_one_sees_the_test_set(
     for name, design in DESIGNS.items():
         record = read(results / f"{name}.json")
         journal = (results / "sweeps" / name / "trials.jsonl").read_text().splitlines()
-        assert record["runs"] == len(journal) == 3 * len(design.settings(Size(COARSE, 500, 2)))
+        assert record["runs"] == len(journal) == 3 * len(design.settings(TINY))
         assert record["rows"]["test"] == 0
     final, chosen = read(results / "final.json"), read(results / "combined.json")["settings"][0]
     assert all(
@@ -93,8 +94,29 @@ def test_resuming_trains_each_run_once_and_only_the_final_one_sees_the_test_set(
     assert final["accuracy"] > 0.5
 
 
+@pytest.mark.parametrize("size", SIZES)
+def test_every_size_can_answer_the_drafts_questions(size):
+    def tried(experiment, name):
+        return {setting[name] for setting in DESIGNS[experiment].settings(size)}
+
+    shapes = tried("topology", "hidden")
+    widths, depths = {s for s in shapes if len(s) == 1}, {s for s in shapes if set(s) <= {20}}
+    factors = [tried(name, name) for name in ("learning_rate", "batch_size", "activation")]
+    assert min(map(len, [*factors, widths, depths])) >= 3 and size.final_epochs >= 5
+
+
+def test_runs_of_several_lengths_make_a_curve_for_a_class_that_hides_its_epochs(data, tmp_path):
+    right = (ROOT / "tests" / "course" / "solutions" / "textbook.py").read_text()
+    hidden = right.replace("for _ in range(epochs):", "while (epochs := epochs - 1) >= 0:")
+    (tmp_path / "mine.py").write_text(hidden)
+    lab = Lab(tmp_path, data, 1, tmp_path / "mine.py")
+    lab.draw(DESIGNS["training_time"], lab.sweep("training_time", time_settings(TINY, (1, 2)), 200, 1))
+    (setting,) = read(tmp_path / "training_time.json")["settings"]
+    assert setting["stops"] == [1, 2, 8] and len(setting["curves"]["val_loss"]) == 3
+
+
 def test_finished_experiments_run_again_only_for_other_code(run, folder, monkeypatch, capsys):
-    monkeypatch.setattr(timetable.Timetable, "next_sweep", lambda _: sys.exit())
+    monkeypatch.setattr(Lab, "sweep", lambda *_: sys.exit())
     run(Path("results"))
     assert "already finished" in capsys.readouterr().out
     monkeypatch.setattr(experiments, "code_key", lambda _: "edited")

@@ -11,6 +11,7 @@ import backprop
 from backprop import BackpropError
 from backprop.io.idx import write_idx
 from backprop.sweeps import load_results
+from backprop.sweeps.plan import Plan
 from backprop.workflows.splitting import split
 
 pytestmark = pytest.mark.task6
@@ -40,7 +41,7 @@ def edited(tmp_path):
 )
 def test_solutions_in_any_style_learn_in_silence(run, script, capfd):
     results = run(ONE, implementation=script, **SMALL)
-    assert len(results.runs[0].curves["val_accuracy"]) == 2
+    assert list(results.runs[0].epochs) == ([2] if script.name == "returning" else [1, 2])  # a while loop
     assert results.best.final().mean > 0.45 and results.test_score().mean > 0.45
     assert capfd.readouterr() == ("", "")
 
@@ -118,8 +119,9 @@ def test_activations_that_the_file_lacks_are_supplied_and_divergence_is_recorded
         ("def loss(self, pred, y):", "def loss(self pred, y):", "syntax error"),
         ("shown = 0", "shown = 1 / 0", r"ZeroDivisionError.*line \d+"),
         ("shown = 0", "import os; os._exit(3)", "status 3"),
-        ("range(epochs)", "range(1000)", "goes on after"),
-        ("range(epochs)", "range(1, epochs)", "trains for 1 of 2"),
+        ("range(epochs)", "range(1000)", "ignores its argument epochs"),
+        ("shown = 0", "shown = 0; epochs = 5", "ignores its argument epochs"),
+        ("shown = 0", "return epochs", "leaves w and b as they were"),
         ("self.L = ", "network_shape = [784, 20, 10]; self.L = ", "ignores network_shape"),
         ("self.phi(self.z[l])", "relu(self.z[l])", "does not call self.phi"),
         (
@@ -185,18 +187,60 @@ def test_sgd_is_called_once_so_its_rate_goes_on_decaying(run, edited, tmp_path, 
     assert (short.curves["loss"] == long.curves["loss"][:1]) == ("epochs" not in decay)
 
 
+STANDARDISE = """shown = 0
+        mean, spread = self.trainX.mean(axis=0), self.trainX.std(axis=0) + 10
+        self.trainX, self.testX = (self.trainX - mean) / spread, (self.testX - mean) / spread"""
+DROPOUT = "self.phi(self.z[l]) * (2 * np.random.randint(2, size=len(self.z[l])) if self.training else 1)"
+
+
 @pytest.mark.parametrize(
-    ("old", "new"),
+    "edits",
     [
-        ("shown = 0", "shown = 0; self.trainX, self.testX = self.trainX / 255, self.testX / 255"),
-        ("x, y = self.trainX[row]", "x, y = self.trainX[row] / 255"),
+        [("x / 255 - 0.5", "x"), ("shown = 0", STANDARDISE)],
+        [
+            ("self.phi(self.z[l])", DROPOUT),
+            ("self.L = ", "self.training = True; self.L = "),
+            ("        self.report()", "        self.training = False; self.report()"),
+        ],
+        [
+            (
+                "for l in range(1, self.L):\n                    self.w",
+                "for l in [1]:\n                    self.w",
+            )
+        ],
     ],
-    ids=["at once", "row by row"],
+    ids=["standardised in sgd", "dropout", "a frozen output layer"],
 )
-def test_pixels_that_sgd_scales_are_scaled_for_scoring_too(run, edited, helpers, old, new):
-    expected = run(ONE, implementation=edited("x / 255 - 0.5", "x / 255"), **SMALL)
-    script = edited("x / 255 - 0.5", "x")
-    helpers.edit(script, old, new)
-    results = run(ONE, implementation=script, **SMALL)
-    assert results.runs[0].curves["val_loss"] == pytest.approx(expected.runs[0].curves["val_loss"], rel=1e-4)
-    assert results.test[0] == pytest.approx(expected.test[0], rel=1e-4)
+def test_the_score_is_what_the_class_itself_gives_once_sgd_returns(run, edited, helpers, tmp_path, edits):
+    """The test rows are the validation rows here, so the two scores must agree as well."""
+    own = "np.mean([self.predict(x) == y.argmax() for x, y in zip(self.testX, self.testY)])"
+    log = f"open({str(tmp_path / 'own')!r}, 'a')"
+    report = f"        self.report()\n\n    def report(self):\n        print({own}, file={log}, flush=True)"
+    script = edited("\n\ndef main", f"{report}\n\n\ndef main")
+    for old, new in edits:
+        helpers.edit(script, old, new)
+    data = backprop.load_dataset()
+    x, y = data.train_x[:600], data.train_y[:600]
+    held = Plan(ONE, data=(x, y)).prepared.held
+    results = run(ONE, implementation=script, data=(x, y, x[held], y[held]), **SMALL)
+    expected = float((tmp_path / "own").read_text().split()[0])
+    assert results.runs[0].final("val_accuracy") == pytest.approx(expected) == results.test[0]["accuracy"]
+
+
+@pytest.mark.parametrize(
+    ("loop", "seen"),
+    [
+        ("for _ in range(1, epochs + 1):", [1, 2, 3]),
+        ("for _ in __import__('tqdm').tqdm(range(epochs)):", [1, 2, 3]),
+        ("[0 for l in range(self.L)]\n        for _ in range(epochs):", [1, 2, 3]),
+        ("iter = 0\n        while (iter := iter + 1) <= epochs:", [3]),
+    ],
+)
+def test_a_range_of_epochs_gives_a_curve_and_any_other_loop_its_final_score(
+    run, edited, tmp_path, loop, seen
+):
+    expected = run({"epochs": [1, 3]}, implementation=edited(), **SMALL).runs
+    script = edited("for _ in range(epochs):", loop)
+    results = run({"epochs": [1, 3]}, implementation=script, out=tmp_path / "out", plots=True, **SMALL)
+    assert [each.final("val_loss") for each in results.runs] == [each.final("val_loss") for each in expected]
+    assert list(results.runs[1].epochs) == seen and load_results(tmp_path / "out") == results

@@ -17,8 +17,7 @@ from backprop.engine.network import Network
 from backprop.engine.objective import Objective
 from backprop.engine.training import Trainer
 from backprop.sweeps.engine_learner import EngineLearner
-from backprop.sweeps.intervals import estimate, t_quantile
-from backprop.sweeps.results import Results, Run
+from backprop.sweeps.results import Results, Run, estimate, t_quantile
 from backprop.workflows.settings import Settings
 from backprop.workflows.splitting import split
 

@@ -14,7 +14,7 @@ from backprop.course.examiner.student import EXAMPLES, CheckEnded, Student
 from backprop.course.marks import Finding, Kind, undecided
 from backprop.course.rules import USUAL_SHAPE
 from backprop.engine.arrays import Array
-from backprop.graded.own_code import taking_x_and_y
+from backprop.graded.adapter import Adapter
 
 RAW_SPREAD = 5  # an a[0] with a greater standard deviation holds pixels from 0 to 255
 
@@ -114,7 +114,7 @@ class Bench:
 
     def backward(self, i: int) -> Parameters:
         """The gradient that `backward` stores for example i, or failing that the one it returns."""
-        result = taking_x_and_y(self.net.backward)(self.images[i].copy(), self.labels[i].copy())
+        result = Adapter(self.net)._call_backward(self.images[i].copy(), self.labels[i].copy())
         dw, db = ([layer(self.net, name, l) for l in range(1, self.L)] for name in ("dw", "db"))
         self.only_returns = not any(part.any() for part in dw) and isinstance(result, (tuple, list))
         if self.only_returns:

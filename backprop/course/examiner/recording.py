@@ -13,8 +13,8 @@ from backprop.course.examiner.bench import Bench
 from backprop.course.examiner.comparing import layer, quietly
 from backprop.course.examiner.student import EXAMPLES, CheckEnded, raise_if_ours
 from backprop.course.hosting.limits import OutOfTime
-from backprop.course.hosting.replacements import replaced
 from backprop.engine.arrays import Array
+from backprop.graded.adapter import replaced
 
 
 class _SeenEnough(BaseException):

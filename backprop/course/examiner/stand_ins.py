@@ -11,8 +11,8 @@ from backprop.course.examiner import reference
 from backprop.course.examiner.comparing import flat, layer, quietly, store
 from backprop.course.examiner.reference import Activation
 from backprop.course.examiner.student import CheckEnded, Student
-from backprop.course.hosting.replacements import replaced
 from backprop.course.marks import undecided
+from backprop.graded.adapter import replaced
 
 
 class BackwardStyle(NamedTuple):

@@ -7,8 +7,8 @@ import os
 import random
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -30,7 +30,6 @@ ENVIRONMENT = {
 SLOW_PLOTS = "plot_stats", "display_predictions"  # in fnn_utils; they take longer than the training
 
 type Table = Mapping[str, Mapping[str, object]]
-_ABSENT = object()
 
 
 def install(folder: Path, data_folder: Path, seed: int, own_code_only: bool) -> None:
@@ -87,22 +86,6 @@ def replace_in(module: ModuleType, values: Mapping[str, object]) -> None:
     for path, value in values.items():
         owner, _, name = path.rpartition(".")
         setattr(getattr(module, owner) if owner else module, name, value)
-
-
-@contextmanager
-def replaced(owner: object, values: Mapping[str, object]) -> Iterator[None]:
-    """Set attributes of a module, class or instance for the length of a block."""
-    before = {name: vars(owner).get(name, _ABSENT) for name in values}
-    for name, value in values.items():
-        setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is _ABSENT:
-                delattr(owner, name)
-            else:
-                setattr(owner, name, value)
 
 
 class _ImportHook:

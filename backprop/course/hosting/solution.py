@@ -16,11 +16,12 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from backprop.course.hosting.limits import Timer, describe
-from backprop.course.hosting.replacements import SLOW_PLOTS, replace_in, replaced, skipped
+from backprop.course.hosting.replacements import SLOW_PLOTS, replace_in, skipped
 from backprop.course.hosting.source import Source
 from backprop.course.rules import DATA_FILES, KIT, USUAL_SHAPE
 from backprop.engine.arrays import Array
 from backprop.errors import signature
+from backprop.graded.adapter import replaced
 from backprop.io.idx import idx_bytes
 
 MAX_PROMPTS = 20  # more, and it is a menu that wants a real answer

@@ -39,7 +39,7 @@ class Window:
         """How many times the window fits down and across an image of (height, width, ...)."""
         overhang = self.size if self.padding == "valid" else (1, 1)
         counts = tuple(
-            (n - k) // stride + 1 for n, k, stride in zip(image, overhang, self.strides, strict=True)
+            (n - k) // stride + 1 for n, k, stride in zip(image, overhang, self.strides, strict=False)
         )
         if min(counts) < 1:
             raise BackpropError(f"a window of {self.size} does not fit in an image of {image[:2]}")
@@ -50,7 +50,7 @@ class Window:
         if image not in self._frames:
             spans = zip(image, self.positions(image), self.strides, self.size, strict=False)
             padded = [max(n, (count - 1) * stride + k) for n, count, stride, k in spans]
-            inside = [slice((p - n) // 2, (p - n) // 2 + n) for p, n in zip(padded, image, strict=True)]
+            inside = [slice((p - n) // 2, (p - n) // 2 + n) for p, n in zip(padded, image, strict=False)]
             self._frames[image] = (*padded, image[2]), tuple(inside)
         return self._frames[image]
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from backprop.engine.arrays import Array, Logs, buffer
 from backprop.engine.configurable import is_ours
-from backprop.engine.examples import Examples
 from backprop.engine.loop import Loop
 from backprop.engine.network import Network, Pass
 from backprop.engine.objective import Objective, Tally
 from backprop.engine.optimizers import SGD
 from backprop.engine.stepper import Stepper
+from backprop.engine.training_data import Examples
 
 BLOCK_FLOATS = 2**15  # in a block's outputs
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, whole_number
+from backprop.insight.any_model import view_of
 from backprop.insight.attribution import evidence
-from backprop.insight.models import view_of
 from backprop.insight.views import View
 from backprop.io.datasets import load_idx_folder
 from backprop.plots.style import new_figure, shortened
