@@ -23,7 +23,7 @@ _HOMES = {
     "explain": "insight",
     "gradient_check": "insight",
     "load_dataset": "io.loading",
-    "load_examples": "workflows.scoring",
+    "load_examples": "workflows.using",
     "load_model": "keras.models",
     "sweep": "studies.sweeping",
     "toy_data": "insight",

@@ -8,8 +8,11 @@ import math
 import numbers
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
+
+IN_A_COMMAND = ContextVar("in a command", default=False)
 
 
 class BackpropError(ValueError):
@@ -18,6 +21,14 @@ class BackpropError(ValueError):
 
 class DivergenceError(BackpropError):
     """Training blew up; the network keeps the weights of its last sound epoch."""
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as its user would type it: `--decimal comma` in a command, `decimal="comma"` in Python."""
+    if not IN_A_COMMAND.get():
+        return f"{name}={'' if value is None else repr(value).replace("'", '"')}"
+    flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+    return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
 
 
 def listed(names: Sequence[str], most: int) -> str:

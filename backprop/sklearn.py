@@ -93,7 +93,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         share, bins, seed, verbose = map(given.pop, ("validation_split", "bins", "random_state", "verbose"))
         if not isinstance(seed, (int, np.integer)):  # a number is the command's --seed
             seed = check_random_state(seed).randint(2**31 - 1)
-        data = as_dataset((X, y), task="classify" if labels else "regress")
+        data = as_dataset((X, y), task="classify" if labels else "regress", pixels=False)
         data = replace(data, target=self._target, labels=labels, class_names=labels)  # for a saved model
         self.settings_ = fitting.settings_for(data, **{k: v for k, v in given.items() if v is not None})
         prepared = fitting.prepare(data, share, seed, bins)

@@ -18,7 +18,8 @@ from sklearn import datasets, ensemble, impute, linear_model, metrics, pipeline,
 from backprop.engine.arrays import Array
 from backprop.io.datasets import Dataset
 from backprop.io.loading import as_dataset, read_dataset
-from backprop.workflows import fitting
+from backprop.io.options import Reading
+from backprop.workflows import fitting, folds
 
 TABLES = {  # the target, and the GitHub repository that has the file
     "penguins.csv": ("species", "allisonhorst/palmerpenguins"),
@@ -39,7 +40,7 @@ IGNORED = {"bike-day.csv": ["casual", "registered"]}  # their sum is the target
 def published(folder: Path) -> Iterator[tuple[str, Dataset]]:
     for name, (target, _) in TABLES.items():
         if (folder / name).exists():
-            yield name, read_dataset(folder / name, target, ignore=IGNORED.get(name, []))
+            yield name, read_dataset(folder / name, Reading(target, ignore=IGNORED.get(name, [])))
 
 
 def bundled() -> Iterator[tuple[str, Dataset]]:
@@ -48,10 +49,12 @@ def bundled() -> Iterator[tuple[str, Dataset]]:
 
 
 def predictions(data: Dataset, x: Array, seed: int) -> list[Array]:
-    """Ours, the linear model's and boosting's. They may train on every row; we hold some out."""
-    outputs = fitting.fit(
-        fitting.prepare(data, seed=seed), fitting.settings_for(data), seed, verbose=0
-    ).model.predict(x)
+    """Ours as `backprop train` makes it, the linear model's and boosting's."""
+    prepared, settings, stops = fitting.prepare(data, seed=seed), fitting.settings_for(data), []
+    if folds.suits(data):
+        stops = [folds.StopAfter(folds.cross_validate(prepared, settings, seed).epoch)]
+        prepared = fitting.prepare(data, 0, seed)
+    outputs = fitting.fit(prepared, settings, seed, stops, verbose=0).model.predict(x)
     linear = linear_model.LogisticRegression(max_iter=2000) if data.labels else linear_model.RidgeCV()
     boosting = (
         ensemble.HistGradientBoostingClassifier if data.labels else ensemble.HistGradientBoostingRegressor

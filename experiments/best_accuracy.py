@@ -23,7 +23,7 @@ from backprop.engine.tuning.threads import usable_threads
 from backprop.io.array_files import check_destination
 from backprop.io.data_info import DataInfo
 from backprop.io.writing import check_file, write_text
-from backprop.workflows.splitting import split
+from backprop.workflows.fitting import prepare
 
 ROOT = Path(__file__).resolve().parents[1]
 QUICK_ROWS, QUICK_EPOCHS = 256, 2
@@ -119,7 +119,7 @@ class Contest:
             check_file(self._file(self.out, f"validation-{key}"), ours=is_a_result)
         data = nn.load_dataset()
         x, y = DataInfo.of(data).from_pixels(data.train_x), data.train_y
-        kept, held = split(data, 1 / 6, seed=0)  # the same rows as in every sweep
+        kept, held = prepare(data, 1 / 6, seed=0)[2:4]  # the same rows as in every sweep
         train, held_out = (x[kept], y[kept]), (x[held], y[held])
         del x
         for key in keys:

@@ -61,7 +61,7 @@ def test_a_table_with_text_and_gaps_gives_the_commands_model(kind, target, tmp_p
     X.loc[::9, "size"] = np.nan
     X.assign(**{target: y}).to_csv(tmp_path / "t.csv", index=False)
     flags = ["--hidden", "8", "--epochs", "5", "--seed", "3", "--save", str(tmp_path / "m.npz")]
-    assert main(["train", str(tmp_path / "t.csv"), *flags]) == 0
+    assert main(["train", str(tmp_path / "t.csv"), *flags, "--validation-split=0.2"]) == 0
 
     fitted = pickle.loads(pickle.dumps(kind(8, epochs=5, random_state=3).fit(X, y)))
     ours = getattr(fitted, "predict_proba", fitted.predict)(X).reshape(90, -1)

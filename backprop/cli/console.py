@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
-from backprop.errors import BackpropError
+from backprop.errors import IN_A_COMMAND, BackpropError
 
 # Ctrl-C, `kill` or a cluster's time limit, and a closed terminal (which Windows does not signal).
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -30,7 +30,8 @@ def report_errors(job: Callable[[], int | None]) -> int:
     with redirect_stdout(out), redirect_stderr(err), warnings.catch_warnings(), _stop_signals() as received:
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
         try:
-            status, message = job() or 0, ""
+            with IN_A_COMMAND.set(True):
+                status, message = job() or 0, ""
         except KeyboardInterrupt as interrupt:
             status, message = 128 + signal.SIGINT, "; ".join(["interrupted", *map(str, interrupt.args)])
         except Exception as error:

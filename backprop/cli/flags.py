@@ -8,11 +8,14 @@ from dataclasses import fields
 from glob import glob
 from typing import Any
 
-from backprop.io.loading import TASKS
-from backprop.io.tables.decimals import MARKS
+from backprop.io.options import OPTIONS, TASKS, Reading
+from backprop.io.tables.layout import MARKS
 from backprop.workflows.settings import ALIASES, Settings, format_setting, parse_setting
+from backprop.workflows.splitting import SPLITS
 
-DATA_HELP = "a CSV, .xlsx or .npz file, or a folder of pictures or idx files (default: Fashion-MNIST)"
+DATA_HELP = (
+    "a CSV file, a spreadsheet, a .npz file, or a folder of pictures or idx files (default: Fashion-MNIST)"
+)
 _COLUMN_LISTS = {
     "ignore": "leave these out: names or numbers, with commas between",
     "categorical": "read these as categories, though they hold numbers",
@@ -41,18 +44,29 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     add("--task", choices=TASKS, help="default: follows from the target's values")
     for name, meaning in _COLUMN_LISTS.items():
         add(f"--{name}", action="append", default=[], metavar="COLUMNS", help=meaning)
-    add_decimal_flag(add)
+    add("--missing", metavar="VALUES", help="what marks a gap, as in -999,n.d., in place of NA and its like")
+    add("--pixels", action=argparse.BooleanOptionalAction, help="whether the inputs are an image's pixels")
+    add("--group", metavar="COLUMN", help="rows that share this value are held out together; it is no input")
+    add(
+        "--split",
+        choices=SPLITS,
+        help="hold out random rows, or stretches (default: if neighbours are alike)",
+    )
+    add_file_flags(add)
 
 
-def add_decimal_flag(add: Callable[..., object]) -> None:
+def add_file_flags(add: Callable[..., object]) -> None:
+    """How a table was saved."""
+    add("--header", action=argparse.BooleanOptionalAction, help="whether the first full row holds the names")
     add(
         "--decimal", choices=MARKS, metavar="MARK", help="point or comma, for a number such as 1.700 or 1,700"
     )
+    add("--sheet", metavar="NAME", help="of a spreadsheet (default: the first that is visible)")
+    add("--encoding", metavar="NAME", help="of the text, such as cp1252 (default: UTF-8)")
 
 
-def table_options(args: argparse.Namespace) -> dict[str, Any]:
-    """The flags of `add_table_flags`, as keywords of `load_dataset`."""
-    return {name: getattr(args, name) for name in ("target", "task", *_COLUMN_LISTS, "decimal")}
+def reading(args: argparse.Namespace) -> Reading:
+    return Reading(**{name: value for name, value in vars(args).items() if name in OPTIONS})
 
 
 def add_setting_flags(parser: argparse.ArgumentParser, description: str, show_defaults: bool) -> None:

@@ -4,9 +4,10 @@ import argparse
 import sys
 
 from backprop.cli import console, flags
+from backprop.errors import BackpropError
 from backprop.io.writing import write_rows
 from backprop.keras.models import load_model
-from backprop.workflows import scoring
+from backprop.workflows import using
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,17 +17,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "data",
         nargs="+",
         metavar="DATA",
-        help="a table, PNG or JPEG pictures, an idx or .npz file, or a folder",
+        help="a table, pictures, an idx or .npz file, or a folder",
     )
     add("--target", metavar="COLUMN", help="the column that is not an input, where names cannot tell")
-    flags.add_decimal_flag(add)
+    add(
+        "--with",
+        dest="keep",
+        action="append",
+        default=[],
+        metavar="COLUMNS",
+        help="copy these beside each prediction",
+    )
+    add("--probabilities", action="store_true", help="add a column for each class")
+    flags.add_file_flags(add)
 
 
 def run(args: argparse.Namespace) -> None:
     model = load_model(args.model)
     sources = flags.expanded(args.data)
-    examples = scoring.examples_for(model, sources, answers=False, target=args.target, decimal=args.decimal)
-    for rows in scoring.prediction_rows(model, examples):
+    if args.probabilities and using.labels_of(model) is None:
+        raise BackpropError(f"--probabilities is for classes, and {args.model} predicts numbers; drop it")
+    examples = using.examples_for(model, sources, flags.reading(args), answers=False)
+    for rows in using.prediction_rows(model, examples, args.probabilities):
         write_rows(sys.stdout, rows)
         if console.output_is_closed():
             break

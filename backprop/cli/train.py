@@ -1,22 +1,31 @@
 """`backprop train`"""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from backprop.cli import flags
-from backprop.errors import BackpropError, DivergenceError
+from backprop.errors import BackpropError, DivergenceError, plural
 from backprop.io.array_files import check_destination
 from backprop.io.loading import read_dataset
 from backprop.keras.checkpoint import Checkpoint
-from backprop.workflows import fitting, scoring
-from backprop.workflows.fitting import describe
-from backprop.workflows.settings import MAIN_SETTINGS, Settings, format_setting, refuse_idle
+from backprop.workflows import fitting, folds, using
+from backprop.workflows.describing import describe
+from backprop.workflows.scores import report
+from backprop.workflows.settings import MAIN_SETTINGS, format_setting, refuse_idle
+from backprop.workflows.splitting import Order
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="?", metavar="DATA", help=flags.DATA_HELP)
-    add("--validation-split", type=float, metavar="SHARE", help="of the rows to hold out; 0 for none")
+    add(
+        "--validation-split",
+        type=float,
+        metavar="SHARE",
+        help="of the rows to hold out, not cross-validating; 0 for none",
+    )
     add("--seed", type=int, metavar="N", help="repeats a run exactly (default: drawn, and printed)")
     add("--save", type=Path, metavar="MODEL", help="write the model to this .npz or .h5 file")
     add("--resume", action="store_true", help="carry on an interrupted run of the same command")
@@ -32,60 +41,103 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    given = flags.given_settings(args)
-    seed, checkpoint = _seed_and_checkpoint(args)
-    data = read_dataset(args.data, image_size=args.image_size, **flags.table_options(args))
+    given, saving = flags.given_settings(args), _Saving(args)
+    data, seed = read_dataset(args.data, flags.reading(args)), saving.seed
     settings = fitting.settings_for(data, **given)
     refuse_idle([settings])
-    prepared = fitting.prepare(data, args.validation_split, seed, args.bins)
+    prepared = fitting.prepare(data, args.validation_split, seed, args.bins, args.split)
+    is_folded = args.validation_split is None and folds.suits(data)
 
-    print(*describe(prepared), sep="\n")
+    print(*describe(prepared, folds.FOLDS if is_folded else 0), sep="\n")
     shown = {name: format_setting(getattr(settings, name)) for name in [*MAIN_SETTINGS, *given]}
     print(
         "settings:", *(f"{flags.spellings(name)[0]} {text}" for name, text in shown.items()), "--seed", seed
     )
-    if checkpoint is None:
-        model, epoch = fitting.fit(prepared, settings, seed)
-    else:
-        model, epoch = _fit_and_save(prepared, settings, seed, checkpoint, args.save)
-    if epoch < settings.epochs:
+    order, stops = prepared.order or Order(prepared.training, prepared.training), []
+    if is_folded:
+        result = folds.cross_validate(prepared, settings, seed, args.bins, saving.checkpoint)
+        print(f"training on all the rows up to epoch {result.epoch}, the median of the folds' best")
+        prepared, stops = fitting.prepare(data, 0, seed, args.bins), [folds.StopAfter(result.epoch)]
+    with saving.checkpoint(folds.FOLDS) as checkpoint:
+        model, epoch = fitting.fit(prepared, settings, seed, stops, checkpoint=checkpoint)
+        if args.save:
+            model.save(args.save)
+    if epoch < settings.epochs and not is_folded:
         print(f"keeping the weights of epoch {epoch}, the best on the validation rows")
     if args.save:
         print(f"saved {args.save}")
 
-    training_y = data.train_y[prepared.training]
-    part, rows = ("validation", prepared.held) if len(prepared.held) else ("training", prepared.training)
-    print(*scoring.report(model, *prepared.rows(rows), part, training_y=training_y), sep="\n")
-    if data.test_x is not None and data.test_y is not None:
-        print(*scoring.report(model, data.test_x, data.test_y, "test", training_y=training_y), sep="\n")
+    training_y, names, held = data.train_y[prepared.training], data.class_names, prepared.held
+    if is_folded:
+        about = f"on all {len(training_y):,} rows, each scored by a model that had not seen it"
+        lines = report(
+            result.predicted,
+            data.train_y,
+            names,
+            "validation",
+            about,
+            groups=order.groups,
+            in_stretches=order.in_stretches,
+            linear=result.linear,
+        )
+    elif len(held):
+        x, y = prepared.rows(held)
+        about = f"on {plural(len(held), 'row')} that were held out, and chose the epoch"
+        lines = report(
+            using.answers(model, x),
+            y,
+            names,
+            "validation",
+            about,
+            training_y=training_y,
+            groups=order.groups[held],
+            in_stretches=order.in_stretches,
+        )
+    else:
+        about = f"on the {plural(len(training_y), 'row')} that it trained on, which says little of new rows"
+        lines = report(using.answers(model, data.train_x), data.train_y, names, "training", about)
+    if data.test_x is not None and data.test_y is not None:  # one table of classes is enough
+        lines = lines[len(names) + 1 if names else 0 :] + using.evaluation(
+            model, data.test_x, data.test_y, "test", training_y
+        )
+    print(*lines, sep="\n")
 
 
-def _seed_and_checkpoint(args: argparse.Namespace) -> tuple[int, Checkpoint | None]:
-    """A run that resumes takes the seed that was drawn for it."""
-    seed = flags.new_seed() if args.seed is None else args.seed
-    if args.save is None:
-        if args.resume:
+class _Saving:
+    """The checkpoints of a run's fits, in one file.
+
+    A run that resumes takes the seed that was drawn for it.
+    """
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.path, notes = args.save and Checkpoint.beside(args.save), {}
+        if args.resume and not args.save:
             raise BackpropError("--resume needs the --save MODEL of the run that it carries on")
-        return seed, None
-    check_destination(args.save)
-    path = Checkpoint.beside(args.save)
-    if args.resume and args.seed is None:
-        seed = Checkpoint.notes_in(path).get("seed", seed)
-    if args.resume:
-        print(f"resuming from {path}" if path.exists() else f"there is no {path} to resume; starting afresh")
-    return seed, Checkpoint(path, args.resume, {"seed": seed})
+        if args.save:
+            check_destination(args.save)
+            notes = Checkpoint.notes_in(self.path)  # which refuses a file that is someone's own
+        if args.resume:
+            print(
+                f"resuming from {self.path}"
+                if notes
+                else f"there is no {self.path} to resume; starting afresh"
+            )
+        self.stopped_in = notes.get("fit", -1) if args.resume else -1
+        drawn = notes.get("seed", flags.new_seed()) if args.resume else flags.new_seed()
+        self.seed: int = drawn if args.seed is None else args.seed
 
-
-def _fit_and_save(
-    prepared: fitting.Prepared, settings: Settings, seed: int, checkpoint: Checkpoint, path: Path
-) -> fitting.Fitted:
-    try:
-        with checkpoint:
-            fitted = fitting.fit(prepared, settings, seed, checkpoint=checkpoint)
-            fitted.model.save(path)
-            return fitted
-    except (KeyboardInterrupt, DivergenceError) as stop:
-        if not checkpoint.saved_epochs:
-            raise
-        advice = f"{checkpoint.path} keeps epoch {checkpoint.saved_epochs}; add --resume to carry on"
-        raise type(stop)("; ".join([*map(str, stop.args), advice])) from None
+    @contextmanager
+    def checkpoint(self, fit: int) -> Iterator[Checkpoint | None]:
+        """The fits before the one that was interrupted only run again, and leave its checkpoint alone."""
+        if not self.path or fit < self.stopped_in:
+            yield None
+            return
+        checkpoint = Checkpoint(self.path, fit == self.stopped_in, {"seed": self.seed, "fit": fit})
+        try:
+            with checkpoint:
+                yield checkpoint
+        except (KeyboardInterrupt, DivergenceError) as stop:
+            if not checkpoint.saved_epochs:
+                raise
+            advice = f"{checkpoint.path} keeps epoch {checkpoint.saved_epochs}; add --resume to carry on"
+            raise type(stop)("; ".join([*map(str, stop.args), advice])) from None

@@ -122,3 +122,11 @@ def as_tensor(values: ArrayLike, writeable: bool = True) -> Tensor:
     tensor = np.array(values).view(Tensor)
     tensor.flags.writeable = writeable
     return tensor
+
+
+def blocks(x: Array, values: int = 1 << 16) -> list[slice]:
+    """x's rows, about this many values at a time: few enough to stay in the cache, and to need no large
+    copy.
+    """
+    step = max(16, values * len(x) // max(x.size, 1))
+    return [slice(start, start + step) for start in range(0, len(x), step)]

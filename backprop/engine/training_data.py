@@ -1,5 +1,6 @@
-"""Checked training data: holding some of it back, and weighting its classes."""
+"""Checked training data: weighting its classes, and holding some of it back."""
 
+import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, real_number
 
-_FEWEST_GROUPS = 10  # below this the inputs are a few cases, such as XOR's, and each must be trained on
+_COMMON = 0.05  # of all the rows. A row with more copies than this is a common case, and no slip
 
 
 class Examples(NamedTuple):
@@ -43,47 +44,56 @@ class Examples(NamedTuple):
         return self._replace(weight=weights[classes] * (1 if self.weight is None else self.weight))
 
 
-def split_rows(
-    count: int, fraction: float, rng: np.random.Generator, classes: Array | None = None
-) -> tuple[Array, Array]:
-    """(training rows, held-out rows), drawn at random and each in their original order.
-
-    Given each row's class, every class gives up its own share, to within one row.
-    """
-    held = round(count * real_number("validation_split", fraction, below=1))
-    if not 0 < held < count:
-        raise BackpropError(f"a validation split of {fraction} of {count} rows leaves one side empty")
-    order = rng.permutation(count)
-    if classes is not None:
-        order = order[np.argsort(classes[order], kind="stable")]
-    is_held = np.zeros(count, bool)
-    is_held[order[(2 * np.arange(held) + 1) * count // (2 * held)]] = True  # evenly spaced
-    return np.flatnonzero(~is_held), np.flatnonzero(is_held)
-
-
-def split_for_validation(
-    first_copy: Array, fraction: float, rng: np.random.Generator, classes: Array | None = None
-) -> tuple[Array, Array]:
-    """`split_rows`, with the copies of a row on one side, or remembering them would pass for learning."""
-    count = len(first_copy)
-    originals = np.flatnonzero(first_copy == np.arange(count))
-    if len(originals) < _FEWEST_GROUPS:
-        first_copy = originals = np.arange(count)
-    _, held = split_rows(len(originals), fraction, rng, None if classes is None else classes[originals])
-    is_held = np.zeros(count, bool)
-    is_held[originals[held]] = True
-    if classes is not None:  # a rare class's only row must be trained on
-        untrained = np.bincount(classes[~is_held[first_copy]], minlength=classes.max() + 1) == 0
-        is_held[first_copy[untrained[classes]]] = False
-    return np.flatnonzero(~is_held[first_copy]), np.flatnonzero(is_held[first_copy])
-
-
-def first_copies(x: Array) -> Array:
-    """For each row, the first that is the same, found by a 64-bit hash of its bytes."""
+def row_hashes(x: Array) -> Array:
+    """64 bits for each row, from its bytes."""
     rows = np.ascontiguousarray(x).reshape(len(x), -1)
     words: Array = rows.view(np.uint32 if rows[0].nbytes % 4 == 0 else np.uint8)
-    weights = np.random.default_rng(0).integers(2**64, size=words.shape[1], dtype=np.uint64)
-    hashes = np.einsum("ij,j->i", words, weights)
-    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
-    copies: Array = first[inverse]
-    return copies
+    hashes: Array = np.einsum("ij,j->i", words, _multipliers(words.shape[1]))
+    return hashes
+
+
+@functools.lru_cache(maxsize=4)
+def _multipliers(count: int) -> Array:
+    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64)
+
+
+def copies(x: Array) -> Array:
+    """A key for each row, which its copies share, or remembering them would pass for learning.
+
+    But new rows will repeat a common case too, so each copy of one has a key of its own.
+    """
+    keys = row_hashes(x)
+    different, counts = np.unique(keys, return_counts=True)
+    for key in different[counts > max(_COMMON * len(x), 1)]:
+        rows = np.flatnonzero(keys == key)
+        keys[rows] += np.arange(len(rows), dtype=np.uint64)
+    return keys
+
+
+def places(keys: Array, seed: int, classes: Array | None = None) -> Array:
+    """Each row's place from 0 to 1 in its class. Any range of places is a fair sample to hold out.
+
+    Rows that share a key share a place. The order is that of a hash of the keys and the seed, so when rows
+    are added or reordered, almost none moves far.
+    """
+    different, first, group, sizes = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    mixed = different.astype(np.uint64) + np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
+    for multiplier in _multipliers(3) | np.uint64(1):
+        mixed = (mixed ^ (mixed >> np.uint64(31))) * multiplier
+    strata = np.zeros(len(first), int) if classes is None else np.asarray(classes)[first]
+    order, totals = np.lexsort((mixed, strata)), np.bincount(strata, sizes)
+    before = np.cumsum(sizes[order]) - sizes[order] - (np.cumsum(totals) - totals)[strata[order]]
+    found = np.empty(len(first))
+    found[order] = (before + sizes[order] / 2) / totals[strata[order]]
+    by_row: Array = found[group]
+    return by_row
+
+
+def split_at(place: Array, share: float) -> tuple[Array, Array]:
+    """(training rows, held-out rows), each in their original order."""
+    is_held = place < real_number("validation_split", share, below=1)
+    if is_held.all() or not is_held.any():
+        raise BackpropError(f"a validation split of {share:.3g} of {len(place)} rows leaves one side empty")
+    return np.flatnonzero(~is_held), np.flatnonzero(is_held)

@@ -10,7 +10,7 @@ from backprop.errors import BackpropError
 from backprop.io.classes import MAX_CLASSES
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset, Source, load_idx_folder
-from backprop.io.features import features_of
+from backprop.io.features import Named, features_of
 from backprop.io.pixels import BEYOND_NOISE, BYTES, Range, spans_bytes
 
 _FEWEST_PIXELS = 64  # whole numbers in narrower rows are counts or codes, unless they are bytes
@@ -39,9 +39,11 @@ class CourseData:
         if self.info.labels is None:  # the user's own arrays
             return source.copy()
         if name.endswith("X"):
-            inputs = self.info.inputs(source)
+            inputs = self.info.scaled(self.info.values(source))
             return inputs.copy() if np.may_share_memory(inputs, source) else inputs
-        return one_hot(self.info.targets(source), len(self.info.labels)).astype(np.float32)
+        return one_hot(
+            self.info.targets(Named.of(np.asarray(source), data.labels)), len(self.info.labels)
+        ).astype(np.float32)
 
     def sample(self, train_x: Any, inputs: int) -> Array | None:
         """Some of the rows that a network of `inputs` trains on, if the user gave them.

@@ -40,8 +40,9 @@ def _described(sample: Array | None, info: DataInfo) -> DataInfo:
     """`info`, made to suit the training rows as they now stand."""
     if sample is not None and sample.dtype.kind == "f" and not 0 <= sample.min() <= sample.max() <= 1:
         return replace(info, pixel_range=None, input_range=(float(sample.min()), float(sample.max())))
-    pixels = pixel_range(sample, info)
-    return replace(info, pixel_range=pixels or BYTES, bytes_only=pixels is None)
+    if (pixels := pixel_range(sample, info)) == (0, 1) and info.image_shape is None:  # not images at all
+        return replace(info, pixel_range=None)
+    return replace(info, pixel_range=pixels or BYTES, unit_floats=True, bytes_only=pixels is None)
 
 
 def save(bp: Any, path: str | os.PathLike[str]) -> None:

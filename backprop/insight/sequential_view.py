@@ -15,7 +15,7 @@ from backprop.engine.objective import Objective
 from backprop.errors import BackpropError
 from backprop.insight.views import LayerTrace, Trace, View
 from backprop.keras.sequential import Sequential
-from backprop.workflows.scoring import labels_of
+from backprop.workflows.using import labels_of
 
 _COST_OF_A_VALUE = 100  # the time that a layer takes to handle one value, in multiply-adds
 _COSTLIEST_IN_FLOAT64 = 10**6

@@ -5,6 +5,7 @@ A view works on its own copy of the weights, so nothing that is done through it 
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -110,7 +111,7 @@ class View:
 
     def examples(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
         """The inputs, and their targets (rows, width). Classes may be numbers, labels or one-hot."""
-        x, y = self.inputs(x), as_numbers("y", self.info.targets(y if np.ndim(y) else [y]))
+        x, y = self.inputs(x), as_numbers("y", self.info.targets(y if np.ndim(y) else self._one_target(y)))
         if len(x) == 1 and y.size == self.width:
             y = y.reshape(1, -1)
         if len(x) != len(y):
@@ -120,6 +121,10 @@ class View:
         y = as_rows("y", y, (self.width,))
         require_finite("y", y)
         return x, y
+
+    def _one_target(self, y: Any) -> Any:
+        """A lone whole number is a class's number, as `y[0]` gives it."""
+        return self.info.numbered(np.array([y])) if isinstance(y, (int, np.integer)) else [y]
 
     def one_example(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
         """`examples`, where there must be just one."""

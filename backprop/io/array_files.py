@@ -1,6 +1,7 @@
 """Named arrays in a `.npz` or `.h5` file, whose shapes can be seen before they are read."""
 
 import io
+import math
 import os
 import tokenize
 import zipfile
@@ -14,6 +15,7 @@ import numpy as np
 
 from backprop.engine.arrays import Array, Shape
 from backprop.errors import BackpropError, require
+from backprop.io.idx import MAX_BYTES
 from backprop.io.writing import atomically, check_file
 
 # What zipfile, h5py, json and NumPy raise on a damaged file, and we on a manifest of the wrong form.
@@ -126,3 +128,14 @@ def open_archive(path: Path) -> Iterator[Archive]:
     except _DAMAGE as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
         raise BackpropError(f"cannot load {path}: it is cut short or damaged ({cause})") from error
+
+
+def read_npz(path: Path) -> dict[str, Array]:
+    """A file's arrays, by lower-case name. Their sizes are checked first, and nothing is unpickled."""
+    with open_archive(path) as archive:
+        names = [name.removesuffix(".npy") for name in archive.file.namelist()]
+        if "manifest" in names:
+            raise BackpropError("it is a model; give the data here")
+        if sum(math.prod(shape) * dtype.itemsize for shape, dtype in map(archive.header, names)) > MAX_BYTES:
+            raise BackpropError(f"its arrays pass the limit of {MAX_BYTES >> 30} GiB")
+        return {name.lower(): archive.read(name) for name in names}

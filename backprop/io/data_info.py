@@ -1,19 +1,27 @@
 """A model's description of its data: the one thing that turns a user's values into a network's inputs."""
 
+import warnings
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from backprop.engine.arrays import Array, as_numbers, as_rows
+from backprop.engine.arrays import Array, as_numbers, as_rows, blocks
 from backprop.errors import BackpropError, listed
 from backprop.io import pixels
 from backprop.io.datasets import Dataset
-from backprop.io.features import Feature, features_of, filled, input_names, names_of, unnamed_features
+from backprop.io.features import (
+    Feature,
+    Named,
+    features_of,
+    filled,
+    input_names,
+    names_of,
+    unnamed_features,
+)
+from backprop.io.scaling import Binning, Scaling, default_bins, measure, quantile_bins
 
-if TYPE_CHECKING:  # images need neither, so the coursework does not load them
-    from backprop.io.binning import Binning
-    from backprop.io.scaling import Scaling
+_FAR = 4  # times an image's range, beyond which no noise takes a pixel
 
 
 @dataclass(frozen=True)
@@ -26,54 +34,57 @@ class DataInfo:
     fill: tuple[float, ...] | None = None  # for each of `columns`, what stands in for a missing value
     scaling: Scaling | None = None
     binning: Binning | None = None
+    ranges: tuple[tuple[float, ...], ...] | None = None  # the lowest of each of `columns`, then the highest
+    decimal: str | None = None  # the mark of a number that reads two ways, such as 1.700
+    missing: tuple[str, ...] | None = None  # how a missing value is spelt, if not in the usual ways
     # Images
     image_shape: tuple[int, ...] | None = None
     pixel_range: pixels.Range | None = None  # black and white, which the network takes as 0 and 1
+    unit_floats: bool = False  # True if only integers run over that range, and floats from 0 to 1
     bytes_only: bool = False  # True if it may not have learnt images, so that only uint8 values are pixels
-    framing: pixels.Framing | None = None
+    framing: pixels.Framing | None = None  # what to bring pictures to; None if it learnt from such files
+    picture_white: int | None = None  # the level of white in a picture of 16 bits
     upright: bool = True  # False if it learnt EMNIST's images on their side, as format 1 did
     # Arrays that the user scaled
     input_range: pixels.Range | None = None  # the lowest and highest value that `fit` was given
+    whole_inputs: bool = False  # whether those were all whole numbers, and so not scaled pixels
     # The target
     target: str | None = None
     labels: tuple[str, ...] | None = None  # each class as the file spells it
     class_names: tuple[str, ...] | None = None  # each class for display
     target_scaling: Scaling | None = None  # a number is learnt in standard units, so that one rate suits all
+    seen: tuple[int, ...] = ()  # the hashes of a few training rows, to notice a score on those
 
     @classmethod
     def of(cls, data: Dataset, rows: Array | slice = slice(None), bins: int | None = 0) -> DataInfo:
         """The description of these training rows. `bins` is for each column of numbers; None chooses."""
-        x, y = np.asarray(data.train_x)[rows], np.asarray(data.train_y)[rows]
-        info = cls(
-            features=data.features,
-            file_columns=data.file_columns,
-            image_shape=data.image_shape,
-            target=data.target,
-            labels=data.labels,
-            class_names=data.class_names,
-        )
+        x, y = np.asarray(data.train_x), np.asarray(data.train_y)[rows]
+        if isinstance(rows, np.ndarray):
+            x = x[rows if data.has_pixels else rows[:: 1 + len(rows) // 100_000]]  # enough to measure on
+        else:
+            x = x[rows]
+        copied = "features file_columns decimal missing image_shape picture_white target labels class_names"
+        info = cls(**{name: getattr(data, name) for name in copied.split()})
         if data.labels is None:
-            from backprop.io.scaling import standardising
-
-            info = replace(info, target_scaling=standardising(y[:, None]))
-        if not data.has_pixels:
-            return info._with_table_scaling(x, bins)
-        black_and_white = data.pixel_range or pixels.pixel_range(x)
-        return replace(info, pixel_range=black_and_white, framing=pixels.framing(x, data.image_shape))
-
-    def _with_table_scaling(self, x: Array, bins: int | None) -> DataInfo:
-        from backprop.io.binning import default_bins, quantile_bins
-        from backprop.io.scaling import filling_and_scaling
-
-        features = self.features or unnamed_features(x.shape[1])
+            info = replace(info, target_scaling=measure(y[:, None])[0])
+        if data.has_pixels:
+            ends = data.pixel_range or pixels.pixel_range(x)
+            framing = None if data.picture_white else pixels.framing(x, data.image_shape)
+            return replace(
+                info,
+                pixel_range=ends,
+                unit_floats=ends == pixels.BYTES and x.dtype.kind != "f",
+                framing=framing,
+            )
+        features = info.features or unnamed_features(x.shape[1])
         is_category = np.repeat([f.categories is not None for f in features], [f.width for f in features])
-        fill, scaling = filling_and_scaling(x, is_category)
-        info = replace(self, fill=fill, scaling=scaling)
-        if not (bins := default_bins(len(x), is_category) if bins is None else bins):
-            return info
-        return replace(
-            info, binning=quantile_bins(info.inputs(x[:: 1 + len(x) // 20_000]), is_category, bins)
-        )
+        scaling, ranges = measure(x, is_category)
+        info = replace(info, fill=scaling.centre, scaling=scaling, ranges=tuple(map(tuple, ranges.tolist())))
+        if bins := default_bins(len(y), is_category) if bins is None else bins:
+            info = replace(
+                info, binning=quantile_bins(info.scaled(x[:: 1 + len(x) // 20_000]), is_category, bins)
+            )
+        return info
 
     def learnt_from(self, x: Any, y: Any, inputs: Array, outputs: int) -> DataInfo:
         """This description once `fit` has had x and y, and made `inputs` of them for a network of `outputs`.
@@ -90,6 +101,7 @@ class DataInfo:
             features=features,
             framing=pixels.framing(sample, shape),
             input_range=(float(sample.min()), float(sample.max())),
+            whole_inputs=bool((sample == np.round(sample)).all()) if sample.dtype.kind == "f" else True,
             labels=self.labels or (labels if labels and len(labels) == max(outputs, 2) else None),
         )
 
@@ -105,32 +117,104 @@ class DataInfo:
         return input_names(self.features)
 
     def inputs(self, x: Any, name: str = "x") -> Array:
-        """A user's values as the network takes them. A DataFrame, or one row of it, is matched by name."""
-        if len(self.features or ()) > 1 and hasattr(x, "infer_objects") and x.ndim == 1:
-            x = x.to_frame().T.infer_objects()
-        if self.features and (hasattr(x, "columns") or names_of(x) not in (None, self.features)):
-            from backprop.io.tables.frames import values_of
+        """A user's values as the network takes them. A row's depend on that row and the model alone."""
+        values = self.values(x, name)
+        self.warn_if_far(values, name)
+        return self.scaled(values, name)
 
-            x = values_of(x, name, self.features, can_fill=self.fill is not None)
+    def values(self, x: Any, name: str = "x") -> Array:
+        """Any container as an array of numbers. A DataFrame, or one row of it, is matched by name."""
+        features = self.features or ()
+        is_series = hasattr(x, "infer_objects") and x.ndim == 1
+        if features and is_series and (len(features) > 1 or features[0].name in x.index):
+            x = x.to_frame().T.infer_objects()
+        is_table = hasattr(x, "columns") or names_of(x) not in (None, features)
+        if not is_table and any(feature.categories for feature in features) and names_of(x) is None:
+            cells = np.atleast_2d(x if isinstance(x, np.ndarray) else np.array(x, object))
+            has_words = any(isinstance(cell, str) for cell in cells[:1].flat)
+            if is_table := cells.shape[1:] == (len(features),) and (
+                has_words or len(features) < len(self.columns or ())
+            ):
+                x = cells  # a cell for each column, as in the file
+        if features and is_table:
+            from backprop.io.tables.inputs import values_of
+
+            x = values_of(
+                x, name, features, self.fill is not None, decimal=self.decimal, missing=self.missing
+            )
         values = as_numbers(name, x)
-        if self.fill is not None:
-            shape = (len(self.fill),)
-            rows = filled(as_rows(name, values[None] if values.shape == shape else values, shape), self.fill)
-            rows = rows if self.scaling is None else self.scaling.apply(rows)
-            return rows if self.binning is None else self.binning.apply(rows)
-        if self.pixel_range is None or pixels.are_scaled(values, self.pixel_range):
+        if self.fill is None:
             return values
-        return values if self.bytes_only and values.dtype != np.uint8 else self.from_pixels(values)
+        values = as_rows(
+            name, values[None] if values.shape == (len(self.fill),) else values, (len(self.fill),)
+        )
+        if self.missing:
+            from backprop.io.tables.reading import sentinels
+
+            is_number = np.repeat([f.categories is None for f in features], [f.width for f in features])
+            values = np.where(
+                np.isin(values, sentinels(self.missing, self.decimal)) & is_number, np.nan, values
+            )
+        return values
+
+    def warn_if_far(self, values: Array, name: str) -> None:
+        """Of a table's columns with a value further from the training range than that range is wide."""
+        if self.ranges is None or not len(values):
+            return
+        low, high = np.array(self.ranges) / 4  # in quarters, which cannot overflow
+        lowest, highest = np.fmin.reduce(values) / 4, np.fmax.reduce(values) / 4
+        is_far = (low < high) & ((lowest < 2 * low - high) | (highest > 2 * high - low))
+        names = self.columns or input_names(unnamed_features(len(low))) or ()
+        far = [
+            f"{names[c]!r} has"
+            f" {4 * (lowest[c] if lowest[c] < 2 * low[c] - high[c] else highest[c]):.4g}, where"
+            f" training had {4 * low[c]:.4g} to {4 * high[c]:.4g}"
+            for c in np.flatnonzero(is_far)
+        ]
+        if far:
+            warnings.warn(
+                f"{name}: {listed(far, 3)}; predictions so far outside are not to be trusted", stacklevel=2
+            )
+
+    def scaled(self, values: Array, name: str = "x", rows: Array | None = None) -> Array:
+        """What `values` gave, or just these `rows` of it, as the network takes it."""
+        if self.fill is not None:
+            if self.scaling is None:
+                return filled(values if rows is None else values[rows], self.fill)
+            width = len(self.fill) + len(self.binning.columns if self.binning else ())
+            inputs = np.empty((len(values if rows is None else rows), width), np.float32)
+            for part in blocks(inputs):
+                z = self.scaling.apply(filled(values[part if rows is None else rows[part]], self.fill))
+                inputs[part] = z if self.binning is None else self.binning.apply(z)
+            return inputs
+        values = values if rows is None else values[rows]
+        if self.pixel_range is None or (self.bytes_only and values.dtype != np.uint8):
+            return values
+        are_unit = self.unit_floats and values.dtype.kind in "fb"
+        low, high = (0, 1) if are_unit else self.pixel_range
+        for value in (values.min(), values.max()) if values.size else ():
+            if abs(float(value) - (low + high) / 2) > _FAR * (high - low):
+                cure = (
+                    "give bytes as integers, such as uint8, or divide them by 255"
+                    if are_unit
+                    else "scale them alike"
+                )
+                kind = "floats" if are_unit else "pixels"
+                raise BackpropError(
+                    f"{name} has {value:g}, but this model's {kind} run from {low:g} to {high:g}; {cure}"
+                )
+        return (
+            values
+            if (low, high) == (0, 1) and values.dtype.kind == "f"
+            else pixels.to_unit_range(values, (low, high))
+        )
 
     def from_pixels(self, x: Array) -> Array:
         """Pixels as a file stores them, brought to float32 in [0, 1]."""
         return pixels.to_unit_range(x, self.pixel_range or pixels.BYTES)
 
     def targets(self, y: Any, name: str = "y") -> Any:
-        """A user's targets as the network learns them.
-
-        Whole numbers are class numbers. Text, a column named as the target and a data set's y are labels.
-        """
+        """A user's targets as the network learns them. Classes are labels, one-hot rows, or a loader's y."""
         if list(getattr(y, "columns", ())) == [self.target]:
             y = y[self.target]
         if self.target_scaling is not None:
@@ -139,23 +223,40 @@ class DataInfo:
             return y
         if names_of(y):
             return self.class_numbers(y.labels(), name)
+        given, count = np.asarray(y), len(self.labels)
+        are_numbers = given.dtype.kind in "buif"
         is_column = self.target is not None and getattr(y, "name", None) == self.target
-        is_flat = hasattr(y, "__len__") and getattr(y, "ndim", 1) == 1
-        is_text = is_flat and isinstance(next(iter(y), None), str)
-        return self.class_numbers(np.asarray(y), name) if is_column or is_text else y
+        if given.shape[1:] not in ((), (1,)) or (
+            are_numbers and self.labels == tuple(map(str, range(count)))
+        ):
+            return y
+        could_be_indices = are_numbers and not is_column and np.isin(given, range(count)).all()
+        numbers = self.class_numbers(given.ravel(), name, strict=not could_be_indices)
+        if could_be_indices and (numbers != given.ravel()).any():
+            raise BackpropError(
+                f"{name} has plain whole numbers, which could count the classes from 0 in any order;"
+                f" the model's are"
+                f" {listed(self.labels, 10)}. Give those labels as text, one-hot rows, or a loader's"
+                f" y as it came"
+            )
+        return numbers
 
-    def class_numbers(self, labels: Array, name: str) -> Array:
-        """Each of `labels` as its index among the model's."""
-        from backprop.io.tables.frames import text_of
+    def class_numbers(self, labels: Array, name: str, strict: bool = True) -> Array:
+        """Each of `labels` as its index among the model's. Unless `strict`, any other is -1."""
+        from backprop.io.tables.inputs import text_of
         from backprop.io.tables.kinds import match_labels
 
-        numbers = match_labels(text_of(labels), self.labels or ())
-        if (numbers < 0).any():
+        numbers = match_labels(text_of(labels), self.labels or (), name)
+        if strict and (numbers < 0).any():
             raise BackpropError(
                 f"{name} has the label {str(labels[numbers.argmin()])!r}, which is none of the model's"
                 f" classes ({listed(self.labels or (), 10)}); give data of the kind that it learnt"
             )
         return numbers
+
+    def numbered(self, y: Array) -> Array:
+        """Targets from one of our readers, whose classes are numbered as the model's are."""
+        return Named.of(y, self.labels)
 
     def outputs(self, predictions: Array) -> Array:
         """The network's outputs in the target's own units."""

@@ -10,12 +10,11 @@ from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import as_shape
 from backprop.engine.layers.reshaping import Rescaling
 from backprop.errors import BackpropError
-from backprop.io.binning import Binning
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import FASHION_NAMES
 from backprop.io.features import Feature, unnamed
-from backprop.io.pixels import Framing
-from backprop.io.scaling import Scaling
+from backprop.io.pixels import BYTES, Framing
+from backprop.io.scaling import Binning, Scaling
 
 
 def data_to_json(info: DataInfo, architecture: Architecture) -> dict[str, Any]:
@@ -36,6 +35,8 @@ def data_from_json(fields: dict[str, Any], format_version: int, architecture: Ar
     for name, kind in (("scaling", Scaling), ("binning", Binning), ("target_scaling", Scaling)):
         if fields.get(name) is not None:
             fields[name] = kind(**fields[name])
+    if format_version < 3:
+        fields["unit_floats"] = fields.get("pixel_range") == BYTES
     info = DataInfo(**fields)
     _check(info, architecture)
     return info
@@ -83,13 +84,16 @@ def _check(info: DataInfo, architecture: Architecture) -> None:
     for names, count in ((info.columns, inputs), (info.labels, classes), (info.class_names, classes)):
         if names is not None and (len(names) != count or not all(isinstance(name, str) for name in names)):
             raise BackpropError("its column or class names do not fit its architecture")
-    if not all(isinstance(name, str) for name in (info.target or "", *(info.file_columns or ()))):
+    if not all(
+        isinstance(name, str)
+        for name in (info.target or "", *(info.file_columns or ()), *(info.missing or ()))
+    ):
         raise BackpropError("its description of the training table is damaged")
     for scaling, count in ((info.scaling, inputs), (info.target_scaling, outputs)):
         if scaling is not None and not _are_numbers((scaling.centre, scaling.scale), (2, count)):
             raise BackpropError("its scaling does not fit its architecture")
-    for values, count in ((info.fill, inputs), (info.input_range, 2)):
-        if values is not None and not _are_numbers(values, (count,)):
+    for values, shape in ((info.fill, (inputs,)), (info.ranges, (2, inputs)), (info.input_range, (2,))):
+        if values is not None and not _are_numbers(values, shape):
             raise BackpropError("its description of the training values is damaged")
     if info.framing is not None and not all(0 <= share <= 1 for share in filter(None, info.framing)):
         raise BackpropError("its description of the training images is damaged")

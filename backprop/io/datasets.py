@@ -4,17 +4,18 @@ import functools
 import os
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from backprop.engine.arrays import require_finite
 from backprop.io.classes import number_classes
 from backprop.io.features import Feature, input_names
 from backprop.io.idx_folders import read_folder
-from backprop.io.pixels import Range, centring, pixel_range
+from backprop.io.pixels import BYTES, Range, as_bytes, centring, image_shape, pixel_range, spans_bytes
 
 FASHION_NAMES = (
     "T-shirt/top",
@@ -48,7 +49,12 @@ class Dataset:
     files: tuple[Path, ...] = ()
     file_columns: tuple[str, ...] | None = None  # all a table's columns, the target and unused ones included
     pixel_range: Range | None = None  # black and white, where the format fixes them
-    notes: tuple[str, ...] = ()  # what was left out in reading
+    picture_white: int | None = None  # for picture files: the level of white in those of 16 bits
+    decimal: str | None = None  # a table's decimal mark
+    missing: tuple[str, ...] | None = None  # how it spells a missing value, if not in the usual ways
+    groups: NDArray[Any] | None = None  # (n,) a number for each row; rows that share one belong together
+    layout: str = ""  # how its file was read, in words
+    notes: tuple[str, ...] = ()  # what was left out in reading, or is doubtful
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -62,17 +68,39 @@ class Dataset:
 
     @property
     def has_pixels(self) -> bool:
-        """Whether the inputs are images or bytes, and so all share one scale."""
-        return self.image_shape is not None or self.train_x.dtype == np.uint8
+        """Whether the inputs are images, and so all share one scale."""
+        return self.image_shape is not None or self.pixel_range is not None
+
+    def as_images(self, are_pixels: bool | None) -> Dataset:
+        """With a file's flat rows as pixels: if that is asked for, or by default if they are a square of
+        bytes.
+        """
+        x, shape = self.train_x, image_shape(self.train_x.shape[1:], 2 if are_pixels else 16)
+        if are_pixels is False or not (are_pixels or shape or self.has_pixels):
+            return replace(self, image_shape=None, pixel_range=None)
+        whole = as_bytes(x) if spans_bytes(x.min(), x.max()) else None
+        if not (are_pixels or self.has_pixels or whole is not None):
+            return self
+        require_finite("x", x)
+        tests = self.test_x if whole is None or self.test_x is None else as_bytes(self.test_x)
+        if whole is None or (tests is None and self.test_x is not None):
+            whole, tests = x, self.test_x
+        return replace(
+            self,
+            train_x=whole,
+            test_x=tests,
+            image_shape=self.image_shape or shape,
+            pixel_range=pixel_range(x),
+        )
 
     def scaling(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The scale and offset, each (features,), that make `x * scale + offset` a good network input."""
         if self.has_pixels:
             scale, offset = centring(self.pixel_range or pixel_range(self.train_x))
             return np.full(self.train_x.shape[1], scale), np.full(self.train_x.shape[1], offset)
-        from backprop.io.scaling import filling_and_scaling
+        from backprop.io.scaling import measure
 
-        _, standard = filling_and_scaling(self.train_x)
+        standard, _ = measure(self.train_x)
         return np.array(standard.scale), -np.multiply(standard.centre, standard.scale)
 
     def __repr__(self) -> str:
@@ -122,6 +150,7 @@ def _load_folder(folder: Path) -> Dataset:
         class_names=FASHION_NAMES if is_fashion and len(labels) == len(FASHION_NAMES) else labels,
         image_shape=images[0].shape[1:] if images[0].ndim > 2 else None,
         files=files,
+        pixel_range=BYTES if is_fashion else pixel_range(xs[0]) if xs[0].dtype == np.uint8 else None,
     )
 
 

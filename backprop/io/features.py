@@ -66,7 +66,7 @@ def count_missing(x: Array, features: Sequence[Feature]) -> Array:
     """How many rows of x have NaN for each feature."""
     if not has_gaps(x):
         return np.zeros(len(features), int)
-    counts: Array = np.isnan(x).sum(axis=0)[first_inputs(features)]
+    counts: Array = np.isnan(x.take(first_inputs(features), axis=1)).sum(axis=0)
     return counts
 
 

@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 
 from backprop.engine.arrays import Array, as_numbers, require_finite
-from backprop.errors import BackpropError, listed
+from backprop.errors import BackpropError, listed, option
+from backprop.io.array_files import read_npz
 from backprop.io.classes import is_one_hot, number_classes
 from backprop.io.datasets import Dataset
 from backprop.io.features import names_of
-from backprop.io.npz import read_npz
-from backprop.io.pixels import as_square_images
-from backprop.io.tables.dataset import inputs_of
-from backprop.io.tables.frames import table_of, values_of
+from backprop.io.tables.inputs import feature_of, input_matrix, table_of, values_of
 
 # Training inputs and targets, then the test set's, under the names that Keras and others give them.
 _NPZ_NAMES = (
@@ -29,15 +27,21 @@ _NPZ_NAMES = (
 
 
 def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None) -> Dataset:
-    """A training set and perhaps a test set. By default, floats in y are for regression."""
+    """A training set and perhaps a test set, as their types say.
+
+    By default, floats in y are for regression.
+    """
     data = Dataset(np.zeros(0), np.zeros(0), features=names_of(inputs[0]))
-    if is_frame := hasattr(inputs[0], "columns"):
+    if hasattr(inputs[0], "columns"):
         table = table_of(inputs[0], "x")
-        data = inputs_of(table, range(len(table.header.names)))
         table.refuse_faults()
-        inputs = [data.train_x, *inputs[1:]]
+        columns = range(len(table.header.names))
+        data = replace(
+            data, features=tuple(feature_of(table, c, c in table.texts) for c in columns), missing=()
+        )
+        inputs = [input_matrix(table, columns, data.features or ())[0], *inputs[1:]]
     if data.features and len(inputs) > 1 and (hasattr(inputs[1], "columns") or names_of(inputs[1])):
-        inputs = [inputs[0], values_of(inputs[1], "test_x", data.features, can_fill=True)]
+        inputs = [inputs[0], values_of(inputs[1], "test_x", data.features, True)]
     if task != "regress" and all(map(names_of, targets)):  # each file numbers its own classes
         targets = [y.labels() for y in targets]
     xs, ys = [as_numbers("x", x) for x in inputs], [_one_a_row(np.asarray(y)) for y in targets]
@@ -51,17 +55,14 @@ def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None)
     if task == "regress" or (task is None and ys[0].dtype.kind == "f"):
         ys = [y if y.dtype.kind == "f" else as_numbers("y", y).astype(float) for y in ys]
     else:
-        values, ys = number_classes("y", ys, 'give task="regress"')
+        values, ys = number_classes("y", ys, f"give {option('task', 'regress')}")
         if task is None and len(values) > max(len(ys[0]) // 2, 2):
             raise BackpropError(
                 f"y has {len(values):,} different values in {len(ys[0]):,} rows;"
-                ' for regression, give task="regress"'
+                f" for regression, give {option('task', 'regress')}"
             )
         labels = tuple(map(str, values))
     rows = [x.reshape(len(x), -1) for x in xs]
-    image_shape = xs[0].shape[1:] if xs[0].ndim > 2 else data.image_shape
-    if image_shape is None and not is_frame:
-        rows[0], image_shape = as_square_images(rows[0])
     return replace(
         data,
         train_x=rows[0],
@@ -70,7 +71,7 @@ def from_arrays(inputs: Sequence[Any], targets: Sequence[Any], task: str | None)
         test_y=ys[1] if len(xs) > 1 else None,
         labels=labels,
         class_names=labels,
-        image_shape=image_shape,
+        image_shape=xs[0].shape[1:] if xs[0].ndim > 2 else None,
     )
 
 

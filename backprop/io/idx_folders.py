@@ -94,7 +94,7 @@ def _read_copies(paths: list[Path]) -> NDArray[Any]:
 def _read_array(path: Path) -> NDArray[Any]:
     if path.suffix.lower() != ".npz":
         return read_idx(path)
-    from backprop.io.npz import read_npz  # the coursework never needs it
+    from backprop.io.array_files import read_npz  # the coursework never needs it
 
     arrays = list(read_npz(path).values())
     if len(arrays) != 1:

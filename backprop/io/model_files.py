@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,13 +17,13 @@ from backprop.engine.metrics import Metric, get_metrics
 from backprop.engine.network import Network
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.stepper import Stepper
-from backprop.errors import BackpropError, look_up, whole_number
-from backprop.io.array_files import Archive, open_archive, write_archive
+from backprop.errors import BackpropError, look_up, real_number, whole_number
+from backprop.io.array_files import Archive, check_destination, open_archive, write_archive
 from backprop.io.configs import Decoder, encode
 from backprop.io.data_info import DataInfo
 from backprop.io.data_json import data_from_json, data_to_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MANIFEST_BYTES = 32 * 2**20
 
 
@@ -32,6 +33,7 @@ class TrainingState(NamedTuple):
     split_seed: int  # picks the rows of a validation split
     random: Mapping[str, Any] | None  # the state of the generator for shuffles, dropout and augmentation
     optimizer: Mapping[str, Array]  # `Stepper.state`, or empty to start afresh
+    held_share: float | None = 0.0  # that every fit so far has held out; None before any training
 
 
 class SavedModel(NamedTuple):
@@ -64,12 +66,14 @@ def write_model(path: str | os.PathLike[str], model: SavedModel) -> None:
     arrays = _named(model.network.weights())
     if training:
         arrays.update({f"optimizer_{name}": array for name, array in training.optimizer.items()})
+    check_destination(Path(path))
     write_with_manifest(Path(path), manifest, arrays)
 
 
-def write_weights(path: str | os.PathLike[str], weights: Sequence[Array]) -> None:
-    """Write the weights alone, with nothing of the layers that they belong to."""
-    write_with_manifest(Path(path), {"format_version": FORMAT_VERSION}, _named(weights))
+def write_weights(path: str | os.PathLike[str], weights: Sequence[Array], info: DataInfo) -> None:
+    """Write the weights and the description of their data, with nothing of the layers that they belong to."""
+    check_destination(Path(path))
+    write_with_manifest(Path(path), {"format_version": FORMAT_VERSION, "data": asdict(info)}, _named(weights))
 
 
 def _named(weights: Sequence[Array]) -> dict[str, Array]:
@@ -90,11 +94,11 @@ def read_manifest(archive: Archive) -> Any:
     return json.loads(archive.read("manifest").tobytes())
 
 
-def read_weights(path: str | os.PathLike[str], shapes: Sequence[Shape]) -> list[Array]:
-    """The weights in either kind of file, which must have these shapes."""
+def read_weights(path: str | os.PathLike[str], architecture: Architecture) -> tuple[list[Array], DataInfo]:
+    """The weights in either kind of file, which must fit `architecture`, and the description of their data."""
     with open_archive(Path(path)) as archive:
-        read_manifest(archive)
-        return _weights(archive, shapes)
+        manifest, weights = read_manifest(archive), _weights(archive, architecture.weight_shapes())
+        return weights, data_from_json(manifest.get("data", {}), manifest["format_version"], architecture)
 
 
 def read_model(path: str | os.PathLike[str], decode: Decoder, compiled: bool = True) -> SavedModel:
@@ -124,7 +128,7 @@ def _in_current_format(manifest: Any) -> Any:
     """The manifest as this release would have written it; `format_version` stays the file's own."""
     if "checkpoint_version" in manifest:
         raise BackpropError("it is the checkpoint of an unfinished run; resume the run to get its model")
-    if manifest["format_version"] == FORMAT_VERSION:
+    if manifest["format_version"] in (2, FORMAT_VERSION):
         if "layers" not in manifest:
             raise BackpropError("it holds only weights; build the model, and call its load_weights")
         return manifest
@@ -172,7 +176,9 @@ def _training(archive: Archive, fields: Any, network: Network, optimizer: Optimi
         for name, like in fresh.state().items():
             state[name] = _array(archive, f"optimizer_{name}", like.shape, like.dtype.kind)
         whole_number("its count of steps", state["steps"].item(), minimum=0)
-    return TrainingState(whole_number("split_seed", fields["split_seed"], minimum=0), fields["random"], state)
+    share = fields.get("held_share", 0.0)  # format 2 drew other rows from its seed
+    seed = whole_number("split_seed", fields["split_seed"], minimum=0)
+    return TrainingState(seed, fields["random"], state, share and real_number("held_share", share))
 
 
 def _header(archive: Archive, name: str) -> tuple[Shape, np.dtype[Any]]:

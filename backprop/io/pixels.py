@@ -20,10 +20,10 @@ def spans_bytes(low: float, high: float) -> bool:
 
 
 def pixel_range(x: Array) -> Range:
-    """Black and white in these images. Shades of grey within [0, 1] are taken for scaled bytes."""
+    """Black and white in these images: those of bytes, or 0 and 1, or else their own lowest and highest."""
     low, high = float(x.min()), float(x.max())
-    if spans_bytes(low, high) or (low >= 0 and high <= 1 and (x[:: 1 + len(x) // 1000] % 1).any()):
-        return BYTES
+    if spans_bytes(low, high) or (low >= 0 and 0.5 < high <= 1):
+        return BYTES if high > 1 else (0, 1)
     return low, high if high - low > 1e-30 else low + max(1.0, abs(low))
 
 
@@ -45,14 +45,6 @@ def centring(black_and_white: Range) -> tuple[float, float]:
     return 1 / (high - low), -low / (high - low) - 0.5
 
 
-def are_scaled(x: Array, black_and_white: Range) -> bool:
-    """Whether pixels are in [0, 1] already, rather than in that range."""
-    if x.dtype.kind in "iu" or black_and_white[1] <= 2 or not x.size:
-        return False
-    brightest = x.max()
-    return bool(not brightest > 1 or (brightest <= BEYOND_NOISE and (x != np.round(x)).any()))
-
-
 def image_shape(shape: Shape, smallest_side: int = 16) -> Shape | None:
     """The images that inputs of this shape could be. A flat row must make a square."""
     if len(shape) != 1:
@@ -72,24 +64,6 @@ def as_bytes(x: Array) -> Array | None:
         return None
     pixels = x.astype(np.uint8, copy=False)
     return pixels if (pixels == x).all() else None
-
-
-def as_square_images(rows: Array) -> tuple[Array, Shape | None]:
-    """Flat rows as compact pixels, with each image's shape; or, if they are not pixels, as they are."""
-    if shape := image_shape(rows.shape[1:]):
-        low, high = rows.min(), rows.max()
-        if spans_bytes(low, high) and (pixels := as_bytes(rows)) is not None:
-            return pixels, shape
-        if low >= 0 and 0.5 < high <= 1 and _neighbours_agree(rows, shape[1]):
-            return rows.astype(np.float32, copy=False), shape
-    return rows, None
-
-
-def _neighbours_agree(rows: Array, width: int) -> bool:
-    """Whether each value varies with the one below it, as pixels do and words' frequencies do not."""
-    sample = rows[:: 1 + len(rows) // 200].astype(np.float32)
-    sample -= sample.mean(axis=0)
-    return bool(np.sum(sample[:, :-width] * sample[:, width:]) >= 0.25 * np.sum(sample**2))
 
 
 class Framing(NamedTuple):

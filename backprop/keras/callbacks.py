@@ -144,7 +144,7 @@ class ModelCheckpoint(Monitor):
         except KeyError as error:
             raise unknown("figure in the file's name", error.args[0], figures) from error
         if self.save_weights_only:
-            write_weights(path, self.model.get_weights())
+            write_weights(path, self.model.get_weights(), self.model.data_info)
         else:
             self.model.save(path)
         if self.verbose:

@@ -51,7 +51,7 @@ class Checkpoint(Callback):
     @staticmethod
     def beside(model_path: str | os.PathLike[str]) -> Path:
         """Where the run that makes this model file keeps its checkpoint."""
-        return Path(model_path).with_suffix(".checkpoint.npz")
+        return Path(os.fspath(model_path).removesuffix(".npz") + ".checkpoint.npz")
 
     @staticmethod
     def notes_in(path: str | os.PathLike[str]) -> dict[str, Any]:

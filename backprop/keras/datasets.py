@@ -7,8 +7,8 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
+from backprop.io.array_files import read_npz
 from backprop.io.datasets import load_idx_folder
-from backprop.io.npz import read_npz
 from backprop.keras.lookup import other_names
 
 __all__ = ["fashion_mnist", "mnist"]

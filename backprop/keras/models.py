@@ -36,9 +36,7 @@ def load_model(
     give_names(model._layers)
     model.data_info, model.average_mirrored = saved.data_info, saved.average_mirrored
     model.optimizer, model.loss, model.metrics = saved.optimizer, saved.loss, list(saved.metrics)
-    model._split_is_lost = saved.training is None
-    if saved.training is not None:
-        model.training_state = saved.training
+    model.training_state = saved.training or model.training_state._replace(held_share=0.0)
     return model
 
 
@@ -54,7 +52,8 @@ def _as_members(layers: Sequence[Layer]) -> list[Member]:
 
 def clone_model(model: Sequential) -> Sequential:
     """An uncompiled model of new layers with the same settings, and weights that are drawn afresh."""
-    weightless = {id(step.home): None for step in model.parts()}  # tells deepcopy to put None for each home
+    # This tells deepcopy to put None for what training left in each layer.
+    weightless = {id(left): None for step in model.parts() for left in (step.home, step.held_out)}
     clone = _as_model(copy.deepcopy(model.as_group(), weightless))
     clone.data_info, clone.average_mirrored = model.data_info, model.average_mirrored
     return clone

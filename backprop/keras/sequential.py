@@ -35,7 +35,7 @@ from backprop.engine.objective import Objective
 from backprop.engine.optimizer_names import get_optimizer
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.training import Trainer
-from backprop.engine.training_data import Examples, first_copies, split_for_validation
+from backprop.engine.training_data import Examples, copies, places, split_at
 from backprop.errors import BackpropError, unknown, whole_number
 from backprop.io.configs import encode
 from backprop.io.data_info import DataInfo
@@ -71,7 +71,6 @@ class Sequential:
         self.stop_training = False
         self._rng = None if seed is None else generator(shuffle_seed)  # or else drawn by the first fit
         self._trainer: Trainer | None = None
-        self._split_is_lost = False
         if isinstance(layers, (Layer, Sequential)):
             raise BackpropError(f"Sequential takes a list of layers, not {layers!r}")
         self.given_name = name
@@ -307,8 +306,12 @@ class Sequential:
     def predict(self, x: ArrayLike, batch_size: int | None = None, verbose: int | str = "auto") -> Array:
         """The outputs: a row for each row of x, or a vector for a vector. It prints nothing."""
         rows, which = self._rows(x)
-        outputs: Array = self.data_info.outputs(self._outputs(rows, batch_size))[which]
+        outputs: Array = self.predict_inputs(rows, batch_size)[which]
         return outputs
+
+    def predict_inputs(self, rows: Array, batch_size: int | None = None) -> Array:
+        """The same for rows that `inputs` has prepared."""
+        return self.data_info.outputs(self._outputs(rows, batch_size))
 
     def predict_on_batch(self, x: ArrayLike) -> Array:
         return self.predict(x)
@@ -452,6 +455,7 @@ class Sequential:
             initial_epoch = checkpoint.resumed_epochs or initial_epoch
         if validation_split:
             data, validation = self._split(objective, data, validation_split)
+        self._note_training(validation_split)
         classes = max(objective.width, 2)
         if class_weight is not None:
             data = data.with_class_weights(class_weight, classes)
@@ -482,6 +486,9 @@ class Sequential:
     ) -> Any:
         """One step of the optimiser. Returns what `evaluate` does, as it was before the step."""
         objective, data = self._checked(x, y, sample_weight)
+        if self.data_info.input_range is None:
+            self.data_info = self.data_info.learnt_from(x, y, data.x, objective.width)
+        self._note_training(0.0)
         if class_weight is not None:
             data = data.with_class_weights(class_weight, max(objective.width, 2))
         self._prepare_to_train(data.x)
@@ -502,18 +509,35 @@ class Sequential:
 
     def _split(self, objective: Objective, data: Examples, share: float) -> tuple[Examples, Examples]:
         """(what to train on, what to validate on): the same rows in every fit."""
-        if self._split_is_lost:
+        seed, unseen = self._held_out()
+        if unseen is not None and unseen < share:
             warnings.warn(
-                "the model's file does not say which rows it trained on, so validation_split may hold out "
-                "some of them and flatter it; give validation_data instead",
+                "the model has trained before, perhaps on some of the rows that validation_split now"
+                " holds out,"
+                " which would flatter it; give validation_data instead",
                 TrainingWarning,
                 stacklevel=3,
             )
         classes = data.classes() if isinstance(self.loss, Crossentropy) and not objective.by_pixel else None
-        training, held = split_for_validation(
-            first_copies(data.x), share, generator(self._split_seed), classes
-        )
+        training, held = split_at(places(copies(data.x), seed, classes), share)
         return data.take(training), data.take(held)
+
+    def _held_out(self) -> tuple[int, float | None]:
+        """The seed of the split, and the share of it that no layer has trained on; None if none has
+        trained.
+        """
+        known = [step.held_out for step in self.parts() if step.held_out and step.home]
+        seed = known[0][0] if known else self._split_seed
+        return seed, min((share if own == seed else 0.0 for own, share in known), default=None)
+
+    def _note_training(self, share: float) -> None:
+        seed, unseen = self._held_out()
+        for step in self.parts():
+            step.held_out = seed, share if unseen is None else min(share, unseen)
+
+    @property
+    def has_trained(self) -> bool:
+        return self._held_out()[1] is not None
 
     def _prepare_to_train(self, x: Array) -> None:
         network = self.network
@@ -548,11 +572,13 @@ class Sequential:
             trainer.stepper.prepare(trainer.network.architecture.frozen())  # its settings may have changed
             optimizer = trainer.stepper.state()
         random = None if self._rng is None else self._rng.bit_generator.state
-        return TrainingState(self._split_seed, random, optimizer)
+        return TrainingState(self._held_out()[0], random, optimizer, self._held_out()[1])
 
     @training_state.setter
     def training_state(self, state: TrainingState) -> None:
         self._split_seed, self._rng, self._trainer = state.split_seed, None, None
+        if state.held_share is not None:
+            self._note_training(state.held_share)
         if state.random is not None:
             self._rng = generator(0)
             self._rng.bit_generator.state = state.random
@@ -574,7 +600,7 @@ class Sequential:
         is_rescaled = self.data_info.target_scaling is not None
         objective, data = self._checked(x, y, sample_weight, own_units=is_rescaled)
         if self.average_mirrored or is_rescaled:
-            predictions = self.data_info.outputs(self._outputs(data.x, batch_size))
+            predictions = self.predict_inputs(data.x, batch_size)
             logs = objective.score(predictions, data, self.network.penalty())
         else:
             logs = objective.evaluate(self._weights.in_precision(float_type(data.x)), data, batch_size)
@@ -603,11 +629,16 @@ class Sequential:
 
     def save_weights(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `load_weights`."""
-        write_weights(path, self.get_weights())
+        write_weights(path, self.get_weights(), self.data_info)
 
     def load_weights(self, path: str | os.PathLike[str]) -> None:
-        """Take the weights of a file from `save` or `save_weights`, which must have the same shapes."""
-        self.set_weights(read_weights(path, [tensor.shape for tensor in self._tensors()]))
+        """Take the weights of a file from `save` or `save_weights`, and the scaling that they were learnt
+        in.
+        """
+        weights, info = read_weights(path, self.network.architecture)
+        self.set_weights(weights)
+        if info != DataInfo():
+            self.data_info = info
 
 
 def _as_engine_layers(layers: Sequence[Member]) -> list[Layer]:

@@ -1,4 +1,4 @@
-"""How training went, and which classes a network confuses."""
+"""How training went, which classes a network confuses, and which columns it relies on."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,7 @@ _PANEL = 3.7  # inches
 _MOST_NUMBERED_CLASSES = 15
 _MOST_NAMED_CLASSES = 50
 _LONGEST_NAME = 24
+_MOST_BARS = 20
 
 
 def training_panel(
@@ -120,4 +121,15 @@ def confusion_matrix(
         for row, column in np.argwhere(counts).tolist():
             colour = "white" if shade[row, column] > 0.6 else "black"
             axes.text(column, row, counts[row, column], ha="center", va="center", color=colour)
+    return figure
+
+
+def importances(falls: Mapping[str, float], measure: str) -> Figure:
+    """A bar for each of a table's columns that matter most: how far the `measure` falls if it is shuffled."""
+    names = list(falls)[:_MOST_BARS]
+    figure = new_figure(6, 1 + 0.25 * len(names))
+    axes = tidy(figure.add_subplot(), f"{measure} lost when the column is shuffled", "")
+    axes.barh(range(len(names)), [falls[name] for name in names], color=COLOURS[0])
+    axes.set_yticks(range(len(names)), [shortened(name, _LONGEST_NAME) for name in names])
+    axes.invert_yaxis()
     return figure

@@ -187,7 +187,7 @@ class _Sheet:
                 below = 0.62 if column.has_pictures else 0.45
                 axes.text(self.x[l], self.y[l][-1] - below, "⋮", ha="center", va="center", fontsize=14)
             axes.text(self.x[l], 0.45, column.caption, ha="center", va="top", fontsize=9.5)
-        for y, note in zip(self.y[-1], notes, strict=True):
+        for y, note in zip(self.y[-1], notes, strict=False):
             axes.text(self.x[-1] + self.radius + 0.08, y, note, va="center", fontsize=max(self.font, 9))
         axes.set(xlim=(0, self.width), ylim=(0, self.height))
         axes.set_axis_off()

@@ -1,7 +1,7 @@
 """Every picture that suits a model, in one folder: what `backprop inspect` writes."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from backprop.insight.any_model import view_of
 from backprop.io.writing import check_file
 from backprop.plots.boundaries import decision_boundary
 from backprop.plots.by_layer import gradient_flow, weights
-from backprop.plots.classification import confusion_matrix
+from backprop.plots.classification import confusion_matrix, importances
 from backprop.plots.diagram import network
 from backprop.plots.landscapes import loss_landscape
 from backprop.plots.style import save
@@ -31,12 +31,13 @@ def _confusion(model: Any, x: Array, y: Array) -> Figure:
     return confusion_matrix(truth, predicted, view.class_names)
 
 
-def _pictures(model: Any) -> dict[str, tuple[Picture, bool]]:
+def _pictures(model: Any, falls: Mapping[str, float]) -> dict[str, tuple[Picture, bool]]:
     """By file name: how to draw it, and whether it suits this model."""
     view = view_of(model)
     classifies = view.classes is not None
     sees = classifies and view.image_shape is not None
     return {
+        "columns.png": (lambda *_: importances(falls, "accuracy" if classifies else "R2"), bool(falls)),
         "network.png": (lambda model, x, y: network(model, x[:1], y[:1]), True),
         "gradient-flow.png": (gradient_flow, True),
         "weights.png": (lambda model, x, y: weights(model), True),
@@ -54,17 +55,17 @@ def _is_ours(path: Path) -> bool:
         return _AUTHOR.encode() in file.read(512)
 
 
-def check(model: Any, folder: Path) -> None:
+def check(model: Any, folder: Path, falls: Mapping[str, float]) -> None:
     """Refuse a folder in which a picture cannot be written, or would replace someone's own file."""
-    for name, (_, suits) in _pictures(model).items():
+    for name, (_, suits) in _pictures(model, falls).items():
         if suits:
             check_file(folder / name, _is_ours)
 
 
-def write(model: Any, x: Array, y: Array, folder: Path) -> list[str]:
+def write(model: Any, x: Array, y: Array, folder: Path, falls: Mapping[str, float]) -> list[str]:
     """Write the pictures and return their names. None that we drew of an earlier model is left among them."""
     written = []
-    for name, (draw, suits) in _pictures(model).items():
+    for name, (draw, suits) in _pictures(model, falls).items():
         path = folder / name
         try:
             figure = draw(model, x, y) if suits else None

@@ -5,7 +5,6 @@ import functools
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from tqdm import tqdm
 from backprop.errors import plural, require
 from backprop.io.datasets import Source
 from backprop.io.loading import as_dataset
+from backprop.io.options import OPTIONS
 from backprop.sweeps.files import OUTPUTS
 from backprop.sweeps.plan import VALIDATION_SPLIT, Implementation, Plan
 from backprop.sweeps.results import Results
@@ -22,7 +22,7 @@ from backprop.sweeps.space import Vary
 from backprop.sweeps.store import open_store
 from backprop.sweeps.study import Runner, Study
 from backprop.sweeps.values import describe, is_default
-from backprop.workflows import fitting
+from backprop.workflows import describing
 from backprop.workflows.settings import MAIN_SETTINGS
 
 
@@ -30,12 +30,6 @@ def sweep(
     vary: Vary,
     *,
     data: Source = None,
-    target: str | None = None,
-    task: str | None = None,
-    ignore: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    keep: Sequence[str] = (),
-    decimal: str | None = None,
     out: str | os.PathLike[str] | None = None,
     repeats: int = 3,
     seed: int = 0,
@@ -44,6 +38,7 @@ def sweep(
     rows: int | None = None,
     validation_rows: int | None = None,
     validation_split: float = VALIDATION_SPLIT,
+    split: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     implementation: Implementation = None,
@@ -58,17 +53,17 @@ def sweep(
     `best_rate` compares each setting at its own best learning rate. `rows` trains on only that many rows.
     Trials that are already in the folder `out` do not run again. `jobs` defaults to all cores; `scheduler`
     is a Dask scheduler's address; `implementation` is a file whose `BackPropagation` does the training.
-    `target` to `decimal` are as for `load_dataset`.
+    The keywords of `load_dataset` say how to read `data`, and `split` is "random" or "blocks".
     """
+    reading = {name: fixed.pop(name) for name in OPTIONS if name in fixed}
     plan = Plan(
         vary,
-        data=as_dataset(
-            data, target, task, ignore=ignore, categorical=categorical, keep=keep, decimal=decimal
-        ),
+        data=as_dataset(data, **reading),
         implementation=implementation,
         rows=rows,
         validation_rows=validation_rows,
         validation_split=validation_split,
+        split=split,
         repeats=repeats,
         seed=seed,
         samples=samples,
@@ -111,8 +106,8 @@ def _with_bar(title: str, total: int, stacks: Outcomes) -> Outcomes:
 
 def _announce(study: Study, scheduler: str | None) -> None:
     say, plan, missing = functools.partial(print, file=sys.stderr), study.plan, study.missing()
-    if not plan.data.has_pixels:
-        say(*fitting.describe(plan.prepared), sep="\n")
+    if not plan.data.has_pixels or (plan.whole.order and plan.whole.order.why):
+        say(*describing.describe(plan.prepared), sep="\n")
     fixed, varied = plan.blank.fixed, plan.blank.varied
     if main := {n: v for n, v in fixed.items() if n in MAIN_SETTINGS or not is_default(n, v)}:
         say(f"fixed: {describe(main)}")

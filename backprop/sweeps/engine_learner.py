@@ -120,7 +120,9 @@ class EngineLearner:
         return network, objective
 
     def _examples(self, x: Array, y: Array) -> Examples:
-        return Examples(x if self.as_stored else self.info.inputs(x), self.info.targets(y))
+        return Examples(
+            x if self.as_stored else self.info.scaled(x), np.asarray(self.info.targets(self.info.numbered(y)))
+        )
 
     def _objective(self, candidate: Candidate) -> tuple[Architecture, Objective]:
         settings, features = Settings(**candidate), self.training.x.shape[1]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.engine.training_data import split_rows
+from backprop.engine.training_data import places
 from backprop.engine.tuning.threads import job_count, one_core
 from backprop.errors import BackpropError, whole_number
 from backprop.io.datasets import Dataset, Source
@@ -40,6 +40,7 @@ class Plan:
         rows: int | None = None,
         validation_rows: int | None = None,
         validation_split: float = VALIDATION_SPLIT,
+        split: str | None = None,
         repeats: int = 3,
         seed: int = 0,
         samples: int | None = None,
@@ -60,7 +61,7 @@ class Plan:
         self.trials = [Trial(settings, seed) for settings in self.candidates for seed in self.seeds]
 
         # The split is the same for every trial and seed.
-        self.whole = prepare(self.data, validation_split, seed=0)
+        self.whole = prepare(self.data, validation_split, seed=0, split=split)
         if not len(self.whole.held):
             raise BackpropError("a sweep chooses on validation rows and has none; raise validation_split")
         if rows is not None and validation_rows is None:
@@ -190,5 +191,6 @@ def _some(prepared: Prepared, rows: Array, count: int) -> Array:
     if count >= len(rows):
         return rows
     classes = prepared.data.train_y[rows] if prepared.data.classes else None
-    some: Array = rows[split_rows(len(rows), count / len(rows), np.random.default_rng(0), classes)[1]]
+    place = places(rows, 0, classes)
+    some: Array = rows[np.sort(np.argsort(place, kind="stable")[:count])]
     return some

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from backprop.errors import unknown
 from backprop.io.text import aligned
 from backprop.sweeps.trials import Curves, Scores
 from backprop.sweeps.values import describe, format_value, in_order
+from backprop.workflows.scores import t_quantile
 
 FEWEST_SEEDS = 3  # to tell noise by: the interval of two is 13 times their distance
 MOST_LINES = 30
@@ -40,14 +39,6 @@ def estimate(values: Sequence[float]) -> Estimate:
     mean = math.fsum(values) / n
     deviation = math.hypot(*(value - mean for value in values)) / math.sqrt(n - 1)
     return Estimate(mean, t_quantile(n - 1) * deviation / math.sqrt(n))
-
-
-@functools.cache
-def t_quantile(freedom: int) -> float:
-    """The t within which 95% of Student's distribution lies. If t = √ν tan θ, θ's density ∝ cos(θ)^(ν-1)."""
-    angles = np.linspace(0, math.pi / 2, 20_001)
-    area = np.cumsum(np.cos((angles[:-1] + angles[1:]) / 2) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(np.interp(0.95 * area[-1], area, angles[1:]))
 
 
 class Run(NamedTuple):

@@ -4,26 +4,30 @@
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.engine.callbacks import Callback
 from backprop.engine.layers.base import Layer
 from backprop.engine.layers.reshaping import Rescaling
-from backprop.errors import BackpropError, listed, plural, whole_number
+from backprop.engine.training_data import row_hashes, split_at
+from backprop.errors import BackpropError, option, real_number, whole_number
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
-from backprop.io.features import count_missing, counted, unnamed_features
 from backprop.io.pixels import centring
 from backprop.keras.callbacks import EarlyStopping
 from backprop.keras.sequential import Sequential
 from backprop.workflows.settings import WITH_WEIGHT_DECAY, Settings
-from backprop.workflows.splitting import FEWEST_ROWS_TO_SPLIT, split
+from backprop.workflows.splitting import FEWEST_ROWS_TO_SPLIT, Order, order_of
 
 _STEPS = 4000  # a small data set needs about this many updates, however few its rows
 _RATES = {"sgd": (0.03, 0.05), "rmsprop": (0.003, 0.001)}  # (narrow tables, images and wide tables)
 _BINS_LIMIT = 256
+_ROWS_REMEMBERED = 32
 _ADAM_RATES = (0.01, 0.002)
 
 
@@ -34,6 +38,7 @@ class Prepared(NamedTuple):
     info: DataInfo
     training: Array  # row numbers
     held: Array
+    order: Order | None = None
 
     def rows(self, which: Array) -> tuple[Array, Array]:
         """(x, y), unscaled."""
@@ -47,20 +52,35 @@ class Fitted(NamedTuple):
 
 
 def prepare(
-    data: Dataset, validation_split: float | None = None, seed: int | None = None, bins: int | None = None
+    data: Dataset,
+    validation_split: float | None = None,
+    seed: int | None = None,
+    bins: int | None = None,
+    split: str | None = None,
 ) -> Prepared:
-    """Hold some rows out, and describe the rest. `bins` is for each column of numbers in a table."""
+    """Hold some rows out, and describe the rest. `bins` is for each column of numbers in a table.
+
+    By default a fifth is held out: a tenth of a large data set, and none of a tiny one.
+    """
     if bins is not None and whole_number("bins", bins, minimum=0) and (data.has_pixels or bins > _BINS_LIMIT):
         raise BackpropError(f"bins are for tables, and at most {_BINS_LIMIT}; drop or lower it")
-    training, held = split(data, validation_split, seed)
+    count, share = len(data.train_x), validation_split
+    if share is None:
+        share = 0 if count < FEWEST_ROWS_TO_SPLIT else 0.2 if count < 10_000 else 0.1
+    training, held, order = np.arange(count), np.arange(0), None
+    if real_number("validation_split", share, below=1):
+        order = order_of(data, whole_number("seed", seed or 0, minimum=0), share, split)
+        training, held = split_at(order.place, share)
     info = DataInfo.of(data, training if len(held) else slice(None), bins)
     if not (info.target_scaling.scale[0] if info.target_scaling else np.ptp(data.train_y[training])):
-        name, cure = (f" {data.target!r}", " or choose another --target") if data.target else ("", "")
+        name, cure = (
+            (f" {data.target!r}", f" or choose another {option('target')}") if data.target else ("", "")
+        )
         raise BackpropError(
             f"the target{name} is the same on every training row,"
             f" so there is nothing to learn; add rows{cure}"
         )
-    return Prepared(data, info, training, held)
+    return Prepared(data, info, training, held, order)
 
 
 def settings_for(data: Dataset, **given: Any) -> Settings:
@@ -86,13 +106,13 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
 
     # Other tables are noisy. A smooth activation with weight decay pulls the network towards a linear model,
     # the more so the fewer the rows, and averaged weights steady the choice of an epoch.
-    defaults.update(activation="swish", dropout=0.1, epochs=min(epochs, 200))
+    defaults.update(activation="swish", dropout=0.1, epochs=min(epochs, 120))
     chosen = Settings(**{**defaults, **given})
     if optimizer in WITH_WEIGHT_DECAY:
         capacity = min(sum(chosen.hidden) / 150, 1)  # a smaller network needs larger weights
         decay = capacity * (300 if data.labels else 600) / max(rows, 200)
         defaults.update(weight_decay=float(f"{decay:.2g}"))
-    if chosen.epochs * math.ceil(rows / chosen.batch_size) >= 1000:  # or the average would lag behind
+    if chosen.epochs * math.ceil(rows / chosen.batch_size) >= 600:  # or the average would lag behind
         defaults.update(ema_momentum=0.99)
     return Settings(**{**defaults, **given})
 
@@ -111,67 +131,50 @@ def fit(
     prepared: Prepared,
     settings: Settings,
     seed: int | None = None,
+    callbacks: Sequence[Callback] = (),
     **options: Any,
 ) -> Fitted:
     """A model with the weights of its best epoch on the held rows, or of its last if there are none.
 
     `options` go to `Sequential.fit`.
     """
-    data, info, training, held = prepared
-    model = Sequential(layers_for(info, info.inputs(data.train_x[:1]).shape[1], settings), seed=seed)
-    model.data_info = info
+    data, info, training, held, _ = prepared
+    x, y = inputs_of(prepared, training)
+    model = Sequential(layers_for(info, x.shape[1], settings), seed=seed)
+    model.data_info = DataInfo().with_target_of(info)  # the inputs are scaled already, with no copy to spare
     model.compile(
         settings.make_optimizer(), settings.make_loss(data.classes), ["accuracy" if data.classes else "r2"]
     )
     best = EarlyStopping(_figure_to_watch(prepared), patience=settings.epochs)
-    model.fit(
-        *prepared.rows(training),
+    history = model.fit(
+        x,
+        y,
         batch_size=settings.batch_size,
         epochs=settings.epochs,
-        validation_data=prepared.rows(held) if len(held) else None,
-        callbacks=[best] if len(held) else [],
+        validation_data=inputs_of(prepared, held) if len(held) else None,
+        callbacks=[*callbacks, *[best] * bool(len(held))],
         **options,
     )
-    return Fitted(model, best.best_epoch + 1 or settings.epochs)
+    hashes, counts = np.unique(row_hashes(x[:: 1 + len(x) // 2000]), return_counts=True)
+    are_rare = 2 * np.count_nonzero(counts == 1) > counts.sum()  # or new rows would be like them too
+    model.data_info = replace(
+        info, seen=tuple(hashes[counts == 1][:_ROWS_REMEMBERED].tolist() if are_rare else ())
+    )
+    return Fitted(model, best.best_epoch + 1 or len(history.epoch))
+
+
+def inputs_of(prepared: Prepared, rows: Array) -> tuple[Array, Array]:
+    """(x, y) of these rows, with x as the network takes it."""
+    data, info = prepared.data, prepared.info
+    which = None if len(rows) == len(data.train_x) else rows
+    return info.scaled(np.asarray(data.train_x), rows=which), info.numbered(np.asarray(data.train_y)[rows])
 
 
 def _figure_to_watch(prepared: Prepared) -> str:
     """On images, accuracy goes on rising after the loss has turned. But it is blind to a rare class."""
-    data, _, _, held = prepared
+    data, held = prepared.data, prepared.held
     if data.labels and data.has_pixels and len(held) >= 1000:
         counts = np.bincount(data.train_y[held], minlength=len(data.labels))
         if counts.max() <= 4 * counts.min():
             return "val_accuracy"
     return "val_loss"
-
-
-_NAMES_SHOWN = 12
-
-
-def describe(prepared: Prepared) -> list[str]:
-    """The task, what became of each column, and how the rows are split."""
-    data = prepared.data
-    target = "the label" if data.target is None else repr(data.target)
-    if data.class_names is None:
-        lines = [f"regressing on {target}"]
-    else:
-        classes = listed(data.class_names, _NAMES_SHOWN)
-        lines = [f"classifying {target} into {len(data.class_names)} classes: {classes}"]
-
-    features = data.features or unnamed_features(data.train_x.shape[1])
-    if data.image_shape is not None:
-        lines.append(f"inputs: {' x '.join(map(str, data.image_shape))} pixels")
-    else:
-        numbers = [name for name, categories, _ in features if categories is None]
-        categorical = [f"{name} ({len(categories)})" for name, categories, _ in features if categories]
-        for kind, names in (("numbers", numbers), ("categories", categorical)):
-            if names:
-                lines.append(f"{kind} in {plural(len(names), 'column')}: {listed(names, _NAMES_SHOWN)}")
-    lines += data.notes
-    if (missing := count_missing(data.train_x, features)).any():
-        lines.append(f"filled in from the training rows: {counted(missing, features, 'missing value')}")
-    tests = "" if data.test_x is None else f", {len(data.test_x):,} to test"
-    return [
-        *lines,
-        f"rows: {len(prepared.training):,} to train on, {len(prepared.held):,} to validate{tests}",
-    ]

@@ -19,9 +19,10 @@ def moons(backprop, write):
 def test_it_prints_the_diagnosis_and_writes_what_suits_the_model(backprop, moons, write, tmp_path):
     lines = backprop("inspect", "model.npz", "data.csv", "--out", "pictures")
     model = nn.load_model("model.npz")
-    assert f"accuracy {np.mean(model.predict(moons[0]).argmax(axis=1) == moons[1]):.1%}" in lines[0]
+    assert f"accuracy {np.mean(model.predict(moons[0]).argmax(axis=1) == moons[1]):.1%}" in "".join(lines)
     assert not any(line.startswith("unscaled") for line in lines)
     assert {path.name for path in tmp_path.glob("pictures/*")} == GENERAL | {
+        "columns.png",
         "decision-boundary.png",
         "confusion.png",
     }

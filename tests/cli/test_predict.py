@@ -175,6 +175,8 @@ def test_per_class_figures_by_hand(backprop, write):
         ["0", "3", "0.7500", "1.0000", "0.8571"],
         ["1", "2", "0.5000", "0.5000", "0.5000"],
         ["2", "1", "-", "0.0000", "0.0000"],
+        # t(5) = 2.571 times the standard error, sqrt(2/3 * 1/3 / 5); with 3/6 in quadrature
+        ["+-", "0.74", "(95%),", "on", "6", "rows"],
         ["baseline,", "always", "'0':", "0.5000"],
         ["accuracy:", "0.6667"],
     ]
@@ -183,7 +185,7 @@ def test_per_class_figures_by_hand(backprop, write):
 def test_regression_figures_by_hand(backprop, write):
     plain_model([[2]], loss="mse")
     data = write([("truth", "x"), (1, 1), (3, 1.5), (8, 3)])  # errors of 1, 0 and -2; the variance is 26/3
-    assert backprop("evaluate", "model.npz", data, "--target", "truth") == [
+    assert backprop("evaluate", "model.npz", data, "--target", "truth")[1:] == [
         "baseline, always the mean (4): RMSE 2.94392, R2 0.0000",
         "RMSE: 1.29099",
         "MAE: 1",

@@ -43,9 +43,9 @@ def data(write):
     return write([("a", "b", "c", "y"), *np.column_stack([x, x[:, 0] * x[:, 1] + x[:, 2]]).tolist()])
 
 
-def kill(*moment):
+def kill(*moment, split=()):
     return subprocess.run(
-        [sys.executable, "-c", KILLED, *map(str, moment), *FLAGS, "--save", "m.npz"],
+        [sys.executable, "-c", KILLED, *map(str, moment), *FLAGS, *split, "--save", "m.npz"],
         env={**os.environ, "PYTHONPATH": str(Path(library.__file__).parents[1])},
         capture_output=True,
         text=True,
@@ -64,17 +64,19 @@ def kill(*moment):
     ],
     ids=str,
 )
-def test_a_killed_run_resumes_to_the_same_weights(backprop, data, moment):
-    killed = kill(*moment)
+@pytest.mark.parametrize("split", [[], ["--validation-split=0.2"]], ids=["folds", "one split"])
+def test_a_killed_run_resumes_to_the_same_weights(backprop, data, moment, split):
+    killed = kill(*moment, split=split)
     assert killed.returncode != 0 and not Path("m.npz").exists()
     if moment[0] != "SIGKILL":
         (message,) = killed.stderr.splitlines()
         assert message.endswith("add --resume to carry on")
 
-    resumed = backprop(*FLAGS, "--save", "m.npz", "--resume")
+    resumed = backprop(*FLAGS, *split, "--save", "m.npz", "--resume")
     (seed,) = (line.split()[-1] for line in resumed if line.startswith("settings"))  # the one that was drawn
-    whole = backprop(*FLAGS, "--save", "whole.npz", "--seed", seed)
-    assert not any(line.startswith("Epoch  1/") for line in resumed)
+    whole = backprop(*FLAGS, *split, "--save", "whole.npz", "--seed", seed)
+    assert resumed[0].startswith("resuming")
+    assert not (split and any(line.startswith("Epoch  1/") for line in resumed))
     assert resumed[-1] == whole[-1]
     for first, second in zip(
         load_model("m.npz").get_weights(), load_model("whole.npz").get_weights(), strict=True

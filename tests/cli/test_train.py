@@ -7,7 +7,7 @@ from backprop import Dense, Sequential, load_dataset, load_model
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
 from backprop.io.idx import write_idx
-from backprop.workflows import fitting, splitting
+from backprop.workflows import fitting
 
 QUICK = ("--epochs", 40, "--seed", 0)
 
@@ -30,7 +30,7 @@ def rings(rows=150):
 def test_the_defaults_learn_a_small_table(backprop, write):
     lines = backprop("train", write(rings()), "--seed", 0)
     assert lines[0] == "classifying 'ring' into 3 classes: inner, middle, outer"
-    assert lines[2] == "rows: 120 to train on, 30 to validate"
+    assert lines[3] == "rows: 150, cross-validated in 5 folds"
     assert figure(lines, "validation accuracy") >= 0.9
     assert len(lines) < 40
 
@@ -80,6 +80,7 @@ def test_each_optimizer_gets_a_rate_that_suits_it(backprop, write, optimizer):
 
 def test_flags_reach_the_model(backprop, write):
     flags = "--hidden 7-5 --activation tanh --optimizer sgd --learning-rate 0.5 --batch-size 9 --epochs 2"
+    flags += " --validation-split 0.2"
     lines = backprop("train", write(rings()), *flags.split(), "--ignore", "constant", "--save", "m.npz")
     model = load_model("m.npz")
     assert [weights.shape for weights in model.get_weights()[::2]] == [(2, 7), (7, 5), (5, 3)]
@@ -95,7 +96,7 @@ def test_the_task_can_be_overridden(backprop, write):
 
 def test_the_printed_settings_repeat_a_run(backprop, write):
     lines = backprop("train", write(rings()), "--epochs", 3, "--save", "first.npz")
-    backprop("train", "data.csv", *lines[3].split()[1:], "--save", "second.npz")
+    backprop("train", "data.csv", *lines[4].split()[1:], "--save", "second.npz")
     for first, second in zip(
         load_model("first.npz").get_weights(), load_model("second.npz").get_weights(), strict=True
     ):
@@ -108,7 +109,7 @@ def test_fashion_mnist_is_the_default_and_ends_with_the_test_accuracy(backprop):
     assert figure(lines, "test accuracy") > 0.78
     report = backprop("evaluate", "model.npz")
     assert report[-1] == lines[-1]
-    assert report[-3].split()[:3] == ["Ankle", "boot", "1000"]
+    assert report[-4].split()[:3] == ["Ankle", "boot", "1000"]
 
 
 def test_kaggles_table_trains_like_the_idx_files(backprop, write, tmp_path):
@@ -157,9 +158,8 @@ def test_a_failed_run_says_why_and_leaves_the_old_model(backprop, write, tmp_pat
 @pytest.mark.parametrize("seed", range(5))
 def test_the_split_is_shuffled_and_stratified_and_keeps_rare_classes(seed):
     classes = np.repeat(range(12), [50, 100] + [1] * 10)
-    training, held = splitting.split(
-        Dataset(np.arange(160)[:, None], classes, labels=tuple("abcdefghijkl")), 0.2, seed
-    )
+    data = Dataset(np.arange(160)[:, None], classes, labels=tuple("abcdefghijkl"))
+    _, _, training, held, _ = fitting.prepare(data, 0.2, seed)
     assert sorted([*training, *held]) == list(range(160))
     assert np.bincount(classes[held]).tolist() == [10, 20]
     assert np.diff(held[:10]).max() > 1
@@ -179,10 +179,11 @@ def test_train_says_what_it_did_with_each_column(backprop, write):
     lines = backprop(
         "train", write([("no", "name", "age", "sex", "deck", "y"), *rows]), *QUICK, "--categorical", "deck"
     )
-    assert lines[:7] == [
+    assert lines[:8] == [
         "classifying 'y' into 2 classes: x, y",
         "numbers in 1 column: age",
         "categories in 2 columns: sex (2), deck (3)",
+        "read with a header on line 1, decimal points",
         "left out: 'no' (counts the rows), 'name' (seldom repeats); --keep brings a column back",
         "skipped: 1 row with no target",
         "filled in from the training rows: 5 missing values ('age' 5)",
@@ -200,9 +201,9 @@ def test_noise_does_not_validate(backprop, write, leak):
     assert figure(backprop("train", write(table.tolist()), *QUICK), "validation accuracy") < 0.8
 
 
-def test_a_few_cases_many_times_over_are_all_trained_on(backprop, write):
+def test_a_few_cases_many_times_over_are_on_both_sides(backprop, write):
     lines = backprop("train", write([(0, 0, 0), (0, 1, 1), (1, 0, 1), (1, 1, 0)] * 50), *QUICK)
-    assert lines[-1] == "training accuracy: 1.0000"
+    assert lines[-1] == "validation accuracy: 1.0000"
 
 
 def test_the_kept_epoch_ranks_rare_positives(backprop, write):

@@ -8,7 +8,7 @@ from backprop.engine.architecture import Architecture
 from backprop.engine.health import exploded
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
-from backprop.engine.training_data import split_rows
+from backprop.engine.training_data import places, split_at
 from backprop.engine.tuning import batches
 from backprop.engine.tuning.stacks import StackTrainer
 
@@ -140,10 +140,10 @@ def test_a_stack_trains_each_model_as_if_alone(make):
 
 def test_a_split_of_sorted_classes_is_shuffled_and_stratified():
     classes = np.repeat([0, 1, 2], [70, 20, 10])
-    kept, held = split_rows(100, 0.2, np.random.default_rng(0), classes)
+    kept, held = split_at(places(np.arange(100), 0, classes), 0.2)
     assert np.bincount(classes[held]).tolist() == [14, 4, 2]
     assert sorted([*kept, *held]) == list(range(100))
-    assert held.tolist() != split_rows(100, 0.2, np.random.default_rng(1), classes)[1].tolist()
+    assert held.tolist() != split_at(places(np.arange(100), 1, classes), 0.2)[1].tolist()
 
 
 @pytest.mark.parametrize("epochs", [1, 2, 5])

@@ -12,9 +12,9 @@ from backprop.insight import recording
 from backprop.insight.any_model import view_of
 from backprop.insight.attribution import evidence
 from backprop.insight.landscape import landscape
-from backprop.io.binning import Binning
 from backprop.io.data_info import DataInfo
 from backprop.io.features import Feature
+from backprop.io.scaling import Binning
 
 X, Y = nn.toy_data("moons", 60)
 

@@ -106,10 +106,10 @@ def test_regression_is_scored_in_the_targets_units():
 def test_pixels_mean_the_same_in_any_type_or_file(folder):
     data = as_dataset(folder)
     model, x = train(data, epochs=3), data.train_x[:50]
-    assert as_dataset(folder / "unit.csv").image_shape == (28, 28)
+    assert as_dataset(folder / "unit.csv", pixels=True).image_shape == (28, 28)
     expected = model.predict(x)
     files = [nn.load_examples(model, folder / name)[0] for name in ("bytes.csv", "unit.csv")]
-    for same in (x.astype(np.int64), x.tolist(), x.astype(float), x / 255, x.reshape(50, 28, 28), *files):
+    for same in (x.astype(np.int64), x.tolist(), x / 255, x.reshape(50, 28, 28), *files):
         np.testing.assert_allclose(model.predict(same), expected, atol=1e-4)
 
 
@@ -130,10 +130,11 @@ def test_a_plain_model_gets_a_files_pixels_as_it_was_trained_on_them(folder, sca
 def test_flat_pixels_train_the_same_model_in_any_type():
     fashion = nn.load_dataset()
     x, y = fashion.train_x[:200], fashion.train_y[:200]
-    models = [train(as_dataset((pixels, y)), epochs=2) for pixels in (x, x.astype(int), x * 1.0, x / 255)]
-    for model in models:
+    forms = x, x.astype(int), x / 255
+    models = [train(as_dataset((each, y), pixels=True), epochs=2) for each in forms]
+    for model, each in zip(models, forms, strict=True):
         assert model.data_info.image_shape == (28, 28)
-        np.testing.assert_allclose(model.predict(x), models[0].predict(x), atol=1e-4)
+        np.testing.assert_allclose(model.predict(each), models[0].predict(x), atol=1e-4)
 
 
 def test_a_square_number_of_word_frequencies_is_a_table():

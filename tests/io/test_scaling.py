@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from backprop.io.binning import quantile_bins
 from backprop.io.datasets import Dataset
+from backprop.io.scaling import quantile_bins
 
 NOISE = np.random.default_rng(0).normal(size=(40_000, 2))
 
@@ -12,7 +12,7 @@ def scaled(x, scale, offset):
 
 
 def input_scaling(x):
-    return Dataset(x, np.zeros(len(x))).scaling()
+    return Dataset(x, np.zeros(len(x)), image_shape=(1, 2) if x.dtype == np.uint8 else None).scaling()
 
 
 def test_pixels_become_x_over_255_less_a_half():

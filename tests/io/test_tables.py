@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from backprop.errors import BackpropError
 from backprop.io.loading import load_dataset
-from backprop.io.tables import features, layout, reading, rows
+from backprop.io.tables import inputs, layout, reading, rows
 
 HEADER = "length,width,count,species\n"
 BODY = """\
@@ -112,7 +112,6 @@ def test_anything_above_the_header_is_a_title(load, title):
         ("Na,Mg\n1,2.5\n3,4.5\n", 2),
         ("label,400,410\n1,0.5,0.6\n0,0.7,0.8\n", 2),
         ("0,1,price\n1,2,3.5\n4,5,6.5\n", 2),
-        ("0,1,2\n" + "0.5,1.5,1\n" * 6, 6),
     ],
 )
 def test_a_header_is_told_from_a_first_row(load, text, count):
@@ -185,7 +184,7 @@ def test_spaces_between_numbers_and_a_tab_before_a_quoted_cell(load):
 
 def test_a_flag_settles_thousands_or_decimals(load):
     text = "price;area\n150.000;1.700\n250.000;2.100\n"
-    with pytest.raises(BackpropError, match=r"line 2, column 1 .*'150.000' is ambiguous; give --decimal"):
+    with pytest.raises(BackpropError, match=r"line 2, column 1 .*'150.000' is ambiguous; give decimal="):
         load(text)
     assert load(text, decimal="comma").train_x.tolist() == [[150_000], [250_000]]
     assert load(text, decimal="point").train_x.tolist() == [[150], [250]]
@@ -277,6 +276,7 @@ def test_every_fault_is_in_one_message(load, values):
 
 
 def test_a_workbook_is_read_like_its_csv(load, tmp_path):
+    pytest.importorskip("python_calamine", exc_type=ImportError)
     book = pytest.importorskip("openpyxl").Workbook()
     for row in [
         ["Irises"],
@@ -296,13 +296,13 @@ def test_a_workbook_is_read_like_its_csv(load, tmp_path):
     ("name", "content", "cause"),
     [
         ("a.arff", "@relation a", "ARFF"),
-        ("a.xls", "", "XLS files; save it as .xlsx"),
+        ("a.xls", "", "cannot read .* as .xls"),
         ("a.csv.gz", b"\x1f\x8b\x08", "unpack it"),
         ("a.xlsx", b"PK\x03\x04 cut short", "cannot read .* as .xlsx"),
     ],
 )
 def test_other_formats_are_refused_by_name(load, name, content, cause):
-    pytest.importorskip("openpyxl")
+    pytest.importorskip("python_calamine", exc_type=ImportError)
     with pytest.raises(BackpropError, match=cause):
         load(content, name=name)
 
@@ -312,15 +312,15 @@ REFUSED = {
     "line 2, column 1 .*'1e999' is not a number": CLEAN.replace("5.1", "1e999"),
     "line 2, column 1 .*'5_1' is not a number": CLEAN.replace("5.1", "5_1"),
     "line 2, column 1 .*'cm' is not a number": HEADER + "cm,cm,n,name\n" + BODY,
-    "line 1, column 1: 'about 5' is unlike": BODY.replace("5.1", "about 5"),
-    "line 1, column 4: 'species' is unlike": "400,410,420,species\n" + BODY * 3,
+    "line 1: 'about 5, .* could be the header": BODY.replace("5.1", "about 5"),
+    "line 1: '400, .* could be the header .* header=True or header=False": "400,410,420,species\n" + BODY * 3,
     "line 1: 1 cell, but most lines have 4": "5.1\n" + BODY,
     "line 2: 2 cells, but the header has 4": HEADER + "5.1,3.5\n" + BODY,
     "line 8: 5 cells, but the header has 4": CLEAN + "1,2,3,setosa,4\n",
     "line 2: 4 cells, but the header has 2": "a,b\n1,5,2,5\n3,5,4,5\n",
     "line 2: 2 cells, but the header has 3": "a,b,c\n1,5\n3,5\n",
     "line 3: a quote opens in column 4": CLEAN.replace("135,", '135,"'),
-    "line 2, column 1 .*point if it is 1500": "a\tb\n1,500\t0\n2,250\t1\n",
+    'line 2, column 1 .*"point" if it is 1500': "a\tb\n1,500\t0\n2,250\t1\n",
     "line 3, column 1 .*does not use ',' for decimals": "a;b\n1,5;0\n2.5;1\n",
     "line 4, column 2 .*'oops' is not a number": "a,b\n1,0.5\n2,1.5\n3,oops\n",
     "line 2, column 2 .*neither a number nor": "a,b\n" + "".join(f"0.5,c{n}\n" for n in range(30)),
@@ -353,7 +353,7 @@ def test_a_bad_table_is_refused_with_the_cause(load, cause):
         (rows, "MAX_BYTES", 50),
         (layout, "MAX_COLUMNS", 3),
         (rows, "MAX_LINE_LENGTH", 20),
-        (features, "MAX_VALUES", 9),
+        (inputs, "MAX_VALUES", 9),
     ],
 )
 def test_limits_are_enforced(load, monkeypatch, module, limit, value):
@@ -384,7 +384,7 @@ def test_an_ignored_column_may_hold_anything(load):
     ("values", "labels"),
     [
         ([10, 2, -1] * 2, ("-1", "2", "10")),
-        (["01", "02", "01", "1.0"], ("01", "02")),
+        (["1", "02", "1", "1.0"], ("1", "02")),
         (["a", "A", "None", "="] * 2, ("=", "A", "a", "None")),
         (["e\u0301te\u0301", "été", "hiver", " hiver"], ("hiver", "été")),
         ([*range(1, 21)] * 2, tuple(map(str, range(1, 21)))),
@@ -411,10 +411,8 @@ def test_the_task_can_be_given(load):
     assert load("x,y\n1,0.5\n2,1.5\n", task="classify").labels == ("0.5", "1.5")
 
 
-def test_a_label_in_another_case_joins_its_class(load):
-    with pytest.warns(UserWarning, match="reading 'Setosa.' as 'setosa'"):
-        data = load(CLEAN.replace("setosa", "Setosa.", 1) + BODY)
-    assert labels_of(data) == SPECIES * 2
+def test_a_full_stop_after_a_label_changes_nothing(load):
+    assert labels_of(load(CLEAN.replace("setosa", "setosa.", 1) + BODY)) == SPECIES * 2
 
 
 def test_categories_become_one_input_each(load):

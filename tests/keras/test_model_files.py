@@ -41,7 +41,7 @@ def model():
     loss = nn.SparseCategoricalCrossentropy(label_smoothing=0.1)
     model.compile(nn.AdamW(nn.OneCycle(0.1), clipnorm=2), loss, ["accuracy"])
     model.fit(X, Y, 4, 2, verbose=0)
-    model.data_info = DataInfo(target="größe", labels=("=a", "b"))
+    model.data_info = DataInfo(target="größe", labels=("0", "1"), class_names=("=a", "b"))
     return model
 
 
@@ -125,7 +125,7 @@ def test_format_1_keeps_its_meaning():
     with pytest.raises(nn.BackpropError, match="learning_rate function of your own"):
         model.fit(X[:, :2], X[:, :2])
     model.optimizer.learning_rate = 0.1
-    with pytest.warns(nn.TrainingWarning, match="which rows"):
+    with pytest.warns(nn.TrainingWarning, match="has trained before"):
         model.fit(X[:, :2], X[:, :2], validation_split=0.5)
 
 
@@ -217,7 +217,7 @@ def dense(units):
         (lambda path: b"weights\n1,2,3\n", "not a .npz"),
         (lambda path: b"", "not a .npz"),
         (lambda path: path.read_bytes()[:900], "cut short"),
-        (lambda path: rewritten(path, {"format_version": 3}), "format 3 .* newer"),
+        (lambda path: rewritten(path, {"format_version": 4}), "format 4 .* newer"),
         (lambda path: rewritten(path, weight_0=np.array([Trap()])), "weight_0 is object"),
         (lambda path: rewritten(path, weight_1=np.full(3, np.nan)), "is nan"),
         (

@@ -12,7 +12,7 @@ from backprop import BackpropError
 from backprop.io.idx import write_idx
 from backprop.sweeps import load_results
 from backprop.sweeps.plan import Plan
-from backprop.workflows.splitting import split
+from backprop.workflows.fitting import prepare
 
 pytestmark = pytest.mark.task6
 
@@ -66,7 +66,7 @@ def test_training_sees_validation_rows_even_if_it_asks_for_the_test_files(run, e
     peek = f"fnn_utils.load_mnist({str(tmp_path)!r}, 't10k')[0]"
     spy = f"np.savez({str(tmp_path / 'seen')!r}, self.trainX, self.testX, {peek})"
     run(ONE, implementation=edited("shown = 0", f"shown = 0; {spy}"), epochs=1, **SMALL)
-    training, held = split(data, 1 / 6, 0)
+    training, held = prepare(data, 1 / 6, 0)[2:4]
     with np.load(tmp_path / "seen.npz") as seen:
         for array, rows in zip(seen.values(), (training, held, held), strict=True):
             assert array.dtype == np.uint8 and np.array_equal(array, data.train_x[rows])
@@ -78,7 +78,7 @@ def test_a_class_built_on_ours_never_opens_the_bundled_data(run, images, tmp_pat
     script.write_text(f"from backprop import BackPropagation, load_dataset\n{spy}\n", encoding="utf-8")
     run(ONE, implementation=script, epochs=1, **SMALL)
     data = backprop.load_dataset(images)
-    assert np.array_equal(np.load(seen), data.train_x[split(data, 1 / 6, 0)[1]])
+    assert np.array_equal(np.load(seen), data.train_x[prepare(data, 1 / 6, 0).held])
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")

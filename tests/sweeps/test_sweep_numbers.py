@@ -18,8 +18,8 @@ from backprop.engine.objective import Objective
 from backprop.engine.training import Trainer
 from backprop.sweeps.engine_learner import EngineLearner
 from backprop.sweeps.results import Results, Run, estimate, t_quantile
+from backprop.workflows.fitting import prepare
 from backprop.workflows.settings import Settings
-from backprop.workflows.splitting import split
 
 pytestmark = pytest.mark.task6
 
@@ -51,7 +51,7 @@ def test_a_trial_is_the_training_that_its_settings_describe(run, images, fixed):
     results = run({"learning_rate": [0.02]}, repeats=1, seed=4, activation="tanh", **fixed)
 
     data, settings = backprop.load_dataset(images), Settings(learning_rate=0.02, activation="tanh", **fixed)
-    training, held = split(data, 1 / 6, 0)
+    training, held = prepare(data, 1 / 6, 0)[2:4]
     architecture = Architecture(settings.make_layers(784, 10), (784,))
     network = Network(architecture).initialize(np.random.default_rng([4, 0]))
     objective = Objective(architecture, settings.make_loss(10))

@@ -133,6 +133,7 @@ class Layer(Configurable):
     built_for: Shape | None = None  # the shape of its input in that model
     data_info: Any = None  # how a model that starts with it prepares its inputs
     target_info: Any = None  # what the outputs of a model that ends with it stand for
+    held_out: tuple[int, float] | None = None  # once trained: the seed and share of the rows it never saw
     home: Any = None  # the Workspace that has its weights now: in the model that last changed them
     input = output = Symbolic()
 

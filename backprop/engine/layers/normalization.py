@@ -45,7 +45,8 @@ class BatchNormalization(Layer):
     not `trainable`. They follow the batches as moving averages, and each epoch of a fit ends by
     measuring them afresh (see `engine/statistics.py`).
 
-    Over the n values of a channel: dβ = Σ dy,  dγ = Σ dy x̂,  dx = γ / √(variance + ε) (dy - (dβ + x̂ dγ) / n).
+    Over the n values of a channel: dβ = Σ dy,  dγ = Σ dy x̂,  dx = γ / √(variance + ε) (dy - (dβ + x̂ dγ) /
+    n).
     """
 
     def __init__(

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Collection
 from decimal import Decimal
 
 # The last three kinds are spreadsheets' errors, in any language: #DIV/0!, #NV, Err:502.
@@ -19,11 +20,14 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 _GROUPING = {".": re.compile(r"[,'\s]"), ",": re.compile(r"[.'\s]")}
+_LONGEST_NUMBER = 400  # characters. The patterns above are slow on long runs of spaces
 TRUTHS = {"false": 0, "true": 1}
 
 
 def read_number(cell: str, decimal_mark: str) -> float | None:
     """The finite number that `cell` spells with that decimal mark, if any. `$5` is 5, and `5%` is 0.05."""
+    if len(cell.strip()) > _LONGEST_NUMBER:
+        return None
     cell = _CURRENCY.sub("", cell.strip().replace("−", "-"), count=1)
     if cell.startswith("(") and cell.endswith(")"):  # an accountant's minus
         cell = "-" + cell[1:-1]
@@ -41,7 +45,7 @@ def is_number(cell: str) -> bool:
 
 def unit_of(cell: str) -> str:
     """The word after a number, as in `39.1 mm`; empty if the cell is anything else."""
-    match = _MEASUREMENT.fullmatch(cell.strip())
+    match = len(cell) <= _LONGEST_NUMBER and _MEASUREMENT.fullmatch(cell.strip())
     return match[2] if match and is_number(match[1]) else ""
 
 
@@ -50,9 +54,11 @@ def spell(number: float) -> str:
     return repr(float(number)).removesuffix(".0")
 
 
-def is_missing(cell: str) -> bool:
-    """Whether `cell` is blank, or one of the usual ways to say that there is no value."""
-    return bool(_MISSING.fullmatch(cell.strip()))
+def is_missing(cell: str, spellings: Collection[str] | None = None) -> bool:
+    """Whether `cell` is blank, or one of these ways to say that there is no value; by default, the usual."""
+    if spellings is None:
+        return bool(_MISSING.fullmatch(cell.strip()))
+    return not cell.strip() or label_key(cell) in map(label_key, spellings)
 
 
 def is_placeholder(cell: str) -> bool:
@@ -80,8 +86,18 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def label_key(label: str) -> Decimal | str:
-    """Equal for spellings of one label: `1` and `1.0`, or `Setosa` and `setosa.`, but not `A` and `a`."""
+def label_key(label: str) -> str:
+    """A label as it is spelt, but for spaces around it, the `.0` of `1.0`, and a full stop after a word."""
+    label = tidy(label)
+    return (
+        whole[1]
+        if (whole := re.fullmatch(r"(-?\d+)(\.0+|,00?)", label))
+        else re.sub(r"(?<=[^\W\d])\.$", "", label)
+    )
+
+
+def twin_key(label: str) -> Decimal | str:
+    """Equal for labels that may be meant as one: `1.1` and `1.10`, or `Cat` and `cat`, but not `A` and `a`."""
     label = unicodedata.normalize("NFKC", tidy(label))
     is_numeric = re.fullmatch(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d{1,4})?", label)
     if is_numeric and not re.search(r",\d{3}", label):

@@ -3,43 +3,38 @@
 import math
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.errors import BackpropError, listed
-from backprop.io import pixels
+from backprop.errors import BackpropError, listed, option
 from backprop.io.datasets import Dataset
-from backprop.io.features import Feature
+from backprop.io.options import Reading
 from backprop.io.tables import cells, kinds, targets
-from backprop.io.tables.features import input_matrix
+from backprop.io.tables.inputs import feature_of, input_matrix
 from backprop.io.tables.kinds import Kind
-from backprop.io.tables.layout import read_layout
+from backprop.io.tables.layout import Layout, read_layout
 from backprop.io.tables.reading import read_table
 from backprop.io.tables.table import Fault, Table
 
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class TableOptions:
-    """What a user can say about a table. A column is given by its name, or its number from 1."""
-
-    target: str | None = None
-    ignore: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    decimal: str | None = None
-
-
-def load_table(path: Path, task: str | None, options: TableOptions) -> Dataset:
-    """The data set in a CSV or .xlsx file."""
-    named = [*options.ignore, *options.categorical, *options.keep, *filter(None, [options.target])]
-    layout = read_layout(path, named)
+def load_table(path: Path, options: Reading) -> Dataset:
+    """The data set in a CSV file or a spreadsheet."""
+    named = [
+        *options.ignore,
+        *options.categorical,
+        *options.keep,
+        *filter(None, [options.target, options.group]),
+    ]
+    layout, task = read_layout(path, options, named), options.task
     header = layout.header
     ignored, categorical, kept = map(header.columns, (options.ignore, options.categorical, options.keep))
+    group = [header.column(options.group)] if options.group else []
+    ignored |= {*group}
     target = header.column(options.target) if options.target else targets.default_target(layout, ignored)
     if clash := ignored & (categorical | kept):
         raise BackpropError(f"{path}: {header.describe(min(clash))} is both ignored and asked for; drop one")
@@ -47,30 +42,45 @@ def load_table(path: Path, task: str | None, options: TableOptions) -> Dataset:
     if target in categorical:
         task = task or "classify"
     may_be_classes = task != "regress" and len(set(layout.first_cells(target))) <= 2 * kinds.FEW_VALUES
-    table = read_table(
-        layout, [*columns, target], categorical | ({target} if may_be_classes else set()), options.decimal
-    )
+    as_text = {*categorical, *group, *[target] * may_be_classes}
+    table = read_table(layout, [*columns, target, *group], as_text, options)
     skipped = targets.drop_rows_with_no_target(table, target)
 
-    data = inputs_of(table, columns, categorical, kept)
+    data = _inputs_of(table, columns, categorical, kept, options.pixels)
     labels = targets.labels_of(table, target, task, beside_image=data.has_pixels)
     _blame_totals(table, [*columns, target])
     table.refuse_faults()
+    y = targets.target_values(table, target, labels)
+    doubts = _lone_classes(table, y, labels) if labels else _far_values(table, [target])
     return replace(
         data,
-        train_y=targets.target_values(table, target, labels),
+        train_y=y,
         train_x=np.ascontiguousarray(data.train_x),  # last, to keep the peak of memory down
         labels=labels,
         class_names=labels,
         target=header.names[target],
         files=(path,),
         file_columns=header.names,
-        notes=(*data.notes, *skipped),
+        decimal=table.decimal,
+        missing=table.missing,
+        groups=kinds.group_numbers(table.read_labels(group[0])) if group else None,
+        layout=_in_words(layout, table),
+        notes=(*data.notes, *skipped, *doubts),
     )
 
 
-def inputs_of(
-    table: Table, columns: Sequence[int], categorical: Collection[int] = (), kept: Collection[int] = ()
+def _in_words(layout: Layout, table: Table) -> str:
+    sheet = [f"the sheet {layout.file.sheet_name!r}"] if layout.file.sheet_name else []
+    header = "no header" if layout.header.is_blank else f"a header on line {layout.first_line - 1}"
+    return ", ".join([*sheet, header, f"decimal {'commas' if table.decimal == ',' else 'points'}"])
+
+
+def _inputs_of(
+    table: Table,
+    columns: Sequence[int],
+    categorical: Collection[int],
+    kept: Collection[int],
+    are_pixels: bool | None,
 ) -> Dataset:
     """A data set of these columns, as yet with no target."""
     names = table.header.names
@@ -80,43 +90,63 @@ def inputs_of(
     left_out = [f"{cells.shown(names[c])} ({found[c].value})" for c in sorted({*columns}.difference(used))]
     if not used:
         table.refuse_faults()
-        cure = f"{listed(left_out, 5)} would need --keep" if columns else "add some, with commas between them"
+        cure = (
+            f"{listed(left_out, 5)} would need {option('keep')}"
+            if columns
+            else "add some, with commas between them"
+        )
         raise BackpropError(f"{table.header.source} has no column to learn from besides the target; {cure}")
     table.header.find(names[column] for column in used)  # refuses a name that two columns share
-    features = tuple(_feature(table, column, found[column]) for column in used)
+    features = tuple(feature_of(table, column, found[column] is Kind.CATEGORIES) for column in used)
     x, rare = input_matrix(table, used, features)
+    if are_pixels and any(feature.categories for feature in features):
+        raise BackpropError(f"{table.header.source} has columns of words, which cannot be pixels")
+    data = Dataset(x, np.zeros(0), features=features).as_images(
+        are_pixels if x.shape[1] == len(used) else False
+    )
+    if data.has_pixels:
+        used = []
 
-    notes = [f"left out: {listed(left_out, 20)}; --keep brings a column back"] if left_out else []
-    rising = [names[c] for c in used if found[c] is Kind.NUMBERS and kinds.may_count_rows(table, c)]
-    for name in rising if len(used) > 1 else ():
+    notes = [f"left out: {listed(left_out, 20)}; {option('keep')} brings a column back"] if left_out else []
+    numeric = [column for column in used if found[column] is Kind.NUMBERS]
+    for name in [names[c] for c in numeric if len(used) > 1 and kinds.may_count_rows(table, c)]:
         notes.append(
             f"{cells.shown(name)} always rises, so it is a measurement that the file is sorted by, or a row"
-            " number; it is used, so --ignore it if it is a row number"
+            f" number; it is used, so leave it out with {option('ignore')} if it is a row number"
         )
     if crowded := [cells.shown(feature.name) for feature, count in zip(features, rare, strict=True) if count]:
         notes.append(
             f"treated as missing: all but the {kinds.MAX_CATEGORIES} commonest of {listed(crowded, 8)}"
         )
-    x, shape = pixels.as_square_images(x) if x.shape[1] == len(features) else (x, None)
-    return Dataset(x, np.zeros(0), image_shape=shape, features=features, notes=tuple(notes))
+    return replace(data, notes=(*notes, *_far_values(table, numeric)))
+
+
+def _far_values(table: Table, columns: Sequence[int]) -> list[str]:
+    far = {
+        table.header.names[c]: cells.spell(v) for c in columns if (v := kinds.far_value(table, c)) is not None
+    }
+    where = listed([f"{value} in {cells.shown(name)}" for name, value in far.items()], 5)
+    cure = option("missing", next(iter(far.values()), ""))
+    return [f"far from all other values, and repeated: {where}; if it marks a gap, give {cure}"] * bool(far)
+
+
+def _lone_classes(table: Table, y: Array, labels: Sequence[str]) -> list[str]:
+    """Such a class is often a slip, or a second row of the header."""
+    rows = np.flatnonzero(np.bincount(y)[y] == 1)[:6].tolist() if len(y) > 4 * len(labels) else []
+    places = zip(rows, table.locate(rows), strict=True) if rows else ()
+    lone = [f"{cells.shown(labels[y[row]])} ({place})" for row, place in places]
+    return [f"a class with only one row: {listed(lone, 5)}"] if lone else []
 
 
 def _kind(table: Table, column: int, is_categorical: bool, is_kept: bool) -> Kind:
     if is_categorical:
         return Kind.CATEGORIES if table.read_labels(column).spellings else Kind.EMPTY
-    kind = kinds.kind_of(table, column, "or give --categorical or --ignore for the column")
+    kind = kinds.kind_of(
+        table, column, f"or give {option('categorical')} or {option('ignore')} for the column"
+    )
     if is_kept:
         return Kind.CATEGORIES if kind is Kind.NAMES else kind
     return Kind.COUNTER if kind is Kind.NUMBERS and kinds.counts_rows(table, column) else kind
-
-
-def _feature(table: Table, column: int, kind: Kind) -> Feature:
-    name = table.header.names[column]
-    if kind is not Kind.CATEGORIES:
-        return Feature(name, unit=table.unit(column))
-    return Feature(
-        name, kinds.sorted_labels(table.read_labels(column), table.header.source, kinds.MAX_CATEGORIES)
-    )
 
 
 def _blame_totals(table: Table, columns: Sequence[int]) -> None:

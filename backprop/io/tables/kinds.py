@@ -1,14 +1,15 @@
 """What a column holds: numbers, categories, or something that only names or counts the rows."""
 
 import enum
+import itertools
 import re
 import warnings
 from collections.abc import Sequence
-from decimal import Decimal
 
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.errors import listed, option
 from backprop.io.features import unnamed
 from backprop.io.tables import cells
 from backprop.io.tables.table import Table, Text
@@ -69,7 +70,11 @@ def blame_words(table: Table, rows: Array, column: int, cure: str) -> None:
         text = table.texts[column]
         rows = rows[text.where([not cells.is_placeholder(cell) for cell in text.spellings])[rows]]
     if len(rows) and cells.is_number(table.cell(rows[0], column)):
-        table.blame(rows, column, f"does not use {table.decimal_mark!r} for decimals; use one mark, {cure}")
+        table.blame(
+            rows,
+            column,
+            f"does not use {table.decimal!r} for decimals; use one mark, give {option('decimal')}, {cure}",
+        )
     else:
         table.blame(rows, column, f"is not a number; correct it, {cure}")
 
@@ -80,18 +85,23 @@ def named_as_id(names: Sequence[str], column: int) -> bool:
     return is_index or bool(_ID_NAME.fullmatch(names[column]))
 
 
+def _known(values: Array) -> Array:
+    known: Array = values[~np.isnan(values)]
+    return known
+
+
 def counts_rows(table: Table, column: int) -> bool:
     """Whether a column of numbers is a row number. In a file sorted by class, that gives the class away."""
-    values = table.numbers[:, column]
-    head = values[:1000]  # spares most columns a sort
+    head = _known(table.numbers[:1000, column])  # spares most columns a sort
     if not (head == np.round(head)).all() or repeat(len(np.unique(head)), len(head)):
         return False
     if named_as_id(table.header.names, column):
         return True
+    values = _known(table.numbers[:, column])
     rows, span = len(values), np.ptp(values) + 1
     if rows < 5 or not span >= rows / 2:
         return False
-    if np.mean(np.diff(values) == 1) >= 0.9:
+    if max(np.mean(np.diff(values) == step) for step in (1, -1)) >= 0.9:
         return True
     # Shuffled or sampled. Among this many measurements in this range, some would be equal.
     pairs_expected_equal = rows * (rows - 1) / (2 * span)
@@ -112,22 +122,50 @@ def may_count_rows(table: Table, column: int) -> bool:
     return bool((steps > 0).all() and (values % 1 == 0).all() and np.ptp(steps))
 
 
+def far_value(table: Table, column: int) -> float | None:
+    """A value that repeats, far from all the others, as -999 does where it means "missing"."""
+    different, counts = np.unique(
+        _known(table.numbers[:: 1 + len(table) // 5000, column]), return_counts=True
+    )
+    for end, rest in ((0, different[1:]), (-1, different[:-1])) if len(different) > 5 else ():
+        if counts[end] > 1 and np.abs(rest / 4 - different[end] / 4).min() > rest[-1] / 2 - rest[0] / 2:
+            return float(different[end])
+    return None
+
+
+def group_numbers(text: Text) -> Array:
+    """A number for each row's group. A row that has none is a group of its own."""
+    names = np.unique([cells.label_key(spelling) for spelling in text.spellings] + [""], return_inverse=True)[
+        1
+    ]
+    return np.where(text.codes < 0, len(names) + np.arange(len(text.codes)), names[text.codes])
+
+
 def sorted_labels(text: Text, source: str, most: int) -> tuple[str, ...]:
     """The `most` commonest labels, sorted, each in its commonest spelling."""
-    labels: dict[Decimal | str, str] = {}
+    labels: dict[str, str] = {}
     for code in np.argsort(-np.bincount(text.codes + 1)[1:], kind="stable"):
-        spelling = cells.tidy(text.spellings[code])
-        key = cells.label_key(spelling)
-        if key not in labels and len(labels) == most:
-            break
-        if labels.setdefault(key, spelling) != spelling and isinstance(key, str):
-            warnings.warn(f"{source}: reading {spelling!r} as {labels[key]!r}", stacklevel=2)
-    return tuple(labels[key] for key in sorted(labels, key=lambda key: (isinstance(key, str), key)))
+        if len(labels) < most:
+            labels.setdefault(cells.label_key(text.spellings[code]), cells.tidy(text.spellings[code]))
+    keys = {label: cells.twin_key(label) for label in labels.values()}
+    ordered = sorted(keys, key=lambda label: (isinstance(keys[label], str), keys[label], label))
+    if twins := [f"{a!r} and {b!r}" for a, b in itertools.pairwise(ordered) if keys[a] == keys[b]]:
+        warnings.warn(f"{source}: kept apart, though nearly alike: {listed(twins, 3)}", stacklevel=2)
+    return tuple(ordered)
 
 
-def match_labels(text: Text, labels: Sequence[str]) -> Array:
-    """Each row's index among `labels`; -1 if it is missing, or none of them."""
-    index = {cells.label_key(label): position for position, label in enumerate(labels)}
-    found = [index.get(cells.label_key(spelling), -1) for spelling in text.spellings]
+def match_labels(text: Text, labels: Sequence[str], source: str = "") -> Array:
+    """Each row's index among `labels`; -1 if it is missing, or none of them.
+
+    A new spelling of just one of them is taken for it, as pandas turns `01` into 1 and `TRUE` into True.
+    """
+    exact = {cells.label_key(label): position for position, label in enumerate(labels)}
+    twins = list(map(cells.twin_key, labels))
+    found = [exact.get(cells.label_key(spelling), -1) for spelling in text.spellings]
+    for code, spelling in enumerate(text.spellings):
+        if found[code] < 0 and twins.count(key := cells.twin_key(spelling)) == 1:
+            found[code] = twins.index(key)
+            if source and isinstance(key, str):
+                warnings.warn(f"{source}: reading {spelling!r} as {labels[found[code]]!r}", stacklevel=2)
     indices: Array = np.array([*found, -1], np.intp)[text.codes]
     return indices

@@ -1,45 +1,59 @@
 """Finding a trained model's columns in a file: by name where both have names, otherwise in order."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 from backprop.engine.arrays import Array
-from backprop.errors import BackpropError
+from backprop.errors import BackpropError, option
 from backprop.io.data_info import DataInfo
 from backprop.io.features import is_unnamed, unnamed_features
+from backprop.io.options import Reading
 from backprop.io.tables import cells, kinds, targets
-from backprop.io.tables.features import inputs_for_model, lacking
+from backprop.io.tables.inputs import inputs_for_model, lacking
 from backprop.io.tables.layout import TARGET_NAMES, Layout, read_layout
 from backprop.io.tables.reading import read_table
-from backprop.io.tables.table import Header
+from backprop.io.tables.table import Header, Text
 
 
 def read_for_model(
-    path: Path, info: DataInfo, width: int, named: str | None, decimal: str | None, answers: bool
-) -> tuple[Array, Array | None]:
-    """The inputs in the model's order and, with `answers`, the targets, from the column `named` if given.
+    path: Path, info: DataInfo, width: int, options: Reading, answers: bool
+) -> tuple[Array, Array | None, dict[str, Text]]:
+    """The inputs in the model's order; with `answers`, the targets; and the text of the columns to `keep`.
 
     A model that knows no columns takes `width` numbers.
     """
     features = info.features or unnamed_features(width)
-    names = [feature.name for feature in features]
-    layout = read_layout(path, [*names, *filter(None, [info.target, named])])
-    columns, target = _locate(layout, names, None if named is None else layout.header.column(named), info)
+    names, options = [feature.name for feature in features], replace(options, missing=info.missing)
+    values = [*(info.labels or ()), *(value for feature in features for value in feature.categories or ())]
+    layout = read_layout(
+        path, options, [*names, *options.keep, *filter(None, [info.target, options.target])], values
+    )
+    header = layout.header
+    columns, target = _locate(layout, names, header.column(options.target) if options.target else None, info)
     as_text = {column for column, feature in zip(columns, features, strict=True) if feature.categories}
-    if not answers:
-        table = read_table(layout, columns, as_text, decimal)
-        return inputs_for_model(table, columns, features, info.fill is not None, count_gaps=True), None
+    if not answers:  # there is a prediction for each row, even one with no values
+        kept = sorted(header.columns(options.keep))
+        table = read_table(
+            layout._replace(blanks=True), [*columns, *kept], as_text | {*kept}, options, info.decimal
+        )
+        copied = {header.names[column]: table.texts[column] for column in kept}
+        return inputs_for_model(table, columns, features, info.fill is not None), None, copied
     if target is None or target in columns:
         called = f" {info.target!r}" if info.target else ""
-        raise BackpropError(f"{path} has no target column{called} to score against; name it with --target")
+        raise BackpropError(
+            f"{path} has no target column{called} to score against; name it with {option('target')}"
+        )
 
-    table = read_table(layout, [*columns, target], as_text | ({target} if info.labels else set()), decimal)
+    table = read_table(
+        layout, [*columns, target], as_text | ({target} if info.labels else set()), options, info.decimal
+    )
     for note in targets.drop_rows_with_no_target(table, target):
         warnings.warn(f"{path}: {note}", stacklevel=2)
     if info.labels is None:
         targets.read_as_numbers(table, target)
     y = targets.target_values(table, target, info.labels)
-    return inputs_for_model(table, columns, features, info.fill is not None, count_gaps=True), y
+    return inputs_for_model(table, columns, features, info.fill is not None), y, {}
 
 
 def _locate(

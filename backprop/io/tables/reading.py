@@ -18,16 +18,15 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import plural
+from backprop.io.options import Reading
 from backprop.io.tables import cells
-from backprop.io.tables.decimals import decimal_mark
-from backprop.io.tables.headers import holds_numbers
-from backprop.io.tables.layout import Layout
-from backprop.io.tables.rows import ENCODING, Row
+from backprop.io.tables.layout import Layout, decimal_mark, holds_numbers
+from backprop.io.tables.rows import Row
 from backprop.io.tables.table import Fault, Table, Text
 
 _PLAIN = {mark: re.compile(rf"[-+0-9eE{mark} ]*") for mark in ".,"}
 _SWAP_MARKS = str.maketrans(".,", ",.")
-_UNPACKED_BY_NUMPY = (".gz", ".bz2", ".xz", ".lzma")
+_BLANK = "+nAn"  # NumPy reads this as NaN, and refuses a blank
 _BLOCK_CELLS = 20_000
 
 type Coders = dict[int, dict[str, int]]  # for each column, its spellings, numbered as they are first met
@@ -35,19 +34,28 @@ type Cells = tuple[Array, dict[int, Text], list[Fault]]
 
 
 def read_table(
-    layout: Layout, columns: Collection[int], as_text: Collection[int], decimal: str | None
+    layout: Layout,
+    columns: Collection[int],
+    as_text: Collection[int],
+    options: Reading,
+    learnt: str | None = None,
 ) -> Table:
-    """Read these `columns`. Those `as_text` keep their spelling even where they hold numbers."""
+    """Read these `columns`. Those `as_text` keep their spelling. `learnt` is a model's decimal mark."""
     numeric = [column for column in sorted(columns) if holds_numbers(layout.sample[-20:], column)]
     numbers = [column for column in numeric if column not in as_text]
     texts = sorted({*columns}.difference(numbers))
-    mark = decimal_mark(layout, numeric, decimal)
+    decimal = decimal_mark(layout, numeric, options.decimal, learnt)
+    missing, mark = None if options.missing is None else tuple(map(str, options.missing)), decimal or "."
     values, spelt, faults = (
-        _read_quickly(layout, numbers, texts, mark, gaps=False)
-        or _read_quickly(layout, numbers, texts, mark, gaps=True)
+        _read_quickly(layout, numbers, texts, mark, None)
+        or _read_quickly(layout, numbers, texts, mark, functools.partial(_number_or_gap, missing))
         or _read_carefully(layout, numbers, texts, mark)
     )
-    table = Table(layout.header, values, spelt, functools.partial(_lines_of, layout), mark, faults)
+    for number in sentinels(missing, mark):
+        values[values == number] = np.nan
+    table = Table(
+        layout.header, values, spelt, functools.partial(_lines_of, layout), decimal, missing, faults
+    )
     for column, text in spelt.items():
         if cells.is_garbled("".join(text.spellings)):
             rows = np.flatnonzero(text.where([cells.is_garbled(cell) for cell in text.spellings]))
@@ -64,65 +72,79 @@ def _coders(columns: Sequence[int]) -> Coders:
     return {column: defaultdict(itertools.count().__next__) for column in columns}
 
 
+def sentinels(missing: Sequence[str] | None, mark: str | None) -> list[float]:
+    """The numbers, such as -999, among the spellings of a missing value."""
+    return [number for cell in missing or () if (number := cells.read_number(cell, mark or ".")) is not None]
+
+
 def _read_quickly(
-    layout: Layout, numbers: list[int], texts: list[int], mark: str, gaps: bool
+    layout: Layout,
+    numbers: list[int],
+    texts: list[int],
+    mark: str,
+    read_number: Callable[[str], float] | None,
 ) -> Cells | None:
-    width, file = len(layout.header.names), layout.file
-    if file.sheet is not None or not numbers or (mark == "," == layout.separator):
+    width = len(layout.header.names)
+    if not numbers or mark == "," == layout.separator:
         return None
     coders = _coders(texts)
     unused = set(range(width)).difference(numbers, texts)
     spare = range(width, len(layout.sample[0].cells))  # after a trailing separator
-    converters: dict[Any, Callable[[str], Any]] = {
+    converters: dict[Any, Any] = {
         **dict.fromkeys(unused, operator.methodcaller("count", "\n")),
-        **dict.fromkeys(spare, len),
-        **dict.fromkeys(numbers if gaps else (), _number_or_gap),
+        **dict.fromkeys(spare, _BLANK.__ne__),
+        **dict.fromkeys(numbers if read_number else (), read_number),
         **{column: coder.__getitem__ for column, coder in coders.items()},
     }
     swap = _SWAP_MARKS if mark == "," else {}
-    by_name = not swap and file.path.suffix not in _UNPACKED_BY_NUMPY
     try:
         values = np.loadtxt(
-            file.path.absolute() if by_name else itertools.chain.from_iterable(_translated(layout, swap)),
+            itertools.chain.from_iterable(_for_numpy(layout, swap)),
             delimiter=None if layout.separator == " " else layout.separator,
-            skiprows=layout.sample[0].line - 1,
+            skiprows=layout.first_line - 1,
             converters=converters or None,
             comments=None,
             quotechar='"',
             ndmin=2,
-            encoding=ENCODING,
         )
     except ValueError:
         return None
     if values.shape[1] != width + len(spare) or values[:, [*unused, *spare]].any() or np.isinf(values).any():
         return None
-    if re.search('["\n]', "".join(itertools.chain(*coders.values()))):
+    if any('"' in cell or "\n" in cell or _BLANK in cell != _BLANK for c in coders.values() for cell in c):
         return None
     spelt = {
-        column: Text(values[:, column].astype(np.int32), [cell.translate(swap) for cell in coder])
+        column: Text(
+            values[:, column].astype(np.int32), [c.replace(_BLANK, "").translate(swap) for c in coder]
+        )
         for column, coder in coders.items()
     }
-    if gaps:  # an empty row would pass for a row of gaps
-        blanks = [text.where([not cell.strip() for cell in text.spellings]) for text in spelt.values()]
-        if np.all([*blanks, *(np.isnan(values[:, column]) for column in numbers)], axis=0).any():
-            return None
+    gaps = np.flatnonzero(np.isnan(values[:, numbers[0]]))  # an empty row would pass for a row of gaps
+    blanks = [text.where([not cell.strip() for cell in text.spellings])[gaps] for text in spelt.values()]
+    if np.all([*blanks, np.isnan(values[gaps][:, numbers]).all(axis=1)], axis=0).any():
+        return None
     return values[:, :width], spelt, []
 
 
-def _number_or_gap(cell: str) -> float:
+def _number_or_gap(missing: Sequence[str] | None, cell: str) -> float:
     try:
         return math.inf if "_" in cell else float(cell)  # Python reads 1_0 as 10
     except ValueError:
-        if cells.is_missing(cell):
+        if cells.is_missing(cell, missing):
             return math.nan
         raise
 
 
-def _translated(layout: Layout, swap: dict[int, int]) -> Iterator[io.StringIO]:
-    """The file's lines in blocks, with the characters of `swap` exchanged."""
+def _for_numpy(layout: Layout, swap: dict[int, int]) -> Iterator[list[str]]:
+    """The file's lines in blocks, with the characters of `swap` exchanged, and `_BLANK` in each blank cell."""
+    s = layout.separator
+    pairs = [(s + s, s + _BLANK + s)] * 2 + [("\n" + s, "\n" + _BLANK + s), (s + "\n", s + _BLANK + "\n")]
     with layout.file.open() as file:
-        while block := file.read(1 << 16) + file.readline():
-            yield io.StringIO(block.translate(swap))
+        while block := file.read(1 << 18) + file.readline():
+            block = "\n" + (block.translate(swap) if swap else block).removesuffix("\n") + "\n"
+            for blank, filled in pairs if s != " " else ():
+                block = block.replace(blank, filled)
+            yield io.StringIO(block[1:]).readlines()
 
 
 def _read_carefully(layout: Layout, numbers: list[int], texts: list[int], mark: str) -> Cells:

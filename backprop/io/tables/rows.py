@@ -1,19 +1,20 @@
 """The rows of a CSV file or an Excel sheet, with their line numbers."""
 
+import codecs
 import csv
 import io
 import itertools
-import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from backprop.errors import BackpropError, require
+from backprop.errors import BackpropError, option, require, unknown
+from backprop.io.options import Reading
 from backprop.io.tables import cells
 
-ENCODING = "utf-8-sig"
+SPREADSHEETS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
 MAX_BYTES = 1 << 30
 MAX_SHEET_BYTES = 1 << 28  # unpacked
 MAX_LINE_LENGTH = 1 << 22
@@ -21,8 +22,6 @@ MAX_COLUMNS = 100_000
 
 
 class Row(NamedTuple):
-    """A row that is not empty."""
-
     line: int  # where it starts, counting from 1 as an editor does
     cells: list[str]
 
@@ -34,7 +33,7 @@ class Row(NamedTuple):
     def width(self) -> int:
         """The number of cells, less any blank ones at the end."""
         width = len(self.cells)
-        while not self.cells[width - 1].strip():
+        while width and not self.cells[width - 1].strip():
             width -= 1
         return width
 
@@ -49,22 +48,34 @@ def usual_length(rows: Sequence[Row]) -> int:
 
 
 class TableFile:
-    """A table's text. A workbook's first sheet becomes CSV in memory, so that one reader serves both."""
+    """A table's text. A workbook's sheet becomes CSV in memory, so that one reader serves both."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, options: Reading) -> None:
         if path.stat().st_size > MAX_BYTES:
             raise BackpropError(
                 f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB; use some of its rows"
             )
-        self.path = path
-        self.sheet = _first_sheet(path) if path.suffix.lower() in (".xlsx", ".xlsm") else None
+        self.path, self.encoding = path, options.encoding or "utf-8"
+        try:
+            self.encoding = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
+        except LookupError:
+            raise unknown("encoding", self.encoding, ["utf-8", "cp1252", "latin-1", "utf-16"]) from None
+        self.sheet: str | None = None
+        self.sheet_name = ""
+        if path.suffix.lower() in SPREADSHEETS:
+            self.sheet_name, self.sheet = _sheet(path, options.sheet)
+        if options.sheet is not None and self.sheet is None:
+            raise BackpropError(f"{option('sheet')} is for a spreadsheet, and {path} is text; drop it")
 
     def open(self) -> TextIO:
-        return open(self.path, encoding=ENCODING) if self.sheet is None else io.StringIO(self.sheet)
+        return open(self.path, encoding=self.encoding) if self.sheet is None else io.StringIO(self.sheet)
 
-    def rows(self, separator: str, first_line: int = 1) -> Iterator[Row]:
-        """The rows from `first_line` on, less the empty ones. A space stands for any spaces and tabs."""
-        line = first_line
+    def rows(self, separator: str, first_line: int = 1, blanks: bool = False) -> Iterator[Row]:
+        """The rows from `first_line` on. A space stands for any spaces and tabs.
+
+        Empty lines are skipped. So are rows of only separators, unless `blanks` and other rows follow.
+        """
+        line, waiting = first_line, list[Row]()
         with self.open() as file:
             lines: Iterator[str] = itertools.islice(_lines(file), first_line - 1, None)
             if separator == " ":
@@ -73,14 +84,20 @@ class TableFile:
             try:
                 for row in reader:
                     if any(map(str.strip, row)):
-                        yield Row(line, row)
+                        yield from (*waiting, Row(line, row))
+                        waiting = []
+                    elif blanks and len(row) > 1:
+                        waiting.append(Row(line, row))
                     line = first_line + reader.line_num
             except csv.Error as error:
                 raise BackpropError(
                     f"{self.path}, line {line}: {error}; is it a table, with every quote closed?"
                 ) from None
-            except UnicodeDecodeError:
-                raise BackpropError(f'{self.path} is not UTF-8 text; save the table as "CSV UTF-8"') from None
+            except UnicodeError:
+                raise BackpropError(
+                    f"{self.path} is not {self.encoding.removesuffix('-sig').upper()} text; save the table as"
+                    f' "CSV UTF-8", or name its encoding, as in {option("encoding", "cp1252")}'
+                ) from None
 
 
 def _lines(file: TextIO) -> Iterator[str]:
@@ -90,18 +107,33 @@ def _lines(file: TextIO) -> Iterator[str]:
         yield line
 
 
-def _first_sheet(path: Path) -> str:
-    openpyxl = require("openpyxl", "xlsx")
-    with open(path, "rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about styles and other things that we do not read
-        try:
-            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_SHEET_BYTES:
-                raise ValueError(f"it unpacks to more than the limit of {MAX_SHEET_BYTES >> 20} MiB")
-            sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
-            sheet.reset_dimensions()  # some programs record the wrong size
-            rows = [["" if v is None else cells.tidy(str(v)) for v in row] for row in sheet.values]
-        except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-            raise BackpropError(f'cannot read {path} as .xlsx ({error}); save it as "CSV UTF-8"') from None
-    width, text = max(map(len, rows), default=0), io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(row + [""] * (width - len(row)) for row in rows)
-    return text.getvalue()
+def _sheet(path: Path, name: str | None) -> tuple[str, str]:
+    """The name and the CSV text of that sheet, or else of the first that is visible."""
+    calamine = require("python_calamine", "xlsx")
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as packed:
+                if sum(member.file_size for member in packed.infolist()) > MAX_SHEET_BYTES:
+                    raise ValueError(f"it unpacks to more than the limit of {MAX_SHEET_BYTES >> 20} MiB")
+        with calamine.load_workbook(path) as book:
+            sheets = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
+            visible = (each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible)
+            if (name := name or next(visible, sheets[0].name)) not in book.sheet_names:
+                raise unknown("sheet", name, book.sheet_names)
+            has_merges = path.suffix.lower() != ".ods"  # calamine cannot see that format's
+            sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+            above, rows = sheet.start or (0, 0), sheet.to_python()
+            for (top, left), (bottom, _) in (
+                sheet.merged_cell_ranges if has_merges else ()
+            ):  # each fills all its rows
+                top, bottom, left = top - above[0], bottom - above[0], left - above[1]
+                for row in rows[top + 1 : bottom + 1] if top >= 0 and 0 <= left < sheet.width else ():
+                    row[left] = rows[top][left]
+    except (calamine.CalamineError, zipfile.BadZipFile, ValueError, IndexError) as error:
+        raise BackpropError(f"cannot read {path} as {path.suffix} ({error})") from None
+    text = io.StringIO("\n" * above[0])  # so that a line's number is the sheet's own
+    text.seek(0, io.SEEK_END)
+    csv.writer(text, lineterminator="\n").writerows(
+        [cells.spell(v) if type(v) is float else " ".join(str(v).split()) for v in row] for row in rows
+    )
+    return name, text.getvalue()

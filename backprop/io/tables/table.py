@@ -92,11 +92,15 @@ class Table:
     numbers: Array  # (rows, columns), float64
     texts: dict[int, Text]
     locate: Callable[[list[int]], list[str]]  # from row numbers to places such as "line 5"
-    decimal_mark: str = "."
+    decimal: str | None = None  # the mark, if any number showed it
+    missing: tuple[str, ...] | None = None  # how a missing value is spelt, if not in the usual ways
     faults: list[Fault] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    def is_missing(self, cell: str) -> bool:
+        return cells.is_missing(cell, self.missing)
 
     def keep_rows(self, kept: Array) -> None:
         """Drop the rows that are not `kept`. Faults are still reported in their old places."""
@@ -113,17 +117,21 @@ class Table:
             return np.arange(0)
         text = self.texts[column]
         read = [
-            cells.read_number(cell.strip().removesuffix(unit), self.decimal_mark) for cell in text.spellings
+            cells.read_number(cell.strip().removesuffix(unit), self.decimal or ".") for cell in text.spellings
         ]
         if truths:  # True and False, which a DataFrame holds as numbers
             read = [
                 cells.TRUTHS.get(cell.strip().lower(), n)
                 for n, cell in zip(read, text.spellings, strict=True)
             ]
+        read = [
+            None if self.missing and self.is_missing(c) else n
+            for n, c in zip(read, text.spellings, strict=True)
+        ]
         coded = text.codes >= 0
         self.numbers[coded, column] = np.array(read, float)[text.codes[coded]]
         is_word = [
-            n is None and not cells.is_missing(cell) for n, cell in zip(read, text.spellings, strict=True)
+            n is None and not self.is_missing(cell) for n, cell in zip(read, text.spellings, strict=True)
         ]
         return np.flatnonzero(text.where(is_word))
 
@@ -132,7 +140,7 @@ class Table:
         if column not in self.texts or self.texts[column].codes.min() < 0:
             return ""
         found = set()
-        for cell in itertools.filterfalse(cells.is_missing, self.texts[column].spellings):
+        for cell in itertools.filterfalse(self.is_missing, self.texts[column].spellings):
             found.add(cells.unit_of(cell))
             if len(found) > 1 or "" in found:
                 return ""
@@ -147,7 +155,7 @@ class Table:
             codes = codes.copy()
             codes[uncoded] = len(spellings) + indices
             spellings = [*spellings, *map(cells.spell, values)]
-        missing = [cells.is_missing(cell) for cell in spellings]
+        missing = [self.is_missing(cell) for cell in spellings]
         if not any(missing):
             return Text(codes, spellings)
         return _compacted(Text(np.where(Text(codes, spellings).where(missing), -1, codes), spellings))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from backprop.engine.arrays import Array
-from backprop.errors import BackpropError, listed, plural
+from backprop.errors import BackpropError, listed, option, plural
 from backprop.io.classes import MAX_CLASSES
 from backprop.io.tables import cells, kinds
 from backprop.io.tables.kinds import Kind
@@ -31,30 +31,40 @@ def drop_rows_with_no_target(table: Table, column: int) -> list[str]:
     """Returns a line that counts them, if there were any."""
     missing = np.isnan(table.numbers[:, column])
     if text := table.texts.get(column):
-        blank = [cells.is_missing(cell) for cell in text.spellings]
-        words = [cell for cell in text.spellings if cells.is_word(cell)]
+        blank = [table.is_missing(cell) for cell in text.spellings]
+        words = [cell for cell in text.spellings if not (table.is_missing(cell) or cells.is_number(cell))]
         has_numbers = (~missing & (text.codes < 0)).any() or len(words) + sum(blank) < len(blank)
         if has_numbers and all(map(cells.is_placeholder, words)):  # among numbers, "-" is no class
-            blank = [not cells.is_number(cell) for cell in text.spellings]
+            blank = [table.is_missing(cell) or cell in words for cell in text.spellings]
         missing = (missing & (text.codes < 0)) | text.where(blank)
     if missing.all():
         table.refuse_faults()
         raise BackpropError(
             f"{table.header.source}: the target, {table.header.describe(column)}, is empty; fill it in,"
-            " or choose another --target"
+            f" or choose another {option('target')}"
         )
     if not (count := int(missing.sum())):
         return []
+    spelt = sorted(
+        {repr(cell) for row in np.flatnonzero(missing)[:100].tolist() if (cell := table.cell(row, column))}
+    )
     table.keep_rows(~missing)
-    return [f"skipped: {plural(count, 'row')} with no target"]
+    doubt = (
+        f" ({listed(spelt, 3)}); if that is a value, list the real gaps with {option('missing')}"
+        if spelt
+        else ""
+    )
+    return [f"skipped: {plural(count, 'row')} with no target{doubt}"]
 
 
 def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -> tuple[str, ...] | None:
     """The target's classes, or None if it is a number to regress on."""
     if task is None:
-        kind = kinds.kind_of(table, column, "or give --task classify")
+        kind = kinds.kind_of(table, column, f"or give {option('task', 'classify')}")
         if kind is Kind.NAMES and len(table.texts[column].spellings) > max(len(table) / 2, kinds.FEW_VALUES):
-            problem = "is neither a number nor one of a few classes; set --target or --task"
+            problem = (
+                f"is neither a number nor one of a few classes; set {option('target')} or {option('task')}"
+            )
             table.blame(table.read_numbers(column)[:1], column, problem)
             return None
         if kind is Kind.NUMBERS and not _are_classes(table, column, beside_image):
@@ -66,8 +76,8 @@ def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -
     if len(text.spellings) > MAX_CLASSES:
         raise BackpropError(
             f"{table.header.source}: {cells.shown(table.header.names[column])} has {len(text.spellings):,}"
-            f" different values, and the limit is {MAX_CLASSES} classes; choose another --target,"
-            " or --task regress"
+            f" different values, and the limit is {MAX_CLASSES} classes; choose another {option('target')},"
+            f" or {option('task', 'regress')}"
         )
     return kinds.sorted_labels(text, table.header.source, MAX_CLASSES)
 
@@ -84,7 +94,13 @@ def _are_classes(table: Table, column: int, beside_image: bool) -> bool:
     by_role = beside_image or cells.name_key(table.header.names[column]) in ("label", "class")
     for values in (table.numbers[:2000, column], table.numbers[:, column]):  # the first spares most a sort
         different = np.unique(values)
-        if (different % 1 > 0).any() or len(different) > (MAX_CLASSES if by_role else kinds.FEW_VALUES):
+        different = different[~np.isnan(different)]
+        are_named = (
+            by_role and len(different) <= kinds.FEW_VALUES and kinds.repeat(len(different), len(table))
+        )
+        if ((different % 1 > 0).any() and not are_named) or len(different) > (
+            MAX_CLASSES if by_role else kinds.FEW_VALUES
+        ):
             return False
     return by_role or kinds.repeat(len(different), len(table))
 
@@ -93,7 +109,7 @@ def target_values(table: Table, column: int, labels: Sequence[str] | None) -> Ar
     """Each row's index among `labels`, or for None its number."""
     if labels is None:
         return table.numbers[:, column].copy()
-    indices = kinds.match_labels(table.read_labels(column), labels)
+    indices = kinds.match_labels(table.read_labels(column), labels, table.header.source)
     problem = f"is none of the model's classes ({listed(labels, 10)}); correct it, or train on such rows"
     table.blame(np.flatnonzero(indices < 0), column, problem)
     return indices

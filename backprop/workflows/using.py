@@ -4,21 +4,26 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from backprop.engine.arrays import Array
+from backprop.engine.arrays import Array, as_rows
 from backprop.engine.layers.activations import Sigmoid, Softmax
 from backprop.engine.layers.reshaping import Rescaling
 from backprop.engine.losses import BinaryCrossentropy, CategoricalCrossentropy, Crossentropy, one_hot
-from backprop.engine.metrics import by_class, confusion
-from backprop.errors import BackpropError
+from backprop.engine.metrics import by_class
+from backprop.engine.training_data import row_hashes
+from backprop.errors import BackpropError, plural
 from backprop.io import pixels
-from backprop.io.examples import FileExamples, read_examples
-from backprop.io.text import aligned
+from backprop.io.features import first_inputs, unnamed_features
+from backprop.io.for_model import FileExamples, read_examples
+from backprop.io.options import Reading
 from backprop.keras.sequential import Sequential
+from backprop.workflows.scores import report, score
 
-_VALUES_AT_ONCE = 1 << 22  # inputs or outputs, so that memory does not grow with rows times classes
+_MOST_ROWS_SHUFFLED = 2000
+_VALUES_AT_ONCE = 1 << 20  # inputs or outputs, so that memory does not grow with rows times classes
 
 
 def labels_of(model: Sequential, *, scoring: bool = False) -> tuple[str, ...] | None:
@@ -40,11 +45,7 @@ def labels_of(model: Sequential, *, scoring: bool = False) -> tuple[str, ...] | 
 
 
 def examples_for(
-    model: Sequential,
-    sources: Sequence[str | os.PathLike[str] | None],
-    *,
-    answers: bool,
-    **options: str | None,
+    model: Sequential, sources: Sequence[str | os.PathLike[str] | None], options: Reading, answers: bool
 ) -> FileExamples:
     """The examples in a file, a folder or some pictures, with the columns and labels in the model's order."""
     info = replace(
@@ -52,7 +53,7 @@ def examples_for(
         labels=labels_of(model, scoring=answers),
         input_range=model.data_info.input_range or _likely_range(model),
     )
-    return read_examples(sources, info, model.network.architecture.shapes[0], answers=answers, **options)
+    return read_examples(sources, info, model.network.architecture.shapes[0], options, answers)
 
 
 def _likely_range(model: Sequential) -> pixels.Range | None:
@@ -69,26 +70,28 @@ def load_examples(
     target: str | None = None,
     *,
     answers: bool = True,
-    decimal: str | None = None,
+    **options: Any,
 ) -> tuple[Array, Array | None]:
     """(x, y) for `model.predict` and `model.evaluate`, read as the commands of those names read a file.
 
     Columns, categories and classes are in the model's order. Without `answers` y is None, and not looked for.
     """
-    x, y, *_ = examples_for(model, [source], answers=answers, target=target, decimal=decimal)
+    x, y, *_ = examples_for(model, [source], Reading(target, **options), answers)
     if y is not None and type(model.loss) is CategoricalCrossentropy:
-        y = one_hot(y, model.network.architecture.shapes[-1][-1])
-    return x, y
+        return x, one_hot(y, model.network.architecture.shapes[-1][-1])
+    return x, None if y is None else model.data_info.numbered(y)
 
 
-def _outputs(model: Sequential, x: Array) -> Iterator[Array]:
+def _outputs(model: Sequential, x: Array, hashes: list[Array] | None = None) -> Iterator[Array]:
     """(rows, outputs), for some rows of x at a time. Logits become probabilities."""
     shapes = model.network.architecture.shapes
     step = 1 + _VALUES_AT_ONCE // max(math.prod(shapes[0]), math.prod(shapes[-1]))
     for start in range(0, len(x), step):
-        rows = x[start : start + step]
+        rows = as_rows("x", model.data_info.scaled(x[start : start + step]), shapes[0])
+        if hashes is not None:
+            hashes.append(row_hashes(rows))
         with np.errstate(all="ignore"):
-            outputs = model.predict(rows).reshape(len(rows), -1)
+            outputs = model.predict_inputs(rows).reshape(len(rows), -1)
         if not np.isfinite(outputs).all():
             row = start + int(np.isfinite(outputs).all(axis=1).argmin()) + 1
             raise BackpropError(
@@ -99,7 +102,9 @@ def _outputs(model: Sequential, x: Array) -> Iterator[Array]:
         yield outputs
 
 
-def prediction_rows(model: Sequential, examples: FileExamples) -> Iterator[Iterable[Sequence[object]]]:
+def prediction_rows(
+    model: Sequential, examples: FileExamples, each_class: bool = False
+) -> Iterator[Iterable[Sequence[object]]]:
     """In batches: a header, then a row for each example, with the prediction first."""
     labels, done = labels_of(model), 0
     for outputs in _outputs(model, examples.x):
@@ -115,60 +120,52 @@ def prediction_rows(model: Sequential, examples: FileExamples) -> Iterator[Itera
             columns["probability"] = map("{:.4f}".format, chosen.tolist())
             if (names := model.data_info.class_names) and names != labels:
                 columns["name"] = map(names.__getitem__, classes.tolist())
-        if examples.pictures:
-            columns["file"] = map(str, examples.pictures[done : done + len(outputs)])
+            for label, column in zip(labels, probabilities.T, strict=True) if each_class else ():
+                columns[f"probability of {label}"] = map("{:.4f}".format, column.tolist())
+        for name, (codes, spellings) in examples.copied.items():
+            heading = f"{name} (given)" if name in columns else name
+            columns[heading] = map(spellings.__getitem__, codes[done : done + len(outputs)].tolist())
         if not done:
             yield [list(columns)]
         yield zip(*columns.values(), strict=True)
         done += len(outputs)
 
 
-def report(
-    model: Sequential,
-    x: Array,
-    y: Array,
-    part: str = "",
-    *,
-    training_y: Array | None = None,
-    each_class: bool = False,
+def answers(model: Sequential, x: Array, hashes: list[Array] | None = None) -> Array:
+    """For each unscaled row, the number of its likeliest class, or its value."""
+    classifies = labels_of(model, scoring=True)
+    outputs = _outputs(model, x, hashes)
+    return np.concatenate(
+        [by_class(each).argmax(axis=1) if classifies else each[:, 0].astype(float) for each in outputs]
+    )
+
+
+def evaluation(
+    model: Sequential, x: Array, y: Array, part: str = "", training_y: Array | None = None
 ) -> list[str]:
-    """Lines that score the model on unscaled rows. The last is like `test accuracy: 0.8650`.
-
-    Above the score is that of always giving the commonest class, or the mean, of `training_y` or else of y.
-    """
-    labels, usual = labels_of(model, scoring=True), y if training_y is None else training_y
-    if labels is None:
-        predicted = np.concatenate([outputs[:, 0] for outputs in _outputs(model, x)]).astype(float)
-        mean = float(np.sum(usual / len(usual)))
-        figures, guessed = _errors(predicted, y), _errors(np.full(len(y), mean), y)
-        lines = [f"baseline, always the mean ({mean:.6g}): RMSE {guessed['RMSE']}, R2 {guessed['R2']}"]
-    else:
-        names = model.data_info.class_names or labels
-        predicted = np.concatenate([by_class(outputs).argmax(axis=1) for outputs in _outputs(model, x)])
-        commonest = int(np.bincount(usual).argmax())
-        figures = {"accuracy": f"{np.mean(predicted == y):.4f}"}
-        lines = _class_table(names, predicted, y) if each_class else []
-        lines.append(f"baseline, always {names[commonest]!r}: {np.mean(y == commonest):.4f}")
-    return lines + [f"{part} {name}: {value}".lstrip() for name, value in figures.items()]
+    """Lines that score the model on unscaled rows. The last is like `test accuracy: 0.8650`."""
+    info, hashes = model.data_info, list[Array]()
+    predicted, about = answers(model, x, hashes if info.seen else None), f"on {plural(len(y), 'row')}"
+    if info.seen and (share := np.isin(np.array(info.seen, np.uint64), np.concatenate(hashes)).mean()) > 0.1:
+        about += f", which flatter the model: they include about {share:.0%} of those that it trained on"
+    return report(
+        predicted, y, info.class_names or labels_of(model, scoring=True), part, about, training_y=training_y
+    )
 
 
-def _errors(predicted: Array, y: Array) -> dict[str, str]:
-    unit = max(np.abs(y).max(), np.abs(predicted).max()) or 1.0  # so that squares stay in range
-    error, variance = predicted / unit - y / unit, np.var(y / unit)
-    squared = np.mean(error**2)
-    return {
-        "RMSE": f"{unit * np.sqrt(squared):.6g}",
-        "MAE": f"{unit * np.abs(error).mean():.6g}",
-        "R2": f"{1 - squared / variance:.4f}" if y.min() < y.max() and variance else "undefined",
-    }
-
-
-def _class_table(names: Sequence[str], predicted: Array, y: Array) -> list[str]:
-    """Precision is the share of a class's predictions that are right; recall, the share of its rows found."""
-    counts = confusion(y, predicted, len(names))
-    actual, claimed, right = counts.sum(axis=1), counts.sum(axis=0), counts.diagonal()
-    table = [["class", "rows", "precision", "recall", "F1"]]
-    for name, rows, claims, hits in zip(names, actual, claimed, right, strict=True):
-        shares = (f"{hits / total:.4f}" if total else "-" for total in (claims, rows, (claims + rows) / 2))
-        table.append([name, str(rows), *shares])
-    return aligned(table, "<>")
+def importances(model: Sequential, x: Array, y: Array) -> dict[str, float]:
+    """By column of a table, the most first: how far the score falls when that column is shuffled."""
+    rng, features = np.random.default_rng(0), model.data_info.features or unnamed_features(x.shape[1])
+    rows = np.sort(rng.permutation(len(x))[:_MOST_ROWS_SHUFFLED])
+    repeats = min(max(_MOST_ROWS_SHUFFLED // len(rows), 1), 10)
+    x, y, classifies = (
+        np.tile(x[rows], (repeats, 1)),
+        np.tile(y[rows], repeats),
+        bool(labels_of(model, scoring=True)),
+    )
+    whole, falls = score(answers(model, x), y, classifies), {}
+    for feature, start in zip(features, first_inputs(features), strict=True):
+        shuffled, inputs = x.copy(), slice(start, start + feature.width)
+        shuffled[:, inputs] = x[rng.permutation(len(x)), inputs]
+        falls[feature.name] = whole - score(answers(model, shuffled), y, classifies)
+    return dict(sorted(falls.items(), key=lambda item: -item[1]))

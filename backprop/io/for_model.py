@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,13 +13,14 @@ import numpy as np
 from backprop.engine.arrays import Array, Shape
 from backprop.errors import BackpropError
 from backprop.io import pictures, pixels
+from backprop.io.array_files import read_npz
 from backprop.io.data_info import DataInfo
-from backprop.io.formats import Format, format_of
 from backprop.io.idx import read_idx
 from backprop.io.idx_folders import check_images, is_on_its_side
-from backprop.io.loading import read_dataset
-from backprop.io.npz import read_npz
+from backprop.io.loading import Format, format_of, read_dataset
+from backprop.io.options import Reading
 from backprop.io.tables.matching import read_for_model
+from backprop.io.tables.table import Text
 
 
 class FileExamples(NamedTuple):
@@ -28,22 +29,20 @@ class FileExamples(NamedTuple):
     x: Array  # (n, values)
     y: Array | None = None  # (n,) indices into the model's labels, or numbers
     is_test_set: bool = False
-    pictures: Sequence[Path] = ()  # the file of each row
+    copied: Mapping[str, Text] = {}  # columns to write beside the predictions
 
 
 def read_examples(
     sources: Sequence[str | os.PathLike[str] | None],
     info: DataInfo,
     shape: Shape,
-    *,
+    options: Reading,
     answers: bool,
-    target: str | None = None,
-    decimal: str | None = None,
 ) -> FileExamples:
     """Read one table, some pictures, or a data set's test set (failing that, its training set).
 
     The model's inputs have that `shape`. With `answers`, the target must be there too; without, it is not
-    looked at. `target` names it in a table where it is not the column that the model learnt.
+    looked at.
     """
     kinds, source = list(map(format_of, sources)), sources[0]
     width = len(info.columns or info.fill or ()) or math.prod(shape)
@@ -51,14 +50,25 @@ def read_examples(
     if len(sources) > 1 and not are_pictures:
         raise BackpropError("only pictures can be given several at a time; give one file")
     if kinds[0] is Format.TABLE:
-        examples = FileExamples(*read_for_model(Path(source or ""), info, width, target, decimal, answers))
-    elif target is not None or decimal is not None:
-        raise kinds[0].has_no_columns()
-    elif are_pictures:
-        examples = _from_pictures([Path(each or "") for each in sources], info, shape, answers)
+        x, y, copied = read_for_model(Path(source or ""), info, width, options, answers)
+        examples = FileExamples(x, y, False, copied)
     else:
-        examples = _from_arrays(source, kinds[0], info, width, answers)
-    return examples._replace(x=_in_model_units(examples.x, info, source))
+        options.only((), kinds[0].value)
+        paths = [Path(each or "") for each in sources]
+        examples = (
+            _from_pictures(paths, info, shape, answers)
+            if are_pictures
+            else _from_arrays(source, kinds[0], info, width, answers)
+        )
+    name = str(source or "Fashion-MNIST")
+    if info.fill is not None:
+        x = info.values(examples.x)
+        info.warn_if_far(x, name)
+        return examples._replace(x=x)
+    are_images = are_pictures or kinds[0] in (Format.IDX_FILE, Format.IDX_FOLDER)
+    return examples._replace(
+        x=_in_model_units(examples.x, info, name, are_images, pixels.image_shape(shape) is not None)
+    )
 
 
 def _from_pictures(sources: list[Path], info: DataInfo, shape: Shape, answers: bool) -> FileExamples:
@@ -79,10 +89,10 @@ def _from_pictures(sources: list[Path], info: DataInfo, shape: Shape, answers: b
         by_name = info.class_names and names[0] in info.class_names
         classes = replace(info, labels=info.class_names) if by_name else info
         y = classes.class_numbers(names, str(sources[0]))
-    x = pictures.read_for_model(paths, image_shape, info.framing).reshape(len(paths), -1)
+    x = pictures.read_for_model(paths, image_shape, info.framing, info.picture_white).reshape(len(paths), -1)
     if info.pixel_range not in (None, pixels.BYTES):
         x = pixels.from_unit_range(x / np.float32(255), info.pixel_range)
-    return FileExamples(x, y, len(parts) > 1, paths)
+    return FileExamples(x, y, len(parts) > 1, {"file": Text(np.arange(len(paths)), list(map(str, paths)))})
 
 
 def _from_arrays(
@@ -97,7 +107,7 @@ def _from_arrays(
         x, y, labels, is_test_set = alone[0], None, None, False
         shape, is_turned = x.shape[1:], is_on_its_side(path) and info.upright
     else:
-        data = read_dataset(source, task="classify" if info.labels else "regress")
+        data = read_dataset(source, Reading(task="classify" if info.labels else "regress"))
         is_test_set, labels = data.test_x is not None, data.labels
         x, y = (data.train_x, data.train_y) if data.test_x is None else (data.test_x, data.test_y)
         shape, is_turned = data.image_shape or (), is_on_its_side(data.files[0]) and not info.upright
@@ -114,31 +124,32 @@ def _from_arrays(
     return FileExamples(x.reshape(len(x), -1), y if answers else None, is_test_set)
 
 
-def _in_model_units(x: Array, info: DataInfo, source: object) -> Array:
-    """Pixels in the range that the model takes. Any other values stay as they are."""
-    if info.fill is not None:
+def _in_model_units(x: Array, info: DataInfo, name: str, are_images: bool, takes_images: bool) -> Array:
+    """A file's pixels as the model takes them.
+
+    They have one scale: bytes if all are whole, or else 0 to 1.
+    """
+    if info.pixel_range is not None and not info.bytes_only:
+        if info.unit_floats:
+            return info.scaled(x if x.dtype.kind != "f" or (x % 1).any() else x.astype(np.int64), name)
+        if info.pixel_range == (0, 1) and x.max() > 1 and (whole := pixels.as_bytes(x)) is not None:
+            return pixels.to_unit_range(whole, pixels.BYTES)
         return x
-    learnt_bytes = info.pixel_range == pixels.BYTES and not info.bytes_only
-    if (learnt_bytes or pixels.image_shape(x.shape[1:])) and x.max() > 1:
-        as_bytes = pixels.as_bytes(x)
-        x = x if as_bytes is None else as_bytes
-    if info.pixel_range is not None:
-        return info.inputs(x) if info.pixel_range == pixels.BYTES else x
 
     # The user scaled the training data, and at most we know the range of the result.
     low, high = info.input_range or (0, 1)
-    takes_bytes = pixels.spans_bytes(low, high)
-    if x.dtype == np.uint8 and high <= pixels.BEYOND_NOISE and x.max() > 2 * high:
-        x = info.from_pixels(x)
+    is_scaled = high <= 1 and are_images if info.whole_inputs else high <= pixels.BEYOND_NOISE
+    whole = pixels.as_bytes(x) if are_images or takes_images or x.dtype == np.uint8 else None
+    if is_scaled and whole is not None:
+        x = pixels.to_unit_range(whole, pixels.BYTES)
         return x if 0 <= low < high <= 1 else pixels.from_unit_range(x, (low, high))
-    is_unit_image = pixels.image_shape(x.shape[1:]) and x.dtype.kind == "f" and 0 <= x.min() <= x.max() <= 1
-    if is_unit_image and (takes_bytes or low < 0 < high <= pixels.BEYOND_NOISE):
-        return pixels.from_unit_range(x, pixels.BYTES if takes_bytes else (low, high))
-    is_far = np.abs(x[:1000] - (low + high) / 2).mean(axis=0) > 2 * (high - low)
-    if info.input_range and (is_far.any() or (x.dtype == np.uint8 and low < 0)):
+    is_unit = takes_images and whole is None and 0 <= x.min() <= x.max() <= 1
+    if is_unit and (pixels.spans_bytes(low, high) or low < 0 < high <= pixels.BEYOND_NOISE):
+        return pixels.from_unit_range(x, pixels.BYTES if high > 127 else (low, high))
+    if info.input_range and np.abs(x - (low + high) / 2).max() > 3 * (high - low):
         warnings.warn(
-            f"{source or 'Fashion-MNIST'} has values unlike the {low:.3g} to {high:.3g} that the model was"
-            " trained on; scale them as the training data was scaled",
+            f"{name} has values unlike the {low:.3g} to {high:.3g} that the model was trained on;"
+            " scale them as the training data was scaled",
             stacklevel=2,
         )
-    return x
+    return x if whole is None else whole
