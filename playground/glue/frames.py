@@ -7,8 +7,8 @@ import numpy as np
 from glue.examples import Examples
 from glue.run import Run
 
-BOUNDARY_SIDE = 72
-UNIT_SIDE = 24
+BOUNDARY_SIDE = 100
+UNIT_SIDE = 28
 LEAST_REACH = 1.25
 MISTAKES = 12
 

@@ -25,17 +25,17 @@ def network_class(source: str) -> type[BackPropagation]:
 
 
 def check(run: Run) -> dict[str, Any]:
-    """Each layer's first wrong entry, if it has one, from the output back: the order of cause and effect."""
+    """Each layer's worst entry, if any is wrong, from the output back: the order of cause and effect."""
     examples = run.examples
     model = run.untrained(examples.arrays)
     points = zip(examples.train_x[:POINTS_CHECKED], examples.train_y, strict=False)
     reports = [gradient_check(model, x, y) for x, y in points]
-    wrong: dict[int, dict[str, Any]] = {}
-    for report in reports:
-        for each in report.mismatches:
-            name, layer = re.findall(r"(d[wb])\[(\d+)\]", each.tensor)[0]
-            values = {"yours": float(each.backprop), "nudged": float(each.numerical)}
-            wrong.setdefault(int(layer), {"name": name, "entry": list(each.entry), **values})
+    mismatches = [each for report in reports for each in report.mismatches]
+    wrong = {}
+    for each in sorted(mismatches, key=lambda each: abs(each.backprop - each.numerical)):  # the worst stays
+        name, layer = re.findall(r"(d[wb])\[(\d+)\]", each.tensor)[0]
+        values = {"yours": float(each.backprop), "nudged": float(each.numerical)}
+        wrong[int(layer)] = {"name": name, "entry": list(each.entry), **values}
     return {
         "checked": sum(report.checked for report in reports),
         "layers": [{"layer": l, "wrong": wrong.get(l)} for l in range(model.L - 1, 0, -1)],

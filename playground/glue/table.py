@@ -34,7 +34,8 @@ def read(name: str, content: bytes) -> dict[str, Any]:
     x, classes = x[whole], classes[whole]
     own_points(np.column_stack([x, classes]).tolist(), data.labels)  # refuses too few
     low, high = x.min(axis=0), x.max(axis=0)
-    scaled = (2 * x - low - high) / np.where(high > low, high - low, 1)
+    middle, half = high / 2 + low / 2, high / 2 - low / 2  # halved first, so that nothing overflows
+    scaled = (x - middle) / np.where(half > 0, half, 1)
     return {
         "points": np.column_stack([scaled, classes]).tolist(),
         "labels": list(data.labels),

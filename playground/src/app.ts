@@ -42,7 +42,10 @@ export class App {
   #chart = new Chart();
   #pen = new Pen();
   #walker = new Walker(this.#python, this.#trainers.points, () => this.#draw());
-  #writer = new Writer(() => void this.#runCode());
+  #writer = new Writer({
+    edited: () => this.#trainers.own.setPlaying(false),
+    submitted: () => void this.#runCode(),
+  });
   #plane = new Plane({
     touched: (place, dragging) => this.#touch(place, dragging),
     released: () => this.#pen.stroke && this.#change({ drawn: this.#pen.lift() }),
@@ -107,6 +110,7 @@ export class App {
     showPart(part);
     this.#controls.show(part, settings);
     clearDiagnosis();
+    if (Object.keys(changes).length) this.#writer.fade();
     if (part === "write") this.#writer.open();
     void this.#trainer.follow(this.#choices.recipe);
     this.#draw();
@@ -145,12 +149,14 @@ export class App {
   async #withCode(action: (trainer: Trainer) => unknown) {
     const [{ part, code }, trainer] = [this.#choices, this.#trainer];
     const isStale = part === "write" && (code !== this.#writer.code || !trainer.isReady);
+    this.#notice = "";
     if (isStale && !(await this.#runCode())) return;
     if (trainer === this.#trainer) await action(trainer);
   }
 
   #playOrPause() {
     if (this.#trainer.playing) return this.#trainer.setPlaying(false);
+    if (this.#trainers.own.problem) this.#choices.code = undefined; // Play tries failed code afresh
     return this.#withCode((trainer) => trainer.setPlaying(true));
   }
 

@@ -36,7 +36,7 @@ export interface Settings {
 export function defaults(part: Part): Settings {
   const shared = { data: "spirals", points: 400, noise: 0.03, drawn: [], seed: 0 };
   return part === "pictures"
-    ? { ...shared, layers: [20], activation: "relu", rate: 0.05, batch: 20 }
+    ? { ...shared, layers: [20], activation: "tanh", rate: 0.05, batch: 20 }
     : { ...shared, layers: [8, 8], activation: "tanh", rate: 0.1, batch: 10 };
 }
 

@@ -6,10 +6,10 @@ import { format } from "./notation.ts";
 const MARGIN = { left: 34, right: 6, top: 8, bottom: 20 };
 const MOST_POINTS = 600;
 
-/** The least of 1, 2, 4, 6, 8, 10, 20, ... that is at least `value`. */
+/** The least of 1, 1.5, 2, 3, 4, 6, 8, 10, 15, ... that is at least `value`. */
 function roundUp(value: number): number {
   const decade = 10 ** Math.floor(Math.log10(value));
-  return decade * ([1, 2, 4, 6, 8].find((step) => step * decade >= value) ?? 10);
+  return decade * ([1, 1.5, 2, 3, 4, 6, 8].find((step) => step * decade >= value) ?? 10);
 }
 
 export class Chart {

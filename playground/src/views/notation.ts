@@ -39,7 +39,8 @@ export function math(formula: string): HTMLElement {
     const [whole, name, layer, index] = match;
     parts.push(...plain(formula.slice(end, match.index)), isVariable(name) ? el("var", {}, name) : name);
     if (layer || index) {
-      const scripts = [el("span", {}, layer ? `[${layer}]` : ""), el("span", {}, index ?? "")];
+      const above = layer ? ["[", layer === "l" ? el("var", {}, layer) : layer, "]"] : [];
+      const scripts = [el("span", {}, ...above), el("span", {}, index ?? "")];
       parts.push(el("span", { class: "scripts" }, ...scripts));
     }
     end = match.index + whole.length;

@@ -32,6 +32,16 @@ export const nameOf = ({ kind, layer }: Stage) =>
 
 const largest = (values: number[]) => Math.max(...values.map(Math.abs)) || 1;
 
+/** Gradients span many sizes, and the small ones should still be seen. */
+const lifted = (share: number) => Math.sign(share) * Math.sqrt(Math.abs(share));
+
+/** The unit whose working says most, until the user picks another. */
+export function mostTelling({ layers, y }: Walk, { kind, layer }: Stage): number {
+  if (layer === layers.length - 1) return y.indexOf(1);
+  const sizes = kind === "input" ? [] : layers[layer].delta.map(Math.abs);
+  return Math.max(0, sizes.indexOf(Math.max(...sizes)));
+}
+
 /** As in the package's figures: forward, units show a and lines w; backward, δ and dw. */
 export function asNumbers(
   walk: Walk,
@@ -55,7 +65,7 @@ export function asNumbers(
       const reached = returning || layer <= stage.layer;
       const value = hasDelta(layer) ? delta[unit] : a[unit];
       const depth = hasDelta(layer)
-        ? Math.abs(value) / largestDelta
+        ? lifted(Math.abs(value) / largestDelta)
         : Math.abs(value) / Math.max(1, largest(a));
       const tint = css(ofSign(value), reached && hasDelta(layer) === returning ? 0.6 * depth : 0);
       element.textContent = reached ? brief(value) : "";
@@ -70,8 +80,8 @@ export function asNumbers(
       const strength = boldness(2 * w[unit][source]);
       if (stage.kind === "backward") {
         if (layer < stage.layer) return { strength, state: "waiting" };
-        const state = layer === stage.layer + 1 && source === focus ? "backward" : "";
-        return { strength: (0.9 * dw[unit][source]) / largestGradient, state };
+        if (layer === stage.layer + 1 && source === focus) return { strength, state: "backward" };
+        return { strength: 0.9 * lifted(dw[unit][source] / largestGradient) };
       }
       const flows = stage.kind === "forward" && layer === stage.layer && unit === focus;
       return { strength, state: flows ? "forward" : layer > stage.layer ? "waiting" : "" };

@@ -7,7 +7,7 @@ import { wholeNumberIn } from "../views/controls.ts";
 import type { Look } from "../views/network.ts";
 import type { Place } from "../views/plane.ts";
 import { chainRule } from "./chain.ts";
-import { asNumbers, nameOf, stagesOf } from "./stages.ts";
+import { asNumbers, mostTelling, nameOf, stagesOf } from "./stages.ts";
 import { working } from "./working.ts";
 
 const box = (name: string) => byId<HTMLInputElement>(`walk-${name}`);
@@ -23,7 +23,8 @@ export class Walker {
   #generation?: number;
   #point?: number;
   #stage = 0;
-  #focus = 0;
+  #focus?: number;
+  #weightIsPicked = false;
   #weight: Weight = { layer: 1, unit: 0, source: 0 };
 
   constructor(python: Python, trainer: Trainer, changed: () => void) {
@@ -65,7 +66,7 @@ export class Walker {
   }
 
   pickWeight(weight: Weight) {
-    this.#weight = weight;
+    [this.#weight, this.#weightIsPicked] = [weight, true];
     void this.#showChainRule();
     this.#changed();
   }
@@ -87,10 +88,11 @@ export class Walker {
       for (const id of ["working", "chain"]) byId(id).replaceChildren();
       return undefined;
     }
-    const focus = stage.kind === "loss" ? walk.y.indexOf(1) : this.#focus;
+    const focus = this.#focus ?? mostTelling(walk, stage);
     const weight = this.#fitWeight(walk);
     byId("working").replaceChildren(...working(walk, stage, focus, weight, activation));
-    return asNumbers(walk, stage, focus, activation, weight);
+    const marked = this.#weightIsPicked || stage.kind === "move" ? weight : undefined;
+    return asNumbers(walk, stage, focus, activation, marked);
   }
 
   /** Ask for the walk again if the network has changed since the last time. */
@@ -98,7 +100,7 @@ export class Walker {
     const { frame, generation, isReady } = this.#trainer;
     if (generation !== this.#generation) {
       [this.#generation, this.#walk, this.#point] = [generation, undefined, undefined];
-      this.#stage = this.#focus = 0;
+      [this.#stage, this.#focus] = [0, undefined];
     }
     if (isReady && frame !== this.#frame) {
       this.#frame = frame;
@@ -143,7 +145,7 @@ export class Walker {
     return { ...this.#weight };
   }
 
-  #goTo(stage: number, focus = 0) {
+  #goTo(stage: number, focus?: number) {
     [this.#stage, this.#focus] = [Math.max(0, stage), focus];
     this.#changed();
   }

@@ -10,7 +10,7 @@ const product = (a: number, b: number) => el("span", { class: "term" }, operand(
 const sum = (terms: Content[]) => terms.flatMap((term, i) => (i ? [" + ", term] : [term]));
 
 /** A row for each unit. Pressing its number shows that unit's working. */
-function results(columns: Record<string, number[]>, focus?: number) {
+function results(columns: Record<string, number[]>, focus?: number, rowName = "unit") {
   const headings = Object.keys(columns).map((name) => el("th", { scope: "col" }, math(name)));
   const rows = Object.values(columns)[0].map((_, unit) => {
     const pressed = String(unit === focus);
@@ -21,7 +21,7 @@ function results(columns: Record<string, number[]>, focus?: number) {
     const heading = focus === undefined ? `${unit}` : el("button", pick, `${unit}`);
     return el("tr", {}, el("th", { scope: "row" }, heading), ...cells);
   });
-  const head = el("thead", {}, el("tr", {}, el("th", { scope: "col" }, "unit"), ...headings));
+  const head = el("thead", {}, el("tr", {}, el("th", { scope: "col" }, rowName), ...headings));
   return el("div", { class: "results" }, el("table", {}, head, el("tbody", {}, ...rows)));
 }
 
@@ -118,7 +118,7 @@ function move({ layers, rate, loss, movedLoss }: Walk, { layer: l, unit: j, sour
       number(movedLoss),
       ".",
     ),
-    results({ [`w${into}`]: w[j], [`dw${into}`]: dw[j], [`new w${into}`]: movedW[j] }),
+    results({ [`w${into}`]: w[j], [`dw${into}`]: dw[j], [`new w${into}`]: movedW[j] }, undefined, "k"),
   ];
 }
 

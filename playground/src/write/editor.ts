@@ -28,7 +28,7 @@ export class Editor {
     const submit = { key: "Mod-Enter", run: () => (listeners.submitted(), true) };
     this.#extensions = [
       [python(), indentUnit.of("    "), syntaxHighlighting(COLOURS), bracketMatching()],
-      [lineNumbers(), lintGutter(), history()],
+      [lineNumbers(), lintGutter(), history(), EditorView.lineWrapping],
       keymap.of([submit, indentWithTab, ...defaultKeymap, ...historyKeymap]),
       EditorView.contentAttributes.of({ "aria-label": "Your backward function", "aria-describedby": "keys" }),
       EditorView.updateListener.of(({ docChanged }) => docChanged && listeners.edited(this.code)),

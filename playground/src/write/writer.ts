@@ -1,6 +1,6 @@
 // "Write it yourself": the editor, its drafts, and what came of running the code.
 import { byId, onClick, setText } from "../dom.ts";
-import type { Check, Problem, Reply } from "../python/protocol.ts";
+import type { Check, Reply } from "../python/protocol.ts";
 import { keep, recall } from "./drafts.ts";
 import type { Editor } from "./editor.ts";
 import { STARTERS } from "./starters.ts";
@@ -8,15 +8,20 @@ import { ofCheck, ofProblem } from "./verdict.ts";
 
 const MOST_PRINTED = 2000;
 
+interface Listeners {
+  edited: () => void;
+  submitted: () => void;
+}
+
 export class Writer {
   #menu = byId<HTMLSelectElement>("starter");
   #editor?: Editor;
   #opened = false;
-  #problem?: Problem;
-  #submitted: () => void;
 
-  constructor(submitted: () => void) {
-    this.#submitted = submitted;
+  #listeners: Listeners;
+
+  constructor(listeners: Listeners) {
+    this.#listeners = listeners;
     this.#menu.append(...Object.entries(STARTERS).map(([key, { name }]) => new Option(name, key)));
     const last = recall("starter");
     if (last && Object.hasOwn(STARTERS, last)) this.#menu.value = last;
@@ -24,9 +29,10 @@ export class Writer {
       keep("starter", this.#menu.value);
       this.#editor?.open(this.code);
       this.clear();
+      listeners.edited();
     };
     onClick("start-again", () => this.#editor?.replace(STARTERS[this.#menu.value].code));
-    onClick("check", submitted);
+    onClick("check", listeners.submitted);
   }
 
   get code() {
@@ -40,7 +46,7 @@ export class Writer {
       ({ Editor }) => {
         this.#editor = new Editor(byId("editor"), {
           edited: (code) => this.#edited(code),
-          submitted: this.#submitted,
+          submitted: this.#listeners.submitted,
         });
         this.#editor.open(this.code);
       },
@@ -54,11 +60,14 @@ export class Writer {
   }
 
   showResult({ value, problem }: Reply<Check>) {
-    if (problem && problem === this.#problem) return;
-    this.#problem = problem;
     byId("verdict").classList.remove("stale");
     byId("verdict").replaceChildren(...(problem ? ofProblem(problem) : value ? ofCheck(value) : []));
     this.#editor?.mark(problem);
+  }
+
+  /** The result on show is about other code, or another network. */
+  fade() {
+    byId("verdict").classList.add("stale");
   }
 
   print(text: string) {
@@ -67,6 +76,7 @@ export class Writer {
 
   #edited(code: string) {
     byId("unsaved").hidden = keep(`code:${this.#menu.value}`, code);
-    byId("verdict").classList.add("stale");
+    this.fade();
+    this.#listeners.edited();
   }
 }
