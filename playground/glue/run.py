@@ -37,7 +37,7 @@ class Run:
     def train(self, seconds: float) -> None:
         """At least one epoch. They go one at a time, so that a run is the same on a slow machine."""
         deadline = time.monotonic() + seconds
-        for _ in range(1 + self.epoch // 10):  # the first epochs change most, so each gets a frame
+        for _ in range(1 + self.epoch // 30):  # the first epochs change most, so each gets a frame
             try:
                 self.model.sgd(self.batch, self.rate, 1, verbose=0)
             except DivergenceError:

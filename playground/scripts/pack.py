@@ -1,6 +1,6 @@
 """Run by assets.ts inside Pyodide: writes stdlib.zip, libraries.zip and fashion.npz to /tmp.
 
-Compiling takes most of a cold start, so the modules that the page imports are shipped with their bytecode.
+Compiling would take half of a cold start, so the modules that the page imports ship with their bytecode.
 """
 
 import gzip

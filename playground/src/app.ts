@@ -182,6 +182,14 @@ export class App {
     this.#draw();
   }
 
+  /** What to do next, while there are no points to learn from. */
+  #hint() {
+    const { recipe, isDrawing } = this.#choices;
+    const { frame, problem } = this.#trainer;
+    if (!recipe) return "Choose a CSV file of two inputs and a label. Links do not carry files.";
+    return isDrawing && !frame && problem && !recipe.code ? `Draw in the square. ${problem.message}` : "";
+  }
+
   #draw() {
     const { part, settings, table, isDrawing } = this.#choices;
     const { frame, scatter, losses, problem, isReady } = this.#trainer;
@@ -192,11 +200,7 @@ export class App {
     const isInCode = part === "write" && problem?.line !== undefined;
     if (isInCode && problem !== this.#shownProblem) this.#writer.showResult({ problem });
     this.#shownProblem = problem;
-    const wantsFile = part !== "pictures" && settings.data === "csv" && !table;
-    const standing = wantsFile
-      ? "Choose a CSV file of two inputs and a label. Links do not carry files."
-      : "";
-    setText("notice", this.#notice || (isInCode ? "" : (problem?.message ?? standing)));
+    setText("notice", this.#notice || this.#hint() || (isInCode ? "" : (problem?.message ?? "")));
     if (part === "pictures") return showGallery(frame?.gallery);
 
     const maps = frame?.plane && asMaps(frame.plane, settings.activation);

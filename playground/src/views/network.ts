@@ -63,6 +63,9 @@ export class Network {
       line.dataset.state = state;
     }
     this.#mark(this.#chosen, look.chosen);
+    // A deep network is wider than a phone, so keep the unit that is being explained in sight.
+    const focus = this.#drawing.querySelector<HTMLElement>(".focus");
+    if (focus) this.#room.scrollLeft = focus.offsetLeft - this.#room.clientWidth / 2;
   }
 
   #build({ shape, activation, units }: Look) {

@@ -1,7 +1,7 @@
 // "One step, slowly": which point, stage, unit and weight are being looked at.
 import { byId, el, onClick, setText } from "../dom.ts";
 import type { Python } from "../python/client.ts";
-import type { Frame, Walk, Weight } from "../python/protocol.ts";
+import type { Frame, Problem, Walk, Weight } from "../python/protocol.ts";
 import type { Trainer } from "../trainer.ts";
 import { wholeNumberIn } from "../views/controls.ts";
 import type { Look } from "../views/network.ts";
@@ -18,6 +18,7 @@ export class Walker {
   #trainer: Trainer;
   #changed: () => void;
   #walk?: Walk;
+  #problem?: Problem;
   /** The frame that the walk was last asked for. */
   #frame?: Frame;
   #generation?: number;
@@ -85,7 +86,8 @@ export class Walker {
     setText("stage-name", walk ? nameOf(stage) : "One step");
     setText("next-text", stage?.kind === "move" ? "Keep this step" : "Next");
     if (!walk) {
-      for (const id of ["working", "chain"]) byId(id).replaceChildren();
+      setText("working", this.#problem?.message ?? "");
+      setText("chain", "");
       return undefined;
     }
     const focus = this.#focus ?? mostTelling(walk, stage);
@@ -99,8 +101,8 @@ export class Walker {
   #keepUp() {
     const { frame, generation, isReady } = this.#trainer;
     if (generation !== this.#generation) {
-      [this.#generation, this.#walk, this.#point] = [generation, undefined, undefined];
-      [this.#stage, this.#focus] = [0, undefined];
+      [this.#generation, this.#stage] = [generation, 0];
+      this.#walk = this.#problem = this.#point = this.#focus = undefined;
     }
     if (isReady && frame !== this.#frame) {
       this.#frame = frame;
@@ -113,9 +115,9 @@ export class Walker {
     if (!this.#trainer.isReady) return;
     const { generation } = this.#trainer;
     this.#point = point;
-    const { value } = await this.#python.call("walk", { run: "points", point });
+    const { value, problem } = await this.#python.call("walk", { run: "points", point });
     if (generation !== this.#trainer.generation) return;
-    this.#walk = value;
+    [this.#walk, this.#problem] = [value, problem];
     box("point").max = String((this.#trainer.scatter?.training.length ?? 1) - 1);
     box("point").value = String(value?.point ?? "");
     void this.#showChainRule();
