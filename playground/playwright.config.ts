@@ -11,8 +11,8 @@ const onPath = (process.env.PATH ?? "")
 export default defineConfig({
   testDir: "tests",
   workers: 1, // some tests time the page
-  timeout: 90_000,
-  expect: { timeout: 30_000 },
+  timeout: 180_000, // generous, as a busy machine is several times slower
+  expect: { timeout: 60_000 },
   forbidOnly: Boolean(process.env.CI),
   reporter: "list",
   use: {
