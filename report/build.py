@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from backprop.cli.console import report_errors
+from backprop.course.assignment import read_assignment
 from backprop.course.pages import report_problems
 from backprop.errors import BackpropError
 from backprop.io.writing import atomically, check_file
@@ -21,7 +22,7 @@ def main() -> None:
     with atomically(out) as temporary:
         temporary.write_bytes(pdf)
     print(f"wrote {out}")
-    if problems := report_problems(out):
+    if problems := report_problems(out, read_assignment()):
         raise BackpropError("; ".join(problems))
 
 

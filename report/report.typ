@@ -1,7 +1,7 @@
 // Build with `python report/build.py`. Every measured number is read from results/.
 // The prose interprets those numbers. Each `claim` stops the build if new results no longer bear it out.
 #import "../backprop/studies/results.typ": *
-#show: paper.with("What decides a network's accuracy on Fashion-MNIST")
+#show: paper.with(assignment: (title: "Neural Computation, coursework 1", paper: "a4"), "What decides a network's accuracy on Fashion-MNIST")
 
 #let saved(name) = json("results/" + name + ".json")
 #let five = ("training_time", "learning_rate", "batch_size", "topology", "activation").map(saved)

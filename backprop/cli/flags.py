@@ -3,9 +3,11 @@
 import argparse
 import os
 import secrets
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from glob import glob
+from pathlib import Path
 from typing import Any
 
 from backprop.io.options import OPTIONS, TASKS, Reading
@@ -79,3 +81,26 @@ def add_setting_flags(parser: argparse.ArgumentParser, description: str, show_de
 def given_settings(args: argparse.Namespace) -> dict[str, Any]:
     flags = {setting.name: getattr(args, setting.name) for setting in fields(Settings)}
     return {name: parse_setting(name, text) for name, text in flags.items() if text is not None}
+
+
+def add_assignment_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--assignment", type=Path, metavar="FILE", help="the assignment's TOML file (default: ours)"
+    )
+
+
+def assignment(args: argparse.Namespace, own_folder: Path | None = None) -> Any:
+    """That of `--assignment`, or else of the kit in a student's own folder, or else ours."""
+    from backprop.course.assignment import read_assignment
+    from backprop.course.rules import ASSIGNMENT
+
+    if args.assignment is None and own_folder and (own_folder / ASSIGNMENT).is_file():
+        print(f"using {own_folder / ASSIGNMENT}", file=sys.stderr)
+        return read_assignment(own_folder / ASSIGNMENT)
+    return read_assignment(args.assignment)
+
+
+def folder_of(path: str | Path | None) -> Path | None:
+    """A solution's folder, if `path` is that or the solution itself."""
+    path = Path(path or "")
+    return path.parent if path.suffix in (".py", ".ipynb") else path if path.is_dir() else None

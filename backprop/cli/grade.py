@@ -7,12 +7,12 @@ from pathlib import Path
 
 from backprop.cli import flags
 from backprop.course import feedback
-from backprop.course.gradebook import Gradebook
+from backprop.course.gradebook import Gradebook, open_gradebook
 from backprop.course.grades_csv import Row
 from backprop.course.grading import Policy, grade_all, scratch_folder
 from backprop.course.marks import ADVICE, GRADER_FAILED, KINDS, Grade
 from backprop.course.rules import GRADES
-from backprop.course.submissions import Submission, find_submissions
+from backprop.course.submissions import Submission, find_submissions, is_one_students
 from backprop.engine.tuning.threads import job_count
 from backprop.errors import BackpropError
 
@@ -37,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def add_policy_flags(parser: argparse.ArgumentParser) -> None:
+    flags.add_assignment_flag(parser)
     add, advice = parser.add_argument, [kind.word for kind in ADVICE]
     add("--count", action="append", choices=advice, help="make this advice cost marks; may be repeated")
     add("--strict", dest="count", action="store_const", const=advice, help="make all advice cost marks")
@@ -46,16 +47,26 @@ def add_policy_flags(parser: argparse.ArgumentParser) -> None:
     add("--memory", metavar="MB", type=int, help=f"for each solution (default: {Policy.memory})")
 
 
-def chosen_policy(args: argparse.Namespace) -> Policy:
-    given = {field.name: getattr(args, field.name) for field in fields(Policy)}
+def chosen_policy(args: argparse.Namespace, own_folder: Path | None = None) -> Policy:
+    given = {field.name: getattr(args, field.name) for field in fields(Policy)} | {
+        "assignment": flags.assignment(args, own_folder)
+    }
     return Policy(**{name: value for name, value in given.items() if value is not None})
 
 
 def run(args: argparse.Namespace) -> None:
-    policy, jobs = chosen_policy(args), job_count(args.jobs)
+    # A marker keeps marks, or names several hand-ins, and is never bound by a file that a student could edit.
+    own_folder = flags.folder_of(args.paths[0]) if len(args.paths) == 1 and not args.out else None
+    is_one = own_folder and (Path(args.paths[0]).is_file() or is_one_students(own_folder))
+    policy, jobs = chosen_policy(args, own_folder if is_one else None), job_count(args.jobs)
+    hints = "why" if args.assignment else policy.assignment.hints
     with scratch_folder() as scratch:
         submissions = find_submissions(flags.expanded(args.paths), scratch, args.out)
-        grades = _keep(submissions, policy, jobs, args.out) if args.out else _show(submissions, policy, jobs)
+        if args.out:
+            with open_gradebook(args.out, submissions, policy) as book:
+                grades = _keep(submissions, policy, jobs, book)
+        else:
+            grades = _show(submissions, policy, jobs, hints)
     if failed := [grade for grade in grades if grade.status == GRADER_FAILED]:
         cause = feedback.printable(failed[0].doubts[0])
         raise BackpropError(
@@ -63,26 +74,25 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
-def _show(submissions: list[Submission], policy: Policy, jobs: int) -> list[Grade]:
+def _show(submissions: list[Submission], policy: Policy, jobs: int, hints: str) -> list[Grade]:
     grades = []
     with closing(grade_all(submissions, policy, jobs)) as results:
         for grade in results:
             grades.append(grade)
-            print(feedback.report(grade), end="\n\n", flush=True)
+            print(feedback.Feedback(grade, hints).text(), end="\n\n", flush=True)
     if len(grades) > 1:
         print(feedback.summary([Row().enter(grade) for grade in grades], grades))
     return grades
 
 
-def _keep(submissions: list[Submission], policy: Policy, jobs: int, out: Path) -> list[Grade]:
-    book, grades = Gradebook(out, submissions, policy), []
-    changed = book.changed
+def _keep(submissions: list[Submission], policy: Policy, jobs: int, book: Gradebook) -> list[Grade]:
+    changed, out, grades = book.changed, book.out, []
     try:
         with closing(grade_all(changed, policy, jobs, book.report_file)) as results:
             for submission, grade in zip(changed, results, strict=True):
                 grades.append(grade)
                 book.add(submission, grade)
-                print(feedback.report(grade), end="\n\n", flush=True)
+                print(feedback.Feedback(grade).text(), end="\n\n", flush=True)
     finally:
         rows = book.save()
     if len(rows) > 1:

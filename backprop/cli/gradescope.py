@@ -13,7 +13,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    write_autograder(args.file, chosen_policy(args))
+    write_autograder(args.file, policy := chosen_policy(args))
+    points = sum(policy.assignment.parts.values())
     print(
-        f"wrote {args.file}; upload it under Configure Autograder, in a programming assignment of 15 points"
+        f"wrote {args.file}; upload it under Configure Autograder, in a programming assignment of"
+        f" {points:g} points"
     )

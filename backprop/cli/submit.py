@@ -3,8 +3,9 @@
 import argparse
 from pathlib import Path
 
+from backprop.cli import flags
 from backprop.course import feedback
-from backprop.course.handin import ARCHIVE, submit
+from backprop.course.handin import submit
 from backprop.errors import BackpropError
 
 
@@ -18,13 +19,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=Path(),
         help="the solution's folder (default: this one)",
     )
-    add("--out", metavar="FILE", type=Path, help=f"where to write it (default: DIR/{ARCHIVE})")
+    add(
+        "--out",
+        metavar="FILE",
+        type=Path,
+        help="where to write it (default: in DIR, named as the assignment says)",
+    )
     add("--force", action="store_true", help="write it even if it breaks the handout's rules")
+    flags.add_assignment_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    hand_in = submit(args.folder, args.out, args.force)
-    print(feedback.report(hand_in.grade), end="\n\n")
+    assignment = flags.assignment(args, args.folder)
+    hand_in = submit(args.folder, args.out, args.force, assignment)
+    print(feedback.Feedback(hand_in.grade, assignment.hints).text(), end="\n\n")
     problems = [feedback.printable(problem) for problem in hand_in.problems]
     if hand_in.archive is None:
         raise BackpropError(f"{'. '.join(problems)}. Nothing was written: put that right, or add --force")

@@ -40,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-plots", dest="plots", action="store_false", help="write the tables only")
     add("--data", metavar="DATA", help=flags.DATA_HELP)
     add("--validation-split", type=float, metavar="SHARE", help=f"of the rows ({VALIDATION_SPLIT:.3f})")
+    flags.add_assignment_flag(parser)
     flags.add_table_flags(parser)
     flags.add_setting_flags(parser, _SETTINGS_HELP, show_defaults=True)
 
@@ -57,8 +58,16 @@ def run(args: argparse.Namespace) -> None:
         logging.disable(logging.ERROR)  # Dask logs a traceback for each failure that we report in one line
     # Every other flag is a keyword of the same name.
     given = {
-        name: value for name, value in vars(args).items() if value is not None and name not in ("vary", "run")
+        name: value
+        for name, value in vars(args).items()
+        if value is not None and name not in ("vary", "run", "assignment")
     }
+    if args.assignment or args.implementation:  # its data and its network are the defaults
+        assignment = flags.assignment(
+            args, flags.folder_of(args.implementation) if args.implementation else None
+        )
+        given = ({} if "hidden" in vary else {"hidden": assignment.shape[1:-1]}) | given
+        given = ({"data": assignment.dataset()} if assignment.data else {}) | given
     try:
         sweep(vary, **given)
     except KeyboardInterrupt:

@@ -12,11 +12,12 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple
 
-from backprop.course.rules import DATA_FILES, HAND_IN, SCRIPT
+from backprop.course.rules import DATA_FILES
 from backprop.errors import BackpropError, listed
 
 
@@ -28,15 +29,38 @@ class Limits(NamedTuple):
 HAND_IN_LIMITS = Limits(5000, 300 * 2**20)
 CLASS_LIMITS = Limits(200_000, 20 * 2**30)
 MAX_DEPTH = 20
-SUFFIXES = (".tar.gz", ".tar.xz", ".tar.bz2", ".tgz", ".tar", ".gz", ".xz", ".bz2", ".zip", ".rar", ".7z")
+SUFFIXES = (
+    ".tar.gz",
+    ".tar.xz",
+    ".tar.bz2",
+    ".tar.zst",
+    ".zst",
+    ".tgz",
+    ".tar",
+    ".gz",
+    ".xz",
+    ".bz2",
+    ".zip",
+    ".rar",
+    ".7z",
+)
 
 _MAX_HEADER = 2**16
 _COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7": lzma.open,
     b"BZ": bz2.open,
+    b"(\xb5": zstd.open,
 }
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError)
+_DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    OSError,
+    EOFError,
+)
 _BAD_NAMES = (None, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG, errno.EINVAL, errno.ENOENT)
 
 
@@ -68,7 +92,7 @@ def unpack(archive: Path, folder: Path, limits: Limits = HAND_IN_LIMITS) -> list
             cause = getattr(error, "strerror", None) or error
             raise BackpropError(
                 f"{archive.name} is not a sound tar or zip file ({cause}); "
-                f"make it again with backprop submit, or: tar czf {HAND_IN}.tar.gz {HAND_IN}"
+                "make it again with backprop submit, or with tar czf"
             ) from error
     names = listed([repr(name[:80]) for name in refused], 5)
     return [f"left out links, special files and paths that lead outside it: {names}"] if refused else []
@@ -161,14 +185,18 @@ def _tar_members(stream: Any) -> Iterator[_Member]:
         stream.read(_MAX_HEADER)
 
 
-def pack(files: dict[str, Path], archive: Path) -> None:
+def pack(files: dict[str, Path], archive: Path, folder: str) -> None:
     """Write one folder of plain files, with none of this computer's user names or permissions."""
     with tarfile.open(str(archive), "w|gz", compresslevel=1) as tar:
-        top = tarfile.TarInfo(HAND_IN)
-        top.type, top.mode, top.mtime = tarfile.DIRTYPE, 0o755, int(files[SCRIPT].stat().st_mtime)
+        top = tarfile.TarInfo(folder)
+        top.type, top.mode, top.mtime = (
+            tarfile.DIRTYPE,
+            0o755,
+            int(next(iter(files.values())).stat().st_mtime),
+        )
         tar.addfile(top)
         for name, file in sorted(files.items()):
-            member = tarfile.TarInfo(f"{HAND_IN}/{name}")
+            member = tarfile.TarInfo(f"{folder}/{name}")
             member.size, member.mtime = file.stat().st_size, int(file.stat().st_mtime)
             with open(file, "rb") as stream:
                 tar.addfile(member, stream)

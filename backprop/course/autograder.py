@@ -3,16 +3,16 @@
 import json
 import sys
 import zipfile
-from dataclasses import asdict
 from pathlib import Path
 
-from backprop.course import feedback
+from backprop.course.assignment import read_assignment
+from backprop.course.feedback import Feedback
 from backprop.course.grading import Policy, grade
 from backprop.course.marks import GRADER_FAILED
-from backprop.course.rules import DATA_FILES
+from backprop.course.rules import ASSIGNMENT
+from backprop.course.starter import data_files
 from backprop.course.submissions import walk
 from backprop.errors import BackpropError
-from backprop.io.datasets import bundled_folder
 from backprop.io.writing import atomically, check_file, write_json
 
 POLICY = "policy.json"
@@ -40,7 +40,7 @@ cd "$root/source" && "${AUTOGRADER_PYTHON:-$root/venv/bin/python}" -m backprop.c
 
 
 def write_autograder(file: Path, policy: Policy) -> None:
-    """Write the zip to upload: the two scripts, the policy, and this package with the training images."""
+    """Write the zip to upload: the two scripts, the policy, the assignment with its data, and this package."""
     if file.suffix.lower() != ".zip":
         raise BackpropError(f"Gradescope takes a zip file, so {file} should end in .zip")
     check_file(file, ours=lambda old: zipfile.is_zipfile(old) and zipfile.Path(old, POLICY).exists())
@@ -49,22 +49,32 @@ def write_autograder(file: Path, policy: Policy) -> None:
         f"backprop/{f.relative_to(package).as_posix()}": f
         for f in walk(package, lambda d: d.name != "fashion")
     }
-    files |= {f"backprop/fashion/{name}": bundled_folder() / name for name in (*DATA_FILES[:2], "LICENSE")}
+    assignment, flags = (
+        policy.assignment,
+        {name: value for name, value in vars(policy).items() if name != "assignment"},
+    )
+    toml = assignment.as_toml(data=assignment.data and "data", checks=assignment.checks and "checks.py")
+    files |= {"checks.py": assignment.checks} if assignment.checks else {}
     with atomically(file) as temporary, zipfile.ZipFile(temporary, "w", strict_timestamps=False) as bundle:
-        for name, text in {**SCRIPTS, POLICY: json.dumps(asdict(policy), default=list)}.items():
+        for name, text in {**SCRIPTS, POLICY: json.dumps(flags, default=list), ASSIGNMENT: toml}.items():
             info = zipfile.ZipInfo(name)
             info.create_system, info.external_attr = 3, 0o100755 << 16  # executable, even if made on Windows
             bundle.writestr(info, text)
         for name, source in files.items():
             bundle.write(source, name)
+        for name, content in data_files(assignment).items():
+            bundle.writestr(name if assignment.data else f"backprop/{name}", content)
 
 
 def mark_upload(root: Path) -> None:
-    policy = Policy(**json.loads((root / "source" / POLICY).read_text(encoding="utf-8")))
+    flags = json.loads((root / "source" / POLICY).read_text(encoding="utf-8"))
+    policy = Policy(**flags, assignment=read_assignment(root / "source" / ASSIGNMENT))
     result = grade(root / "submission", policy)
     # Gradescope needs a score. An upload with no code can be sent again, but our own failure must not be a 0.
     score = {} if result.status == GRADER_FAILED else {"score": result.total}
-    write_json(root / "results" / "results.json", {**score, **feedback.gradescope(result)})
+    write_json(
+        root / "results" / "results.json", {**score, **Feedback(result, policy.assignment.hints).gradescope()}
+    )
 
 
 if __name__ == "__main__":

@@ -1,25 +1,34 @@
 """Grades as a student's feedback, as Gradescope's results.json, and as a view of the whole class."""
 
+import itertools
+import math
+import re
 import statistics
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from backprop.course.marks import (
     ADVICE,
+    CHECKS,
     FREE,
-    FULL_MARKS,
     MARKED,
-    PARTS,
-    TASK_MARKS,
     TASKS,
+    Finding,
     Grade,
+    Kind,
+    part_named,
+    task_marks,
 )
 from backprop.io.text import aligned
 
 WIDTH = 100
 BAR_WIDTH = 40
 FAULTS_LISTED = 15
+AUTOMATIC = {
+    "checks" if task == CHECKS else f"task{task}": task for task in TASKS
+}  # the columns that we fill in
 
 
 def printable(text: str) -> str:
@@ -27,78 +36,116 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
 
 
-def _headline(grade: Grade) -> str:
-    if not grade.findings:
-        return f"no marks ({grade.status})"
-    return f"{grade.total:g} / {FULL_MARKS:g}" + (
-        "" if grade.status == MARKED else f", provisional ({grade.status})"
-    )
+@dataclass(frozen=True)
+class Feedback:
+    """A grade as its student is shown it.
 
+    `hints` is the assignment's, and `changed` has the marker's marks.
+    """
 
-def _notes(grade: Grade) -> list[str]:
-    shown = {finding.text for findings in grade.findings.values() for finding in findings}
-    notes = [doubt for doubt in grade.doubts if doubt not in shown] + grade.notes + grade.misnamed
-    notes += [f"report: {grade.report}"] * (grade.report not in ("", "ok"))
-    return [printable(f"note: {note}") for note in notes]
+    grade: Grade
+    hints: str = "why"
+    changed: Mapping[int, float] = field(default_factory=dict)  # by task; 0 is the total
+    status: str | None = None  # the marker's
 
+    def mark(self, task: int) -> float:
+        return self.changed.get(task, self.grade.task(task))
 
-def _comments(grade: Grade, task: int) -> Iterator[str]:
-    """A line for each finding. What they take away adds up to the marks lost."""
-    for part in (part for part in PARTS if part.task == task):
-        left = part.marks
-        for finding in grade.findings[part.name]:
-            if finding.counts(grade.waived):
-                cost = min(finding.cost, left)
-                left -= cost
-                label = (f"-{cost:g}" if cost else "also") + ", for a marker to check" * finding.for_review
-            elif finding.kind in FREE:
-                label = "for a marker to decide" if finding.for_review else "advice"
-            else:
-                label = f"{'advice' if finding.kind in ADVICE else 'waived'} ({finding.kind.word})"
-            yield printable(f"{label}: {finding.text}")
+    @property
+    def total(self) -> float:
+        return self.changed.get(0, sum(map(self.mark, TASKS)))
 
+    def text(self) -> str:
+        def wrapped(text: str, indent: int) -> str:
+            first, later = " " * indent, " " * (indent + 4)
+            return textwrap.fill(
+                text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
+            )
 
-def report(grade: Grade) -> str:
-    """The feedback for one student."""
+        lines = [
+            f"{printable(self.grade.submission)}: {self._headline()}",
+            *(wrapped(n, 2) for n in self._notes()),
+        ]
+        for task, most in self._tasks().items():
+            lines.append(f"  {_title(task, ',')}: {self.mark(task):g} / {most:g}")
+            lines += [wrapped(comment, 4) for comment in self._comments(task)]
+        return "\n".join(lines)
 
-    def wrapped(text: str, indent: int) -> str:
-        first, later = " " * indent, " " * (indent + 4)
-        return textwrap.fill(
-            text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
+    def gradescope(self) -> dict[str, object]:
+        """The contents of results.json, with one test for each task. A hand-in with no marks has no score."""
+        tests = [
+            {
+                "name": _title(task, ":"),
+                "score": self.mark(task),
+                "max_score": most,
+                "output": "\n".join(self._comments(task)) or "Correct." * (self.mark(task) == most),
+                "output_format": "text",  # it quotes the student's code, which must not be read as HTML
+            }
+            for task, most in self._tasks().items()
+        ]
+        results: dict[str, object] = {
+            "output": "\n".join([self._headline(), *self._notes()]),
+            "output_format": "text",
+        }
+        return {"score": self.total, **results, "tests": tests} if tests else results
+
+    def _tasks(self) -> dict[int, float]:
+        return task_marks(self.grade.marks) if self.grade.findings or self.changed else {}
+
+    def _headline(self) -> str:
+        status = self.status or self.grade.status
+        if not self._tasks():
+            return f"no marks ({status})"
+        return f"{self.total:g} / {self.grade.full_marks:g}" + (
+            "" if status == MARKED else f", provisional ({status})"
         )
 
-    lines = [
-        f"{printable(grade.submission)}: {_headline(grade)}",
-        *(wrapped(note, 2) for note in _notes(grade)),
-    ]
-    for task, title in TASKS.items() if grade.findings else ():
-        lines.append(f"  Task {task}, {title}: {grade.task(task):g} / {TASK_MARKS[task]:g}")
-        lines += [wrapped(comment, 4) for comment in _comments(grade, task)]
-    return "\n".join(lines)
+    def _notes(self) -> list[str]:
+        grade = self.grade
+        shown = {finding.text for findings in grade.findings.values() for finding in findings}
+        notes = [doubt for doubt in grade.doubts if doubt not in shown] + grade.notes + grade.misnamed
+        notes += [f"report: {grade.report}"] * (grade.report not in ("", "ok"))
+        return [printable(f"note: {note}") for note in notes]
+
+    def _comments(self, task: int) -> Iterator[str]:
+        """A line for each finding. What they take away adds up to the marks lost."""
+        grade = self.grade
+        if task in self.changed:
+            yield f"the marker has changed this from the grader's {grade.task(task):g}"
+        for part in (
+            part for part in map(part_named, grade.marks) if part.task == task and self.hints != "marks"
+        ):
+            left = part.marks
+            for finding in grade.findings.get(part.name, ()):
+                if finding.counts(grade.waived):
+                    left -= (cost := min(finding.cost, left))
+                    label = f"-{round(cost * grade.marks[part.name] / part.marks, 2):g}" if cost else "also"
+                    label += ", for a marker to check" * finding.for_review
+                elif finding.kind in FREE:
+                    label = "for a marker to decide" if finding.for_review else "advice"
+                else:
+                    label = f"{'advice' if finding.kind in ADVICE else 'waived'} ({finding.kind.word})"
+                if self.hints == "why" or finding.kind is not Kind.REMARK:
+                    yield printable(
+                        f"{label}: {finding.text if self.hints == 'why' else _where(part.name, finding)}"
+                    )
 
 
-def gradescope(grade: Grade) -> dict[str, object]:
-    """The contents of results.json, with one test for each task. A hand-in with no marks has no score."""
-    tests = [
-        {
-            "name": f"Task {task}: {title}",
-            "score": grade.task(task),
-            "max_score": TASK_MARKS[task],
-            "output": "\n".join(_comments(grade, task)) or "Correct.",
-            "output_format": "text",  # it quotes the student's code, which must not be read as HTML
-        }
-        for task, title in (TASKS.items() if grade.findings else ())
-    ]
-    results: dict[str, object] = {
-        "output": "\n".join([_headline(grade), *_notes(grade)]),
-        "output_format": "text",
-    }
-    return {"score": grade.total, **results, "tests": tests} if tests else results
+def _title(task: int, mark: str) -> str:
+    return TASKS[task].capitalize() if task == CHECKS else f"Task {task}{mark} {TASKS[task]}"
+
+
+def _where(part: str, finding: Finding) -> str:
+    """What is wrong, with no cause and no equation. Python's own errors give nothing away."""
+    if finding.kind in (Kind.CRASH, Kind.SYNTAX, Kind.NAMES, Kind.CHECK):
+        return finding.text.partition(". delta[")[0]
+    layer = re.match(r"layer \d+", finding.text)
+    return f"{part} {finding.kind.value}" + (f", first in {layer[0]}" if layer else "")
 
 
 def summary(rows: Sequence[Mapping[str, str]], grades: Sequence[Grade]) -> str:
     """The class at a glance: the rows of grades.csv, the spread of marks, and the commonest faults."""
-    tasks = [f"task{task}" for task in TASKS]
+    tasks = [column for column in AUTOMATIC if any(column in row for row in rows)]
     columns = [*tasks, *["task6"] * any(row["task6"] for row in rows), "total", "status", "submission"]
     table = [columns, *([printable(row[column]) or "-" for column in columns] for row in rows)]
     statuses = ", ".join(
@@ -106,7 +153,7 @@ def summary(rows: Sequence[Mapping[str, str]], grades: Sequence[Grade]) -> str:
     )
     lines = [*aligned(table, ">" * (len(columns) - 2) + "<"), "", f"{len(rows)} submissions: {statuses}"]
     if totals := [sum(float(row[task]) for task in tasks) for row in rows if all(map(row.get, tasks))]:
-        lines += _spread(totals)
+        lines += _spread(totals, max(grade.full_marks for grade in grades))
     faults = Counter(
         f"{part} {kind.value} ({'advice: ' * (kind in ADVICE)}{kind.word})"
         for grade in grades
@@ -119,13 +166,15 @@ def summary(rows: Sequence[Mapping[str, str]], grades: Sequence[Grade]) -> str:
     return "\n".join(lines)
 
 
-def _spread(totals: list[float]) -> list[str]:
+def _spread(totals: list[float], most: float) -> list[str]:
     middle = f"mean {statistics.mean(totals):.2f}, median {statistics.median(totals):g}"
     lines = [
         f"tasks 1 to 5, for the {len(totals)} with marks: {middle}, from {min(totals):g} to {max(totals):g}"
     ]
-    bands = {"15": (15, 16), **{f"{low} to <{low + 1}": (low, low + 1) for low in (14, 13, 12)}}
-    bands |= {f"{low} to <{low + 3}": (low, low + 3) for low in (9, 6, 3, 0)}
+    edges = [round(most * fifteenths / 15, 1) for fifteenths in (15, 14, 13, 12, 9, 6, 3, 0)]
+    bands = {f"{most:g}": (edges[0], math.inf)} | {
+        f"{low:g} to <{high:g}": (low, high) for high, low in itertools.pairwise(edges)
+    }
     counts = {label: sum(low <= total < high for total in totals) for label, (low, high) in bands.items()}
     scale = min(1, BAR_WIDTH / max(counts.values()))
     bars = [[label, str(n), "#" * max(round(n * scale), n > 0)] for label, n in counts.items()]

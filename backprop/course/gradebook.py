@@ -5,21 +5,21 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from backprop.course import feedback
-from backprop.course.grades_csv import Row, is_ours, read_rows, write_rows
+from backprop.course.grades_csv import Row, is_ours, most_marks, read_rows, write_rows
 from backprop.course.grading import Policy
 from backprop.course.marks import GRADER_FAILED, Grade
 from backprop.course.rules import GRADES
 from backprop.course.submissions import Submission
-from backprop.errors import BackpropError
-from backprop.io.writing import check_file, write_json, write_text
+from backprop.errors import BackpropError, listed
+from backprop.io.writing import check_file, locked, write_csv, write_json, write_text
 
 REPORTS = "reports"
 
@@ -30,21 +30,31 @@ class _Saved:
 
     folder: Path
     grade: Grade | None = None
-    fingerprint: str | None = None
+    record: dict[str, Any] = field(default_factory=dict)  # the rest of the file
+
+    def write(self) -> None:
+        assert self.grade is not None
+        write_json(self.folder / "grade.json", {**self.record, "grade": self.grade.as_json()})
+
+
+@contextmanager
+def open_gradebook(out: Path, submissions: Sequence[Submission], policy: Policy) -> Iterator[Gradebook]:
+    if out.is_file():
+        raise BackpropError(f"--out {out} is a file; give a folder")
+    folders = [each.place for each in submissions if each.place.is_dir()]
+    if any(out.resolve() in (folder, folder.parent) for folder in folders):
+        raise BackpropError(f"--out {out} would write among the students' files; give another folder")
+    check_file(out / GRADES, ours=is_ours)
+    with locked(out, "another run of grade"):
+        yield Gradebook(out, submissions, policy)
 
 
 class Gradebook:
-    """What `out` holds. `changed` lists the submissions that need marking. Making it writes nothing."""
+    """What `out` holds. `changed` lists the submissions that need marking."""
 
     def __init__(self, out: Path, submissions: Sequence[Submission], policy: Policy) -> None:
-        if out.is_file():
-            raise BackpropError(f"--out {out} is a file; give a folder")
-        folders = [each.place for each in submissions if each.place.is_dir()]
-        if any(out.resolve() in (folder, folder.parent) for folder in folders):
-            raise BackpropError(f"--out {out} would write among the students' files; give another folder")
-        check_file(out / GRADES, ours=is_ours)
-        read_rows(out / GRADES)  # a mistake in it should stop us now, not at the end
-        self.out = out
+        self.out, self.assignment, self._most = out, policy.assignment, most_marks(policy.assignment)
+        read_rows(out / GRADES, self._most)  # a mistake in it should stop us now, not at the end
         self._saved = _saved_grades(out)
         new = [each for each in submissions if each.place not in self._saved]
         taken = [GRADES, REPORTS, *(entry.name for entry in out.glob("*"))]
@@ -52,13 +62,18 @@ class Gradebook:
             self._saved[submission.place] = _Saved(out / name)
 
         self._fingerprints = {each.place: _fingerprint(each, policy) for each in submissions}
-        self._to_enter: dict[Path, bool] = {}  # by place: whether its grade is new
+        self._to_enter: list[Path] = []
         self.changed: list[Submission] = []
         for submission in submissions:
             saved = self._saved[submission.place]
-            if saved.grade and saved.fingerprint == self._fingerprints[submission.place]:
-                saved.grade = replace(saved.grade, submission=submission.name, waived=policy.waived)
-                self._to_enter[submission.place] = False
+            if saved.grade and saved.record["fingerprint"] == self._fingerprints[submission.place]:
+                saved.grade = replace(
+                    saved.grade,
+                    submission=submission.name,
+                    waived=policy.waived,
+                    marks=policy.assignment.parts,
+                )
+                self._to_enter.append(submission.place)
             else:
                 self.changed.append(submission)
 
@@ -68,35 +83,96 @@ class Gradebook:
     def add(self, submission: Submission, grade: Grade) -> None:
         """Save a new grade at once, so that a run that is interrupted need not repeat it."""
         saved, place = self._saved[submission.place], str(submission.place)
-        saved.grade, self._to_enter[submission.place] = grade, True
         with suppress(ValueError):  # Windows has no relative path to another drive
             place = os.path.relpath(place, self.out.resolve())
         fingerprint = None if grade.status == GRADER_FAILED else self._fingerprints[submission.place]
-        record = {"place": place, "fingerprint": fingerprint, "grade": grade.as_json()}
-        write_json(saved.folder / "grade.json", record)
+        # It stays new until grades.csv has it, which a kill may put off until the next run.
+        saved.grade, saved.record = grade, {"place": place, "fingerprint": fingerprint, "is_new": True}
+        saved.record |= {"account": submission.account, "is_late": submission.is_late}
+        saved.write()
+        self._to_enter.append(submission.place)
 
     def save(self) -> list[Row]:
         """Merge this run's grades into grades.csv as it now stands. Returns every student's row."""
-        rows = read_rows(self.out / GRADES)
+        rows = read_rows(self.out / GRADES, self._most)
         students = {row["feedback"]: row for row in rows if row["feedback"]}
-        for place, is_new in self._to_enter.items():
-            folder, grade = self._saved[place].folder, self._saved[place].grade
-            assert grade is not None
-            if (key := f"{folder.name}/feedback.txt") not in students:
+        by_key = {f"{saved.folder.name}/feedback.txt": saved for saved in self._saved.values()}
+        entering = [
+            saved
+            for place, saved in self._saved.items()
+            if place in self._to_enter or saved.record.get("is_new")
+        ]
+        for saved in entering:
+            assert saved.grade is not None
+            if (key := f"{saved.folder.name}/feedback.txt") not in students:
                 students[key] = Row(feedback=key)
                 rows.append(students[key])
-            row = students[key].enter(grade, is_new)
-            write_text(self.out / key, "\n".join([feedback.report(grade), *row.markers_lines()]))
-            write_json(folder / "results.json", feedback.gradescope(grade))
+            grade = replace(saved.grade, marks=self.assignment.parts)
+            row = students[key].enter(grade, saved.record.get("is_new", False))
+            shown = row.feedback(grade, self.assignment.hints)
+            write_text(self.out / key, "\n".join([shown.text(), *row.markers_lines(self._most)]))
+            write_json(saved.folder / "results.json", shown.gradescope())
+        known = [(row, by_key[key]) for key, row in students.items() if key in by_key]
         for row in students.values():
             row.add_up()
+        _note_late_and_identical(known)
         if rows:
             write_rows(self.out / GRADES, rows)
+        for saved in entering:
+            if saved.record.pop("is_new", False):
+                saved.write()
+        self._write_imports(known)
         return list(students.values())
+
+    def _write_imports(self, known: Sequence[tuple[Row, _Saved]]) -> None:
+        """canvas.csv or moodle.csv, if hand-ins came from there. A mark is blank until it is final."""
+        tables = {
+            "canvas": [["Student", "ID", "Section", self.assignment.title]],
+            "moodle": [["Identifier", "Full name", "Grade", "Last modified (grade)"]],
+        }
+        for row, saved in known:
+            if saved.record.get("account"):
+                (system, name, number), mark = saved.record["account"], row.final_mark(self._most)
+                tables[system].append(
+                    [name, number, "", mark]
+                    if system == "canvas"
+                    else [f"Participant {number}", name, mark, "-"]
+                )
+        for system, table in tables.items():
+            if table[1:]:
+                file = self.out / f"{system}.csv"
+                check_file(
+                    file,
+                    ours=lambda old: bool(
+                        re.match(
+                            b'Student,ID,Section,[^,]*\n|Student,ID,Section,"|Identifier,Full name,Grade',
+                            old.read_bytes(),
+                        )
+                    ),
+                )
+                write_csv(file, table)
 
     def grades(self) -> list[Grade]:
         """The whole class's, from this run and earlier ones."""
         return [saved.grade for saved in self._saved.values() if saved.grade]
+
+
+def _note_late_and_identical(known: Sequence[tuple[Row, _Saved]]) -> None:
+    """Solutions are identical if only their comments and layout differ."""
+    by_code: dict[str, list[str]] = {}
+    for _, saved in known:
+        by_code.setdefault(saved.grade.code if saved.grade else "", []).append(saved.folder.name)
+    for row, saved in known:
+        twins = by_code[saved.grade.code] if saved.grade and saved.grade.code else []
+        others = listed([name for name in twins if name != saved.folder.name], 5)
+        notes = [
+            note
+            for note in row["note"].split("; ")
+            if note and note != "late" and not note.startswith("identical to ")
+        ]
+        row["note"] = "; ".join(
+            notes + ["late"] * saved.record.get("is_late", False) + [f"identical to {others}"] * bool(others)
+        )
 
 
 def _saved_grades(out: Path) -> dict[Path, _Saved]:
@@ -106,7 +182,7 @@ def _saved_grades(out: Path) -> dict[Path, _Saved]:
         with suppress(ValueError, KeyError, TypeError):  # one that we cannot read is marked again
             record = json.loads(file.read_text(encoding="utf-8"))
             saved = found[(out / record["place"]).resolve()] = _Saved(file.parent)
-            saved.grade, saved.fingerprint = Grade.from_json(record["grade"]), record["fingerprint"]
+            saved.grade, saved.record = Grade.from_json(record["grade"]), {"fingerprint": None, **record}
     return found
 
 
@@ -139,7 +215,13 @@ def _grader_code() -> bytes:
 def _fingerprint(submission: Submission, policy: Policy) -> str:
     """It changes with anything that the findings depend on. What they cost is not among those."""
     settings = np.__version__, policy.seed, float(policy.timeout), policy.memory
-    digest = hashlib.sha256(_grader_code() + repr(settings).encode())
+    assignment = policy.assignment
+    digest = hashlib.sha256(
+        _grader_code()
+        + repr((settings, assignment.shape, assignment.pages, assignment.paper, assignment.later)).encode()
+    )
+    digest.update(assignment.checks.read_bytes() if assignment.checks else b"")
+    digest.update(assignment.dataset().train_x[:100].tobytes() if assignment.data else b"")
     for name, path in submission.files.items():
         digest.update(os.fsencode(name) + b"\0")
         with suppress(OSError), open(path, "rb") as file:  # grading will report what cannot be read

@@ -6,18 +6,46 @@ the marker's own, and is kept, as are task6, the comment, and any column or row 
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from backprop.course.feedback import printable
-from backprop.course.marks import FULL_MARKS, GRADER_FAILED, NEEDS_REVIEW, REPORT_MARKS, TASK_MARKS, Grade
+from backprop.course.assignment import Assignment
+from backprop.course.feedback import AUTOMATIC, Feedback, printable
+from backprop.course.marks import CHECKS, GRADER_FAILED, MARKED, NEEDS_REVIEW, Grade, task_marks
 from backprop.errors import BackpropError
-from backprop.io.writing import write_csv
+from backprop.io.writing import as_text, atomically
 
-AUTOMATIC = {f"task{task}": task for task in TASK_MARKS}
-MOST = {column: TASK_MARKS[task] for column, task in AUTOMATIC.items()}
-MOST |= {"task6": REPORT_MARKS, "total": FULL_MARKS + REPORT_MARKS}
-COLUMNS = ["submission", *MOST, "status", "comment", "report", "note", "feedback", "computed"]
+_FIVE_TASKS = list(AUTOMATIC)[:5]
+COLUMNS = [
+    "submission",
+    *_FIVE_TASKS,
+    "task6",
+    "total",
+    "status",
+    "comment",
+    "report",
+    "note",
+    "feedback",
+    "computed",
+]
+_OUR_TEXT = (
+    "submission",
+    "report",
+    "note",
+    "feedback",
+)  # from students' files. The marker's own stays as typed
+
+
+def most_marks(assignment: Assignment) -> dict[str, float]:
+    """What each column is out of."""
+    tasks = task_marks(assignment.parts)
+    most = {
+        column: tasks.get(task, 0.0) for column, task in AUTOMATIC.items() if task in tasks or task != CHECKS
+    }
+    return most | {
+        "task6": assignment.marks["report"],
+        "total": sum(most.values()) + assignment.marks["report"],
+    }
 
 
 class Row(dict[str, str]):
@@ -28,7 +56,8 @@ class Row(dict[str, str]):
 
     def overrides(self) -> dict[str, str]:
         """The marks that the marker has changed. A total that they have only kept up to date is not one."""
-        computed = dict(zip([*AUTOMATIC, "total"], self["computed"].split(), strict=False))
+        computed = dict(zip(self._automatic(), self["computed"].split(), strict=False))
+        computed.update(zip(["total"], self["computed"].split()[-1:], strict=False))
         changed = {column: self[column] for column in computed if self[column] not in ("", computed[column])}
         return {column: mark for column, mark in changed.items() if (column, mark) != ("total", self._sum())}
 
@@ -40,7 +69,8 @@ class Row(dict[str, str]):
             doubts = [*grade.doubts, f"marked again since you set {changed}"] if changed else grade.doubts
             self["status"] = NEEDS_REVIEW if changed and grade.findings else grade.status
             self["report"], self["note"] = printable(grade.report), printable("; ".join(doubts))
-        self.add_up([f"{grade.task(task):g}" if grade.findings else "?" for task in AUTOMATIC.values()])
+        tasks = [task for task in AUTOMATIC.values() if task != CHECKS or CHECKS in task_marks(grade.marks)]
+        self.add_up([f"{grade.task(task):g}" if grade.findings else "?" for task in tasks])
         return self
 
     def add_up(self, marks: Sequence[str] = ()) -> None:
@@ -49,30 +79,50 @@ class Row(dict[str, str]):
         self.update(
             {column: mark.strip("?") for column, mark in zip(AUTOMATIC, marks, strict=False)} | overrides
         )
-        self["total"] = overrides.get("total", self._sum())
-        self["computed"] = " ".join([*marks, self._sum() or "?"])
+        self["computed"] = " ".join([*marks, "?"])  # first, as it says which columns count
+        self["total"], self["computed"] = (
+            overrides.get("total", self._sum()),
+            " ".join([*marks, self._sum() or "?"]),
+        )
 
-    def markers_lines(self) -> list[str]:
+    def feedback(self, grade: Grade, hints: str) -> Feedback:
+        """The grade, with the marker's changes."""
+        overrides = {column: float(mark) for column, mark in self.overrides().items()}
+        changed = {AUTOMATIC[column]: mark for column, mark in overrides.items() if column != "total"}
+        if "total" in overrides:
+            changed[0] = overrides["total"] - float(self["task6"] or 0)
+        return Feedback(grade, hints, changed, printable(self["status"]))
+
+    def markers_lines(self, most: Mapping[str, float]) -> list[str]:
         """What the marker has added, for the end of the student's feedback."""
         given = [
-            column for column in MOST if column in self.overrides() or (column == "task6" and self[column])
+            column for column in most if column in self.overrides() or (column == "task6" and self[column])
         ]
-        most = MOST | ({} if self["task6"] else {"total": FULL_MARKS})
+        most = {**most, "total": most["total"] - (0 if self["task6"] else most["task6"])}
         columns = dict.fromkeys([*given, "total"] if given and self["total"] else given)
         lines = [f"{column}: {self[column]} / {most[column]:g}" for column in columns]
-        lines += self["comment"].splitlines()
+        comment = self["comment"]
+        lines += (comment[1:] if as_text(comment[1:]) == comment else comment).splitlines()
         return ["  From the marker:", *(f"    {line}" for line in lines)] if lines else []
 
+    def final_mark(self, most: Mapping[str, float]) -> str:
+        """The total, once the marker has set it, or once nothing is in doubt and the report has its mark."""
+        is_done = self["status"] == MARKED and (self["task6"] or not most["task6"])
+        return self["total"] if is_done or "total" in self.overrides() else ""
+
+    def _automatic(self) -> list[str]:
+        return list(AUTOMATIC)[: max(len(self["computed"].split()) - 1, len(_FIVE_TASKS))]
+
     def _sum(self) -> str:
-        is_marked = all(self[column] for column in AUTOMATIC)
-        return f"{sum(float(self[column] or 0) for column in [*AUTOMATIC, 'task6']):g}" if is_marked else ""
+        marks = [self[column] for column in self._automatic()]
+        return f"{round(sum(map(float, [*marks, self['task6'] or '0'])), 2):g}" if all(marks) else ""
 
 
 def is_ours(file: Path) -> bool:
     return re.search(rb"(?is)computed.*/feedback\.txt", file.read_bytes()) is not None
 
 
-def read_rows(file: Path) -> list[Row]:
+def read_rows(file: Path, most: Mapping[str, float]) -> list[Row]:
     """Its rows, if it exists, as a spreadsheet may have saved them."""
     try:
         lines = file.read_bytes().decode("utf-8-sig").splitlines(keepends=True) if file.exists() else []
@@ -91,18 +141,24 @@ def read_rows(file: Path) -> list[Row]:
     for row in rows:
         row["feedback"] = row["feedback"].strip()
         if row["feedback"]:
-            row.update({column: _mark(file, row, column) for column in MOST})
+            row.update({column: _mark(file, row, column, most[column]) for column in most})
     return rows
 
 
 def write_rows(file: Path, rows: Sequence[Row]) -> None:
     columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))
-    write_csv(file, [columns, *([row[column] for column in columns] for row in rows)])
+    cells = (
+        [as_text(row[column]) if column in _OUR_TEXT else row[column] for column in columns] for row in rows
+    )
+    with atomically(file) as temporary, open(temporary, "w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, lineterminator="\n").writerows([columns, *cells])
 
 
-def _mark(file: Path, row: Row, column: str) -> str:
+def _mark(file: Path, row: Row, column: str, most: float) -> str:
     cell = row[column].strip().replace(",", ".")
-    if cell and not (re.fullmatch(r"\d*\.?\d+", cell) and float(cell) <= MOST[column]):
+    if cell and not (
+        re.fullmatch(r"\d*\.?\d+", cell) and (float(cell) <= most or cell in row["computed"].split())
+    ):
         where = f"{file} has {row[column]!r} in {column} for {row['submission']}"
-        raise BackpropError(f"{where}; give a number from 0 to {MOST[column]:g}, or leave it empty")
+        raise BackpropError(f"{where}; give a number from 0 to {most:g}, or leave it empty")
     return cell and f"{float(cell):g}"

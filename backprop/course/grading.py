@@ -1,7 +1,8 @@
 """Marking submissions, each in its own process and temporary folder."""
 
+import ast
 import functools
-import gzip
+import hashlib
 import os
 import shutil
 import tempfile
@@ -10,29 +11,31 @@ import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from backprop.course.assignment import Assignment, read_assignment
 from backprop.course.examiner.examine import examine
-from backprop.course.examiner.student import EXAMPLES, SMALL_SIZE, repeated
+from backprop.course.examiner.student import EXAMPLES, Paper
 from backprop.course.hosting.process import HostError, Job, ProcessEnded, run
+from backprop.course.hosting.source import Source
 from backprop.course.marks import ADVICE, GRADER_FAILED, KINDS, MARKED, NEEDS_REVIEW, NOT_MARKED, Grade, Kind
 from backprop.course.pages import report_problems
-from backprop.course.rules import DATA_FILES
-from backprop.course.staging import NeedsHuman, Staged
+from backprop.course.staging import Staged
 from backprop.course.submissions import Submission, submission_at
-from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, look_up, real_number, whole_number
-from backprop.io.datasets import bundled_folder
 from backprop.io.writing import atomically
 
 MAX_RESTARTS = 8
 STEPS_ALLOWED = 60  # a whole submission may take as long as this many steps that run out of time
-_FIRST_IMAGES = 1000  # to choose from; unzipping them all would take as long as marking a solution
 
 type ReportFile = Callable[[Submission], Path]
+
+
+class NeedsHuman(BackpropError):
+    """The hand-in holds a solution, but it cannot be run to the end."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Policy:
     timeout: float = 5  # seconds of processor time, for each step
     memory: int = 3072  # MB
     waive: Collection[str] = ()  # the kinds of fault that cost nothing
+    assignment: Assignment = field(default_factory=read_assignment)
 
     def __post_init__(self) -> None:
         for word in (*self.count, *self.waive):
@@ -79,14 +83,15 @@ class _Grader:
         self.policy = policy
         self.report_file = report_file
         self.stop = threading.Event()
+        self.paper = _paper(policy.assignment, policy.seed)
 
     def grade(self, submission: Submission) -> Grade:
         report = ""
         try:
             with scratch_folder() as folder:
-                staged = Staged(submission, folder)
+                staged = Staged(submission, folder, self.policy.assignment.hand_in)
                 if self.report_file:
-                    report = _collect(staged.report(), self.report_file(submission))
+                    report = _collect(staged.report(), self.report_file(submission), self.policy.assignment)
                 result = self._examine(staged)
         except (HostError, OSError) as error:
             result = Grade("", GRADER_FAILED, doubts=[str(error)])
@@ -94,15 +99,19 @@ class _Grader:
             result = Grade(
                 "", NEEDS_REVIEW if isinstance(error, NeedsHuman) else NOT_MARKED, doubts=[str(error)]
             )
-        return replace(result, submission=submission.name, waived=self.policy.waived, report=report)
+        return replace(
+            result,
+            submission=submission.name,
+            waived=self.policy.waived,
+            report=report,
+            marks=self.policy.assignment.parts,
+        )
 
     def _examine(self, staged: Staged) -> Grade:
         """If a step kills the process, start again, failing that step unrun."""
         policy, script, fatal = self.policy, staged.script(), dict[str, str]()
         deadline = time.monotonic() + STEPS_ALLOWED * policy.timeout
-        images, labels = _examples(policy.seed)
-        task = functools.partial(examine, images, labels, policy.seed)
-        data = repeated(images, labels, SMALL_SIZE)
+        task, data = functools.partial(examine, self.paper), self.paper.data()
         job = Job(task, staged.folder, script, data, policy.seed, policy.timeout, policy.memory, True, fatal)
 
         def should_stop() -> bool:
@@ -118,13 +127,24 @@ class _Grader:
                         f"it keeps crashing Python or running out of time, at {error.step}"
                     ) from error
                 fatal[error.step] = str(error)
-        flagged = (each.text for found in result.findings.values() for each in found if each.for_review)
+        flagged = (
+            each.text
+            for name in policy.assignment.parts
+            for each in result.findings.get(name, ())
+            if each.for_review
+        )
         doubts = staged.doubts + list(dict.fromkeys(flagged))
         status = NEEDS_REVIEW if doubts else MARKED
-        return replace(result, status=status, notes=staged.notes + result.notes, doubts=doubts)
+        later = [
+            f"marked later: {name} ({policy.assignment.marks[name]:g})" for name in policy.assignment.later
+        ]
+        code = hashlib.sha256(ast.dump(Source(script).tree).encode()).hexdigest() if result.total else ""
+        return replace(
+            result, status=status, notes=staged.notes + result.notes + later, doubts=doubts, code=code
+        )
 
 
-def _collect(report: Path | None, copy: Path) -> str:
+def _collect(report: Path | None, copy: Path, assignment: Assignment) -> str:
     """Copy a student's report for the marker, and say whether it keeps to the rules."""
     if report is None:
         copy.unlink(missing_ok=True)
@@ -132,24 +152,25 @@ def _collect(report: Path | None, copy: Path) -> str:
     with atomically(copy) as temporary:
         shutil.copyfile(report, temporary)
     try:
-        return "; ".join(report_problems(report)) or "ok"
+        return "; ".join(report_problems(report, assignment)) or "ok"
     except BackpropError as error:  # pypdf is not installed
         return f"not checked: {error}"
 
 
-@functools.cache
-def _examples(seed: int) -> tuple[Array, Array]:
-    """A few images from Fashion-MNIST, with every class among them, and their labels."""
-    with gzip.open(bundled_folder() / DATA_FILES[0]) as file:
-        images = np.frombuffer(file.read(16 + 784 * _FIRST_IMAGES), np.uint8, offset=16).reshape(-1, 784)
-    with gzip.open(bundled_folder() / DATA_FILES[1]) as file:
-        labels = np.frombuffer(file.read(8 + _FIRST_IMAGES), np.uint8, offset=8)
-    rng = np.random.default_rng(seed)
-    classes = rng.permutation(10)
-    rows = [rng.permutation(np.flatnonzero(labels == label))[:2] for label in classes]
-    chosen = np.transpose(rows).ravel()[:EXAMPLES]
+def _paper(assignment: Assignment, seed: int) -> Paper:
+    """A few of the assignment's images, of as many classes as can be, the last among them."""
+    data, rng = assignment.dataset(), np.random.default_rng(seed)
+    assert data.image_shape and data.test_x is not None
+    classes = [assignment.shape[-1] - 1, *rng.permutation(assignment.shape[-1] - 1)]
+    by_class = [rng.permutation(np.flatnonzero(data.train_y == label)) for label in classes]
+    chosen = [rows[n % len(rows)] for n in range(EXAMPLES) for rows in by_class if len(rows)][:EXAMPLES]
     # A little noise, so that no pixel is the same in all of them: some divide by each pixel's spread.
-    return np.maximum(images[chosen], rng.integers(0, 8, (EXAMPLES, 784), np.uint8)), labels[chosen]
+    images = np.maximum(data.train_x[chosen], rng.integers(0, 8, (EXAMPLES, assignment.shape[0]), np.uint8))
+    checks = assignment.checks.read_text(encoding="utf-8-sig") if assignment.checks else ""
+    rows = len(data.train_x), len(data.test_x)
+    return Paper(
+        images.reshape(-1, *data.image_shape), data.train_y[chosen], assignment.shape, rows, seed, checks
+    )
 
 
 @contextmanager

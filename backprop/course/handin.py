@@ -14,17 +14,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from backprop.course.archives import HAND_IN_LIMITS, is_archive, pack
-from backprop.course.grading import grade
+from backprop.course.assignment import Assignment, read_assignment
+from backprop.course.grading import Policy, grade
 from backprop.course.hosting.source import Source
 from backprop.course.marks import GRADER_FAILED, Grade
 from backprop.course.pages import report_problems, unanswered_questions
-from backprop.course.rules import AUTOGRAD, DATA_FILES, HAND_IN, REPORT, SCRIPT
+from backprop.course.rules import ASSIGNMENT, AUTOGRAD, REPORT, SCRIPT, solution_in
+from backprop.course.starter import data_files
 from backprop.course.submissions import walk
 from backprop.errors import BackpropError
-from backprop.io.datasets import bundled_folder
-from backprop.io.writing import atomically, check_file, writing_to
+from backprop.io.writing import atomically, check_file, write_bytes, writing_to
 
-ARCHIVE = f"{HAND_IN}.tar.gz"
 _PROJECT_FOLDERS = ("backprop", "experiments", "data")
 
 
@@ -39,33 +39,48 @@ class HandIn:
 
 
 def submit(
-    folder: str | os.PathLike[str] = ".", out: str | os.PathLike[str] | None = None, force: bool = False
+    folder: str | os.PathLike[str] = ".",
+    out: str | os.PathLike[str] | None = None,
+    force: bool = False,
+    assignment: Assignment | None = None,
 ) -> HandIn:
     """Pack `folder`, check it and grade it. Unless forced, a hand-in that breaks the rules is not written."""
-    folder = Path(folder)
-    archive = folder / ARCHIVE if out is None else Path(out)
+    folder, assignment = Path(folder), assignment or read_assignment()
+    usual = f"{assignment.hand_in}.tar.gz"
+    archive = folder / usual if out is None else Path(out)
     if archive.is_dir():
-        archive /= ARCHIVE
+        archive /= usual
     if not archive.name.endswith(".tar.gz"):
         raise BackpropError(f"{archive} should be an existing folder, or a file name that ends in .tar.gz")
-    files = contents(folder)
-    check_file(archive, ours=None if archive.name == ARCHIVE else _is_a_hand_in)
+    files = contents(folder, assignment.hand_in)
+    check_file(
+        archive, ours=None if archive.name == usual else lambda old: _is_a_hand_in(old, assignment.hand_in)
+    )
     if REPORT in files:
-        problems = report_problems(files[REPORT]) + unanswered_questions(files[REPORT])
+        problems = report_problems(files[REPORT], assignment) + unanswered_questions(files[REPORT])
     else:
-        problems = [f"there is no {REPORT} beside {SCRIPT}"]
+        problems = [f"there is no {REPORT} beside {solution_in(folder).name}"] * bool(
+            assignment.marks["report"]
+        )
     problems += [
-        f"line {line} of {name} imports {library}; autograd libraries are banned"
+        f"{Source(file).place(line).replace(file.name, name)} imports {library}; autograd libraries"
+        f" are banned"
         for name, file in files.items()
-        if name.endswith(".py")
+        if name.endswith((".py", ".ipynb"))
         for line, library in Source(file).imports()
         if library in AUTOGRAD
     ]
     with tempfile.TemporaryDirectory() as scratch:
-        draft = Path(scratch, ARCHIVE)
+        draft = Path(scratch, usual)
         with writing_to(draft):
-            pack(files, draft)
-        result = grade(draft)
+            # With the data, so that it runs where it is unpacked. This project has its own copy.
+            for name, content in (
+                {} if "backprop/course/rules.py" in files else data_files(assignment)
+            ).items():
+                write_bytes(Path(scratch, name), content)
+                files[name] = Path(scratch, name)
+            pack(files, draft, assignment.hand_in)
+        result = grade(draft, Policy(assignment=assignment))
         if result.status == GRADER_FAILED and not force:
             raise BackpropError(f"the hand-in could not be checked: {result.doubts[0]}; or add --force")
         result.submission = archive.name
@@ -77,30 +92,28 @@ def submit(
     return HandIn(archive, list(files), problems, result)
 
 
-def _is_a_hand_in(archive: Path) -> bool:
+def _is_a_hand_in(archive: Path, hand_in: str) -> bool:
     with suppress(tarfile.TarError, EOFError, zlib.error), tarfile.open(archive) as tar:
-        return any(HAND_IN in member.name for member in itertools.islice(tar, 5))
+        return any(hand_in in member.name for member in itertools.islice(tar, 5))
     return False
 
 
-def contents(folder: Path) -> dict[str, Path]:
-    """What is handed in, by its name in the archive."""
-    if not (folder / SCRIPT).is_file():
+def contents(folder: Path, hand_in: str) -> dict[str, Path]:
+    """What is handed in besides the data, by its name in the archive."""
+    if not solution_in(folder).is_file():
         raise BackpropError(
             f"there is no {SCRIPT} in {folder.resolve()}; give the folder that holds your solution"
         )
     found: Iterator[Path]
-    if is_this_project := (folder / "backprop" / "course").is_dir():  # its script needs its package
+    if (folder / "backprop" / "course").is_dir():  # this project, whose script needs its package
         found = itertools.chain(
             [folder / SCRIPT, *folder.glob("LICENSE")],
             *(walk(folder / name) for name in _PROJECT_FOLDERS if (folder / name).is_dir()),
         )
     else:
-        found = _code_and_what_it_names(folder)
+        found = _code_and_what_it_names(folder, hand_in)
     most, size = HAND_IN_LIMITS
     files = {file.relative_to(folder).as_posix(): file for file in itertools.islice(found, most)}
-    if not is_this_project:  # the data, so that it runs where it is unpacked
-        files |= {f"fashion/{name}": bundled_folder() / name for name in (*DATA_FILES, "LICENSE")}
     for report in (folder / REPORT, folder / "report" / REPORT):
         if report.is_file():
             files.setdefault(REPORT, report)
@@ -112,14 +125,16 @@ def contents(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _code_and_what_it_names(folder: Path) -> Iterator[Path]:
+def _code_and_what_it_names(folder: Path, hand_in: str) -> Iterator[Path]:
     """The Python files, and each other file whose path one of them quotes, such as saved weights."""
-    code = (file for file in walk(folder, lambda inner: inner.name != HAND_IN) if file.suffix == ".py")
-    quoted = set()
-    for file in code:
+    code = (
+        file for file in walk(folder, lambda inner: inner.name != hand_in) if file.suffix in (".py", ".ipynb")
+    )
+    quoted = {ASSIGNMENT}
+    for file in (file for file in code if file != folder / "check.py"):
         yield file
         constants = (node.value for node in ast.walk(Source(file).tree) if isinstance(node, ast.Constant))
         quoted |= {posixpath.normpath(text) for text in constants if isinstance(text, str)}
-    for file in walk(folder, lambda inner: inner.name != HAND_IN):
+    for file in walk(folder, lambda inner: inner.name != hand_in):
         if file.relative_to(folder).as_posix() in quoted and not is_archive(file.name):
             yield file

@@ -1,19 +1,19 @@
 """The marking scheme for tasks 1 to 5, and a submission's grade under it."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from enum import Enum
 from typing import Any
 
 TASKS = {1: "softmax", 2: "forward", 3: "loss", 4: "backward", 5: "activations, prediction and training"}
-FULL_MARKS = 15.0
-REPORT_MARKS = 10.0  # task 6, which a marker gives
+CHECKS = 7  # the task that a lecturer's own checks make up. Task 6 is the report, which a marker reads
+TASKS[CHECKS] = "the lecturer's checks"
 
 
 @dataclass(frozen=True)
 class Part:
-    """One thing that is marked."""
+    """One thing that is marked. Costs are out of these `marks`, which an assignment may scale."""
 
     name: str
     task: int
@@ -36,7 +36,16 @@ PARTS = (
     Part("script", 5, 0.5, "finish sgd, then run: python backprop-softmax.py"),
 )
 PART = {part.name: part for part in PARTS}
-TASK_MARKS = {task: sum(part.marks for part in PARTS if part.task == task) for task in TASKS}
+
+
+def part_named(name: str) -> Part:
+    return PART.get(name) or Part(name, CHECKS, 1, "")
+
+
+def task_marks(marks: Mapping[str, float]) -> dict[int, float]:
+    """What each task is worth, given what each part is. A task with no parts is left out."""
+    tasks = sorted({part_named(name).task for name in marks})
+    return {task: sum(marks[name] for name in marks if part_named(name).task == task) for task in tasks}
 
 
 class Kind(Enum):
@@ -72,9 +81,10 @@ class Kind(Enum):
     SHUFFLE = "does not reshuffle"
     ARGUMENTS = "ignores an argument"
     EVALUATE = "has a broken evaluate"
+    TESTSET = "trains on the test set"
+    CHECK = "fails"
     TRAINING = "does not start training"
 
-    NUMPY = "uses something that NumPy no longer allows"
     UNDECIDED = "could not be judged"
     REMARK = "draws a remark"
 
@@ -85,7 +95,7 @@ class Kind(Enum):
 
 # What the handout never asked for. It costs nothing, unless the marker says that it counts.
 ADVICE = Kind.OVERFLOW, Kind.SHAPES, Kind.MEAN, Kind.PHI, Kind.SCALARS
-FREE = Kind.NUMPY, Kind.UNDECIDED, Kind.REMARK  # these never cost marks
+FREE = Kind.UNDECIDED, Kind.REMARK  # these never cost marks
 KINDS = {kind.word: kind for kind in Kind if kind not in FREE}
 
 
@@ -95,7 +105,7 @@ class Finding:
 
     kind: Kind
     text: str
-    cost: float = FULL_MARKS
+    cost: float = 15
     for_review: bool = False  # the grader cannot be sure of it, so a marker should look
 
     def counts(self, waived: Collection[Kind] = ADVICE) -> bool:
@@ -111,16 +121,16 @@ class Finding:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Finding:
-        return cls(**{**fields, "kind": Kind[fields["kind"]]})
+        return cls(**{**fields, "kind": Kind.__members__.get(fields["kind"], Kind.UNDECIDED)})
 
 
 def remark(text: str) -> Finding:
     return Finding(Kind.REMARK, text, 0)
 
 
-def undecided(text: str, kind: Kind = Kind.UNDECIDED) -> Finding:
+def undecided(text: str) -> Finding:
     """The marks are given for now, and a marker is asked to look."""
-    return Finding(kind, text, 0, for_review=True)
+    return Finding(Kind.UNDECIDED, text, 0, for_review=True)
 
 
 def cost_of(findings: Iterable[Finding], waived: Collection[Kind] = ADVICE) -> float:
@@ -155,23 +165,31 @@ class Grade:
     misnamed: list[str] = field(default_factory=list)  # departures from the fixed names and signatures
     doubts: list[str] = field(default_factory=list)  # why it has no marks, or what a marker should check
     report: str = ""  # "ok", or what is wrong with it; empty if it was not looked at
+    code: str = ""  # a digest of the solution, to tell identical ones by
+    marks: Mapping[str, float] = field(default_factory=lambda: {part.name: part.marks for part in PARTS})
 
-    def score(self, part: Part) -> float:
-        if part.name not in self.findings:
+    def score(self, name: str) -> float:
+        if name not in self.findings:
             return 0.0
-        return max(0.0, part.marks - cost_of(self.findings[part.name], self.waived))
+        return self.marks[name] * max(
+            0.0, 1 - cost_of(self.findings[name], self.waived) / part_named(name).marks
+        )
 
     def task(self, number: int) -> float:
-        return sum(self.score(part) for part in PARTS if part.task == number)
+        return round(sum(self.score(name) for name in self.marks if part_named(name).task == number), 2)
 
     @property
     def total(self) -> float:
-        return sum(self.score(part) for part in PARTS)
+        return round(sum(map(self.task, TASKS)), 2)
+
+    @property
+    def full_marks(self) -> float:
+        return round(sum(self.marks.values()), 2)
 
     def as_json(self) -> dict[str, Any]:
-        """All but `waived`, which is the marker's choice."""
+        """All but `waived` and `marks`, which are the marker's choice."""
         findings = {part: [each.as_json() for each in found] for part, found in self.findings.items()}
-        fields = {name: value for name, value in vars(self).items() if name != "waived"}
+        fields = {name: value for name, value in vars(self).items() if name not in ("waived", "marks")}
         return {**fields, "findings": findings}
 
     @classmethod

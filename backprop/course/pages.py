@@ -1,41 +1,44 @@
-"""The handout's rule for the report: a PDF of at most five A4 pages."""
+"""An assignment's rule for the report: a PDF of at most so many pages, on one size of paper."""
 
 import logging
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from backprop.course.rules import MAX_PAGES, UNANSWERED
+from backprop.course.assignment import PAPERS, Assignment
+from backprop.course.rules import UNANSWERED
 from backprop.errors import require
 
 MAX_BYTES = 50 * 2**20
-_A4 = (210, 297)
-_LETTER = (216, 279)
+_MOST_PAGES_READ = 50
 _MM_PER_POINT = 25.4 / 72
 
 
-def report_problems(report: Path) -> list[str]:
+def report_problems(report: Path, assignment: Assignment) -> list[str]:
     """Each way in which `report` breaks the rule."""
-    pypdf = require("pypdf", "report")
+    pypdf, (paper, *wanted) = require("pypdf", "report"), PAPERS[assignment.paper]
     if report.stat().st_size > MAX_BYTES:
         return [f"{report.name} is over {MAX_BYTES // 2**20} MB; shrink its pictures"]
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it logs every flaw that it works around
     try:
         pages = pypdf.PdfReader(report).pages
         count = len(pages)
-        sizes = [_millimetres(pages[i]) for i in range(min(count, MAX_PAGES + 1))]
+        sizes = [_millimetres(pages[i]) for i in range(min(count, assignment.pages + 1))]
     except Exception as error:  # on a damaged file pypdf raises all sorts, not only its own errors
         return [
             f"{report.name} is not a readable PDF ({str(error)[:100]}); export it again, with no password"
         ]
     problems = []
-    if not 1 <= count <= MAX_PAGES:
-        problems.append(f"{report.name} has {count} pages; it must have 1 to {MAX_PAGES}")
+    if not 1 <= count <= assignment.pages:
+        problems.append(f"{report.name} has {count} pages; it must have 1 to {assignment.pages}")
     for number, (short, long) in enumerate(sizes, start=1):
-        if max(abs(short - _A4[0]), abs(long - _A4[1])) > 2:
-            size = "US Letter" if (short, long) == _LETTER else f"{short} x {long} mm"
+        if max(abs(short - wanted[0]), abs(long - wanted[1])) > 2:
+            size = next(
+                (name for name, *sides in PAPERS.values() if sides == [short, long]), f"{short} x {long} mm"
+            )
             problems.append(
-                f"page {number} of {report.name} is {size}; set the paper size to A4 (210 x 297 mm)"
+                f"page {number} of {report.name} is {size}; set the paper size to {paper}"
+                f" ({wanted[0]} x {wanted[1]} mm)"
             )
             break
     return problems
@@ -45,7 +48,7 @@ def unanswered_questions(report: Path) -> list[str]:
     """A problem, if the report still holds any of the questions that `backprop report` put in its draft."""
     with suppress(Exception):  # a damaged file is `report_problems`' to name
         pages = require("pypdf", "report").PdfReader(report).pages
-        texts = ("".join(pages[i].extract_text().split()) for i in range(min(len(pages), MAX_PAGES + 1)))
+        texts = ("".join(pages[i].extract_text().split()) for i in range(min(len(pages), _MOST_PAGES_READ)))
         counts = [text.count(UNANSWERED.replace(" ", "")) for text in texts]
         if any(counts):
             first = next(number for number, count in enumerate(counts, start=1) if count)

@@ -3,13 +3,11 @@
 from pathlib import Path
 
 SCRIPT = "backprop-softmax.py"
-HAND_IN = "cw1-2020-files"
+NOTEBOOK = "backprop-softmax.ipynb"
+ASSIGNMENT = "assignment.toml"
 REPORT = "report.pdf"
 GRADES = "grades.csv"
-MAX_PAGES = 5
 UNANSWERED = "TO ANSWER:"  # how the draft of `backprop report` begins each question to the student
-FULL_SIZE = 60000  # training images
-USUAL_SHAPE = (784, 20, 20, 20, 10)
 
 DATA_FILES = (
     "train-images-idx3-ubyte.gz",
@@ -41,3 +39,10 @@ ATTRIBUTES = frozenset(
     | {"batch_a", "nabla_C_out", "phi", "phi_d", *METHODS}
 )
 KIT = Path(__file__).resolve().parent / "kit"  # what a teacher hands out, `fnn_utils.py` included
+
+
+def solution_in(folder: Path) -> Path:
+    """The script, unless the folder has only the notebook."""
+    return folder / (
+        NOTEBOOK if (folder / NOTEBOOK).is_file() and not (folder / SCRIPT).is_file() else SCRIPT
+    )

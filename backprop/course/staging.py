@@ -6,22 +6,18 @@ from pathlib import Path
 
 from backprop.course.archives import HAND_IN_LIMITS, is_archive, unpack, write_placeholder
 from backprop.course.hosting.source import Source
-from backprop.course.rules import DATA_FILES, HAND_IN, REPORT, SCRIPT
+from backprop.course.rules import DATA_FILES, NOTEBOOK, REPORT, SCRIPT
 from backprop.course.submissions import Submission, own_name, walk
 from backprop.errors import BackpropError, listed
 
-MAX_SCRIPT_BYTES = 2**20
+MAX_BYTES = {".py": 2**20, ".ipynb": 50 * 2**20}  # a notebook holds its pictures
 MAX_ARCHIVES = 4  # in one hand-in, counting those inside others
-
-
-class NeedsHuman(BackpropError):
-    """The hand-in may well hold a solution, but not in a form that can be run."""
 
 
 class Staged:
     """A submission's files in `folder`. `notes` are for the student, and `doubts` for the marker."""
 
-    def __init__(self, submission: Submission, folder: Path) -> None:
+    def __init__(self, submission: Submission, folder: Path, hand_in: str = "") -> None:
         self.folder = folder
         self.notes: list[str] = []
         self.doubts: list[str] = []
@@ -35,7 +31,7 @@ class Staged:
         if not self._named and not any(map(_is_started, self._solutions())):
             self._unpack(list(archives.values()))
         elif not self.report():  # the code is loose, and the report may be in the archive beside it
-            self._unpack([file for name, file in archives.items() if name.startswith(HAND_IN)])
+            self._unpack([file for name, file in archives.items() if name.startswith(hand_in)])
         for file in [file for file in walk(folder) if file.suffix == ".py" and not self._named]:
             if not (restored := file.with_name(own_name(file.name))).exists():
                 shutil.copyfile(file, restored)
@@ -43,10 +39,11 @@ class Staged:
     def script(self) -> Path:
         """The file to mark."""
         script = self.folder / self._named if self._named else self._choose_script()
-        if not script.is_file() or script.stat().st_size > MAX_SCRIPT_BYTES:
-            raise BackpropError(
-                f"{script.name} is over {MAX_SCRIPT_BYTES // 2**20} MB; keep data out of the code"
-            )
+        if not script.is_file() or not _is_code(script):
+            most = MAX_BYTES[script.suffix.lower()] >> 20
+            raise BackpropError(f"{script.name} is over {most} MB; keep data out of the code")
+        if script.suffix.lower() == ".ipynb":
+            Source(script)  # which refuses a damaged one
         return script
 
     def report(self) -> Path | None:
@@ -92,8 +89,9 @@ class Staged:
 
     def _solutions(self) -> list[Path]:
         def defines_the_class(file: Path) -> bool:
-            is_code = file.suffix.lower() == ".py" and file.stat().st_size <= MAX_SCRIPT_BYTES
-            return is_code and bool(re.search(rb"(?m)^\s*class BackPropagation\b", file.read_bytes()))
+            return _is_code(file) and bool(
+                re.search(rb'(?m)(^|"|\\n)[ \t]*class BackPropagation\b', file.read_bytes())
+            )
 
         return [file for file in walk(self.folder) if file.name == SCRIPT or defines_the_class(file)]
 
@@ -101,15 +99,14 @@ class Staged:
         """The shallowest with the handout's name; but an untouched skeleton gives way to any other."""
         found = self._solutions()
         started = list(filter(_is_started, found))
-        notebooks = [file.name for file in walk(self.folder) if file.suffix.lower() == ".ipynb"]
         if not started and self._damage:
             raise self._damage
-        if not started and notebooks:
-            raise NeedsHuman(f"the work is in a notebook ({listed(notebooks, 3)}), which a marker must read")
         if not found:
-            raise BackpropError(f"there is no {SCRIPT} in it; hand in a file of that name")
+            raise BackpropError(f"there is no {SCRIPT} in it, nor a notebook that defines BackPropagation")
         found = started or found
-        named = [file for file in found if file.name == SCRIPT]
+        named = [file for file in found if file.name == SCRIPT] or [
+            file for file in found if file.name == NOTEBOOK
+        ]
         found = [file for file in named if len(file.parts) == len(named[0].parts)] or found
         script = max(found, key=lambda file: ("final" in file.name.lower(), -len(file.parts), file))
         if len({file.read_bytes() for file in found}) > 1:
@@ -117,14 +114,18 @@ class Staged:
             self.doubts.append(
                 f"it holds several solutions ({listed(names[1:], 5)}), and {names[0]} was marked"
             )
-        if script.name != SCRIPT:
+        if script.name not in (SCRIPT, NOTEBOOK):
             self.notes.append(f"{script.name} was marked; the handout asks for your work in {SCRIPT}")
         return script
 
 
+def _is_code(file: Path) -> bool:
+    return file.stat().st_size <= MAX_BYTES.get(file.suffix.lower(), -1)
+
+
 def _is_started(script: Path) -> bool:
     """Whether it is more than the skeleton that was handed out."""
-    if script.stat().st_size > MAX_SCRIPT_BYTES:
+    if not _is_code(script):
         return True
     source = Source(script)
     return (

@@ -6,21 +6,23 @@ import re
 import tempfile
 import warnings
 import zipfile
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from backprop.course.archives import CLASS_LIMITS, HAND_IN_LIMITS, is_archive, unpack
+from backprop.course.assignment import read_assignment
 from backprop.course.hosting.source import local_sources
-from backprop.course.rules import GRADES, HAND_IN, SCRIPT
+from backprop.course.rules import ASSIGNMENT, GRADES, NOTEBOOK, SCRIPT, solution_in
 from backprop.errors import BackpropError, listed
 from backprop.io.writing import writing_to
 
 # Canvas adds "-1" to a name that it has seen before. Moodle gives each student a folder, or a prefix.
 _CANVAS = re.compile(
-    r"(?P<student>.+?)_(late_)?(?P<id>\d+)_(?P<upload>\d+)_(?P<name>.+?)(-\d\d?)?(?P<suffix>(\.tar)?\.\w+)",
+    r"(?:(?P<anon_late>late_)?anon_(?P<anon>[a-z\d]+)|(?P<student>\D+?)_(?P<late>late_)?(?P<id>\d+))"
+    r"_(?P<upload>\d+)_(?P<name>.+?)(-\d\d?)?(?P<suffix>(\.tar)?\.\w+)",
     re.I,
 )
 _MOODLE = re.compile(
@@ -36,6 +38,8 @@ class Submission:
     place: Path  # the same in full, to know it by when it is marked again
     files: dict[str, Path]  # by the relative paths that the student gave them
     script: str | None = None  # the one to mark, if it was named
+    account: tuple[str, ...] = ()  # "canvas" or "moodle", then the student's name and number there
+    is_late: bool = False
 
 
 def submission_at(path: str | os.PathLike[str]) -> Submission:
@@ -43,12 +47,12 @@ def submission_at(path: str | os.PathLike[str]) -> Submission:
     name, path = os.fspath(path), Path(path)
     if not path.exists():
         raise BackpropError(f"{name} does not exist; give a Python file, a hand-in archive or a folder")
-    if match := _download(path.name):
-        return _group(os.path.dirname(name.rstrip("/")), _student(match), sorted(path.parent.iterdir()))
+    if _download(path.name) and path in (downloads := _downloads(sorted(path.parent.iterdir()))):
+        return _group(os.path.dirname(name.rstrip("/")), _student(downloads[path]), downloads)
     if path.is_dir():
         return Submission(name, path.resolve(), _by_name(path, walk(path)))
     files = [path, *filter(Path.is_file, [path.with_name(f"{path.name.partition('.')[0]}.pdf")])]
-    if path.suffix.lower() != ".py":
+    if path.suffix.lower() not in (".py", ".ipynb"):
         return Submission(name, path.resolve(), _by_name(path.parent, files))
     return Submission(
         name, path.resolve(), _by_name(path.parent, itertools.chain(files, _companions(path))), path.name
@@ -62,7 +66,7 @@ def find_submissions(paths: Sequence[str], scratch: Path, out: Path | None = Non
         path = Path(given)
         if _is_class_zip(path):
             found += _unzipped_class(given, scratch)
-        elif path.is_dir() and not _is_one_students(path):
+        elif path.is_dir() and not is_one_students(path):
             found += _class(given, out)
         else:
             found.append(submission_at(given))
@@ -116,9 +120,11 @@ def _class(given: str, out: Path | None = None) -> list[Submission]:
     skipped = ("fashion", "fnn_utils.py")
     entries = [e for e in sorted(Path(given).iterdir()) if not _is_clutter(e) and e.name not in skipped]
     entries = [entry for entry in entries if not (out and entry.resolve() == out.resolve())]
-    students = dict.fromkeys(_student(match) for entry in entries if (match := _download(entry.name)))
-    members = [_group(given, student, entries) for student in students]
-    others = [entry for entry in entries if not _download(entry.name)]
+    downloads = _downloads(entries)
+    members = [
+        _group(given, student, downloads) for student in dict.fromkeys(map(_student, downloads.values()))
+    ]
+    others = [entry for entry in entries if entry not in downloads]
     members += [submission_at(os.path.join(given, entry.name)) for entry in others if _may_be_hand_in(entry)]
     if not members:
         raise BackpropError(f"{given} holds no {SCRIPT}, and no archives, folders or Python files to mark")
@@ -128,8 +134,9 @@ def _class(given: str, out: Path | None = None) -> list[Submission]:
     return sorted(members, key=lambda member: member.name)
 
 
-def _is_one_students(folder: Path) -> bool:
-    return (folder / SCRIPT).is_file() or folder.resolve().name == HAND_IN or bool(_MOODLE.match(folder.name))
+def is_one_students(folder: Path) -> bool:
+    is_unpacked = folder.resolve().name == read_assignment().hand_in
+    return solution_in(folder).is_file() or is_unpacked or bool(_MOODLE.match(folder.name))
 
 
 def _may_be_hand_in(entry: Path) -> bool:
@@ -140,6 +147,16 @@ def _download(name: str) -> re.Match[str] | None:
     return _MOODLE.fullmatch(name) or _CANVAS.fullmatch(name)
 
 
+def _downloads(entries: Iterable[Path]) -> dict[Path, re.Match[str]]:
+    """Those that Canvas or Moodle named.
+
+    Canvas gives no two files one number, so such names are not its own.
+    """
+    found = {entry: match for entry in entries if (match := _download(entry.name))}
+    uploads = Counter((_student(match), match["upload"]) for match in found.values() if match["upload"])
+    return {entry: match for entry, match in found.items() if uploads[_student(match), match["upload"]] < 2}
+
+
 def own_name(name: str) -> str:
     """A file's name without what Canvas or Moodle added to it."""
     match = _download(name)
@@ -147,16 +164,23 @@ def own_name(name: str) -> str:
 
 
 def _student(match: re.Match[str]) -> str:
-    return f"{match['student']}_{match['id']}"
+    return f"anon_{anon}" if (anon := match.groupdict().get("anon")) else f"{match['student']}_{match['id']}"
 
 
-def _group(folder: str, student: str, entries: Iterable[Path]) -> Submission:
+def _group(folder: str, student: str, downloads: dict[Path, re.Match[str]]) -> Submission:
     """One student's downloads, under their own names again. A later upload replaces an earlier one."""
-    own = [(m, entry) for entry in entries if (m := _download(entry.name)) and _student(m) == student]
+    own = [(match, entry) for entry, match in downloads.items() if _student(match) == student]
     files: dict[str, Path] = {}
     for _, entry in sorted(own, key=lambda pair: int(pair[0]["upload"] or 0)):
         files |= _by_name(entry, walk(entry)) if entry.is_dir() else {own_name(entry.name): entry}
-    return Submission(os.path.join(folder, student), Path(folder).resolve() / student, files)
+    first, parts = own[0][0], [match.groupdict() for match, _ in own]
+    account = (
+        ("canvas" if first.re is _CANVAS else "moodle", first["student"], first["id"]) if first["id"] else ()
+    )
+    is_late = any(each.get("late") or each.get("anon_late") for each in parts)
+    return Submission(
+        os.path.join(folder, student), Path(folder).resolve() / student, files, None, account, is_late
+    )
 
 
 def _is_class_zip(path: Path) -> bool:
@@ -170,9 +194,11 @@ def _is_class_zip(path: Path) -> bool:
     while len({parts[0] for parts in names}) == 1 and len(names[0]) > 1 and not _download(names[0][0]):
         names = [parts[1:] for parts in names if parts[1:]]
     tops = {parts[0] for parts in names}
-    hand_ins = {parts[0] for parts in names if parts[-1] == SCRIPT or is_archive(parts[-1])}
+    hand_ins = {parts[0] for parts in names if parts[-1] in (SCRIPT, NOTEBOOK) or is_archive(parts[-1])}
     mostly_downloads = 2 * sum(bool(_download(top)) for top in tops) > len(tops)
-    return (mostly_downloads or len(hand_ins) > 1) and SCRIPT not in tops and not _download(path.name)
+    return (
+        (mostly_downloads or len(hand_ins) > 1) and not {SCRIPT, NOTEBOOK} & tops and not _download(path.name)
+    )
 
 
 def _unzipped_class(given: str, scratch: Path) -> Iterator[Submission]:
@@ -191,10 +217,14 @@ def _unzipped_class(given: str, scratch: Path) -> Iterator[Submission]:
 
 def _is_another_hand_in(entry: Path) -> bool:
     """Whether something beside a solution's script looks like someone else's."""
-    if entry.name.startswith(HAND_IN) or _is_clutter(entry):
+    if entry.name.startswith(read_assignment().hand_in) or _is_clutter(entry):
         return False
+    kit = entry.with_name(ASSIGNMENT)  # which names the student's own archive
     return (
-        is_archive(entry.name)
+        (
+            is_archive(entry.name)
+            and not (kit.is_file() and entry.name.partition(".")[0].encode() in kit.read_bytes())
+        )
         or os.path.exists(entry / SCRIPT)
         or own_name(entry.name) == SCRIPT != entry.name
     )

@@ -44,6 +44,8 @@ def replaced(owner: object, values: Mapping[str, object]) -> Iterator[None]:
         yield
     finally:
         for name, value in before.items():
+            if isinstance(owner, type) and vars(owner).get(name) is not values[name]:
+                continue  # the block gave the class a new method, as a notebook's cell does
             if value is _ABSENT:
                 delattr(owner, name)
             else:

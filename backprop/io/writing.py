@@ -6,7 +6,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -141,3 +141,33 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
 
 def write_json(path: str | os.PathLike[str], content: object) -> None:
     write_text(path, json.dumps(content, indent=1))
+
+
+@contextmanager
+def locked(folder: Path, rival: str) -> Iterator[None]:
+    """Make the folder, and keep it for this run alone. `rival` is what another run is called."""
+    import sqlite3
+
+    check_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    # SQLite is the standard library's one lock that works on every system and dies with its process.
+    path = folder / ".lock"
+    path.touch()
+    with closing(sqlite3.connect(path, timeout=0)) as lock:
+        try:
+            lock.execute("PRAGMA journal_mode=OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError:
+            raise BackpropError(f"{rival} is writing to {folder}; wait, or give another folder") from None
+        try:
+            yield
+        finally:
+            lock.close()
+            with suppress(OSError):
+                path.unlink()
+
+
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write a file, whole or not at all."""
+    with atomically(path) as temporary:
+        temporary.write_bytes(content)

@@ -20,6 +20,7 @@ class Size(NamedTuple):
     rows: int  # training images
     epochs: int
     final_epochs: int  # on all the images
+    hidden: tuple[int, ...] = Settings.hidden  # the assignment's
 
     @property
     def longest(self) -> int:
@@ -28,8 +29,13 @@ class Size(NamedTuple):
 
     def baseline(self, **changes: Any) -> Setting:
         """The coursework's defaults, but for `changes`."""
-        names = "hidden", "activation", "learning_rate", "batch_size"
-        return {**{name: getattr(Settings, name) for name in names}, "epochs": self.epochs, **changes}
+        names = "activation", "learning_rate", "batch_size"
+        return {
+            "hidden": self.hidden,
+            **{name: getattr(Settings, name) for name in names},
+            "epochs": self.epochs,
+            **changes,
+        }
 
     def crossed(self, name: str, rates_by_value: Mapping[Any, tuple[float, ...]]) -> list[Setting]:
         """Each value of one setting, at each of its own learning rates."""
@@ -62,7 +68,7 @@ def between(low: float, high: float) -> tuple[float, ...]:
 
 def time_settings(size: Size, stops: Sequence[int] = ()) -> list[Setting]:
     """One long run for each shape. A class that hides its epochs needs a run for each of `stops` too."""
-    shapes = [Settings.hidden] if size.detail == COARSE else [(100,), Settings.hidden]
+    shapes = dict.fromkeys([size.hidden] if size.detail == COARSE else [(100,), size.hidden])
     lengths = sorted({*stops, size.longest})
     return [size.baseline(hidden=hidden, learning_rate=0.1, epochs=n) for hidden in shapes for n in lengths]
 
@@ -125,7 +131,7 @@ def topology_settings(size: Size) -> list[Setting]:
     widths = [(10, 20, 50), (10, 20, 100), (10, 20, 50, 100, 200)][size.detail]
     depths = [(2, 3), (2, 3, 6), (0, 2, 3, 4, 8)][size.detail]
     rates = [(0.05, 0.2), (0.05, 0.1, 0.2), between(0.05, 0.5)][size.detail]
-    shapes = [*((width,) for width in reversed(widths)), *((20,) * depth for depth in depths)]
+    shapes = [*((width,) for width in reversed(widths)), *((20,) * depth for depth in depths), size.hidden]
     grid = dict.fromkeys(shapes, rates)
     if size.detail == FINE:  # the smallest networks like lower rates, and the largest are the dearest to try
         grid |= {shape: between(0.02, 0.2) for shape in ((), (10,))}

@@ -2,7 +2,7 @@
 //
 // Replace each #ask[...] with your own words, then run `backprop report` again to build report.pdf.
 // Write plain text, with a blank line between paragraphs. *This* is bold, and $w - epsilon g$ is maths.
-// To use one of # $ @ * _ < as itself, put a backslash before it.
+// To use one of # $ @ * _ < ~ as itself, put a backslash before it.
 //
 // A number that you quote as below is refreshed whenever you run the experiments again:
 //   #val(best(rate))                               the validation accuracy of an experiment's best setting
@@ -38,11 +38,12 @@ The experiments trained on #span(five.map(e => e.rows.training)) of the training
 #count((..five, combined).map(e => e.runs).sum()) runs in all. Accuracies are means over the seeds. With three seeds or more,
 ± gives a 95% Student interval.
 
-#if final.marks not in (none, 15) { ask[This class got #final.marks of 15. Mend it, and run the experiments again.] }
+#let most = final.at("full_marks", default: 15)
+#if final.marks not in (none, most) { ask[This class got #final.marks of #most. Mend it, and run the experiments again.] }
 
 = Training time
 
-#let long = pick(time, hidden: "20-20-20")
+#let long = pick(time, hidden: best(rate).hidden)
 
 At rate #long.learning_rate, the baseline scores #val(after(long, 1)) after one epoch and #val(long) after #long.epochs, when its
 training accuracy is #train(long) (@fig-time).
@@ -79,7 +80,7 @@ the rate is tuned? Which way does the best rate move as batches grow, and why?]
 = Topology
 
 The hidden layers were #listed(tried(shape, "hidden")) (@fig-shape). The best is #best(shape).hidden, with #val(best(shape))\; the
-baseline gives #val(pick(shape, hidden: "20-20-20")).
+baseline gives #val(pick(shape, hidden: best(rate).hidden)).
 
 #figures("topology_width", "topology_depth")[Accuracy by width and by depth.] <fig-shape>
 

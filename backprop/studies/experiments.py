@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from backprop.course import feedback
-from backprop.course.grading import grade
-from backprop.course.marks import FULL_MARKS
+from backprop.course.assignment import Assignment, read_assignment
+from backprop.course.grading import Policy, grade
 from backprop.engine.tuning.threads import job_count
 from backprop.errors import BackpropError, plural, real_number
 from backprop.io.datasets import Source
@@ -19,6 +19,7 @@ from backprop.io.text import aligned
 from backprop.io.writing import check_file, check_folder, write_json
 from backprop.studies.designs import DESIGNS, SEEDS, SIZES, Setting, Size, combined_settings, time_settings
 from backprop.studies.lab import FINAL, RECORDS, Lab, winner
+from backprop.sweeps.fingerprints import digest
 from backprop.sweeps.plan import code_key
 from backprop.sweeps.results import Results
 from backprop.sweeps.values import describe
@@ -28,11 +29,21 @@ _OVERRUN = 1.5  # of the budget, for the smallest size
 
 
 def run_experiments(
-    out: Path, implementation: Path | None, minutes: float, jobs: int | None = None, data: Source = None
+    out: Path,
+    implementation: Path | None,
+    minutes: float,
+    jobs: int | None = None,
+    data: Source = None,
+    assignment: Assignment | None = None,
 ) -> None:
     """Run the five experiments, combine their winners, and train the best on all the images."""
     started, budget = time.monotonic(), 60 * real_number("minutes", minutes, 0.1, 100_000)
-    wanted, earlier = {"code": code_key(implementation), "budget": budget}, _check_outputs(out)
+    assignment, earlier = assignment or read_assignment(), _check_outputs(out)
+    images = assignment.dataset() if data is None else as_dataset(data)
+    wanted = {
+        "code": digest(code_key(implementation), assignment.shape, images.train_x[:1000]),
+        "budget": budget,
+    }
     is_resumed = wanted.items() <= earlier.items() and "size" in earlier
     if is_resumed and all((out / name).exists() for name in RECORDS):
         print(f"These experiments are already finished in {out}. For larger ones, give more --minutes.")
@@ -40,14 +51,15 @@ def run_experiments(
     if is_resumed:
         print(f"Carrying on in {out}.")
     elif earlier:
-        changed = "budget" if earlier["code"] == wanted["code"] else "code"
+        changed = "budget" if earlier["code"] == wanted["code"] else "data or code"
         print(f"The {changed} has changed, so this plans afresh.")
 
-    marks = None if implementation is None else _grade(implementation)
-    lab = Lab(out, as_dataset(data), job_count(jobs), implementation)
-    size = Size(*earlier["size"]) if is_resumed else _choose_size(lab, budget)
+    marks = None if implementation is None else _grade(implementation, assignment)
+    lab = Lab(out, images, job_count(jobs), implementation)
+    sizes = [size._replace(hidden=assignment.shape[1:-1]) for size in SIZES]
+    size = sizes[earlier["size"]] if is_resumed else _choose_size(lab, sizes, budget)
     (out / f"{FINAL}.json").unlink(missing_ok=True)  # no report may mix two sets of results
-    write_json(out / PROGRESS, {**wanted, "size": size})
+    write_json(out / PROGRESS, {**wanted, "size": sizes.index(size)})
     try:
         record = _run(lab, size, marks, started)
     except KeyboardInterrupt:
@@ -55,17 +67,17 @@ def run_experiments(
     _print_result(record, out)
 
 
-def _choose_size(lab: Lab, budget: float) -> Size:
+def _choose_size(lab: Lab, sizes: Sequence[Size], budget: float) -> Size:
     """Time the class, and take the largest size that fits."""
     print("Timing the training...", flush=True)
-    chosen, seconds = SIZES[0], _seconds(lab, SIZES[0])
+    chosen, seconds = sizes[0], _seconds(lab, sizes[0])
     if sum(seconds.values()) > _OVERRUN * budget:
         least = sum(seconds.values()) / 60
         raise BackpropError(
             f"with this class on this computer, the smallest experiments take about {least:.1f} minutes;"
             f" give --minutes {math.ceil(least)} or more"
         )
-    for size in SIZES[1:]:
+    for size in sizes[1:]:
         if sum((larger := _seconds(lab, size)).values()) > budget:
             break
         chosen, seconds = size, larger
@@ -90,7 +102,7 @@ def _seconds(lab: Lab, size: Size) -> dict[str, float]:
     return seconds | {FINAL: lab.estimate([final], len(lab.data.train_x), 1)}
 
 
-def _run(lab: Lab, size: Size, marks: float | None, started: float) -> dict[str, Any]:
+def _run(lab: Lab, size: Size, marks: tuple[float, float] | None, started: float) -> dict[str, Any]:
     def say(text: str) -> None:
         print(f"{_clock(time.monotonic() - started):>6}  {text}", flush=True)
 
@@ -131,30 +143,31 @@ def _check_outputs(out: Path) -> dict[str, Any]:
     return earlier
 
 
-def _grade(implementation: Path) -> float:
+def _grade(implementation: Path, assignment: Assignment) -> tuple[float, float]:
+    """Its marks, and what they are out of."""
     print(f"Grading {implementation}...", flush=True)
-    result = grade(implementation)
-    if result.total == FULL_MARKS:
-        print(f"It gets {FULL_MARKS:g} of {FULL_MARKS:g}.")
-        return result.total
-    print(feedback.report(result))
+    result = grade(implementation, Policy(assignment=assignment))
+    if result.total == result.full_marks:
+        print(f"It gets {result.total:g} of {result.total:g}.")
+        return result.total, result.full_marks
+    print(feedback.Feedback(result, assignment.hints).text())
     if not result.findings:
         raise BackpropError(f"{implementation} could not be run; mend that first")
-    print(f"\n{_wrong(result.total)} Carrying on; Ctrl-C stops.\n")
-    return result.total
+    print(f"\n{_wrong(result.total, result.full_marks)} Carrying on; Ctrl-C stops.\n")
+    return result.total, result.full_marks
 
 
-def _wrong(marks: float) -> str:
+def _wrong(marks: float, most: float) -> str:
     return (
-        f"This class is not right yet: it gets {marks:g} of {FULL_MARKS:g}, so its results may mislead."
+        f"This class is not right yet: it gets {marks:g} of {most:g}, so its results may mislead."
         " Mend what `backprop grade` names, and run the experiments again."
     )
 
 
 def _print_result(record: dict[str, Any], out: Path) -> None:
     print(f"\nTest accuracy: {record['accuracy']:.2%} on {record['scored_on']:,} images.")
-    if record["marks"] not in (None, FULL_MARKS):
-        print(_wrong(record["marks"]))
+    if record["marks"] not in (None, record["full_marks"]):
+        print(_wrong(record["marks"], record["full_marks"]))
     print("Next: backprop report", f'"{out}"' if " " in str(out) else out)
 
 

@@ -55,7 +55,7 @@ class Lab:
         for name, figure in design.figures(results).items():
             self.save_figure(name, figure)
 
-    def final_run(self, setting: Setting, marks: float | None = None) -> dict[str, Any]:
+    def final_run(self, setting: Setting, marks: tuple[float, float] | None = None) -> dict[str, Any]:
         """Train on all the training images, score the test images once, and write final.json."""
         data = self.data
         assert data.test_x is not None and data.test_y is not None and data.class_names is not None
@@ -66,13 +66,14 @@ class Lab:
                 break
         else:
             raise BackpropError(f"training on all the images diverged, even with {describe(setting)}")
-        images, predicted = data.test_x.reshape(-1, 28, 28), run.probabilities.argmax(axis=1)
+        images, predicted = data.test_x.reshape(-1, *data.image_shape or ()), run.probabilities.argmax(axis=1)
         self.save_figure(
             "mistakes", mistakes_among(images, run.probabilities, data.test_y, data.class_names, 6), 150
         )
         record = {
             **as_json_values(setting),
-            "marks": marks,  # of the class that trained, if it was graded
+            "marks": marks and marks[0],  # of the class that trained, if it was graded
+            "full_marks": marks and marks[1],
             "trained_on": len(data.train_x),
             "scored_on": len(data.test_x),
             "seconds": round(run.seconds, 1),

@@ -3,9 +3,10 @@
 import hashlib
 from pathlib import Path
 
+from backprop.course.assignment import Assignment
 from backprop.course.rules import REPORT
 from backprop.errors import BackpropError, require
-from backprop.io.writing import atomically, check_file, check_folder, write_text
+from backprop.io.writing import check_file, check_folder, write_bytes, write_json, write_text
 from backprop.studies.lab import RECORDS
 
 DRAFT = "report.typ"
@@ -16,7 +17,7 @@ _LIBRARY = "results.typ"
 _BUILT = "built.txt"  # the hash of each PDF that we have made here
 
 
-def build_report(results: Path, folder: Path) -> bool:
+def build_report(results: Path, folder: Path, assignment: Assignment) -> bool:
     """Build the report in `folder` from the draft there, or a new one. Returns whether the draft is new."""
     require("typst", "report")
     require("pypdf", "report")
@@ -40,12 +41,14 @@ def build_report(results: Path, folder: Path) -> bool:
         *(results / name for name in RECORDS),
         *(results / "figures").glob("*.png"),
     ):
-        _write(parts / file.name, file.read_bytes())
+        write_bytes(parts / file.name, file.read_bytes())
+    write_json(parts / "assignment.json", {"title": assignment.title, "paper": assignment.paper})
     if drafted := not draft.exists():
-        _write(draft, (_HERE / "draft.typ").read_bytes())
+        text = (_HERE / "draft.typ").read_text(encoding="utf-8")
+        write_bytes(draft, (text.replace(" on Fashion-MNIST", "") if assignment.data else text).encode())
     content = compile_typst(draft, folder)
     write_text(parts / _BUILT, "\n".join(dict.fromkeys([*built, _hash(content)])))
-    _write(pdf, content)
+    write_bytes(pdf, content)
     return drafted
 
 
@@ -56,12 +59,8 @@ def compile_typst(source: Path, root: Path) -> bytes:
         return bytes(typst.compile(str(source.resolve()), root=str(root.resolve()), ignore_system_fonts=True))
     except typst.TypstError as error:
         diagnostic = str(getattr(error, "diagnostic", None) or error).strip().removeprefix("error: ")
-        raise BackpropError(f"{source} cannot be built: {diagnostic}") from error
-
-
-def _write(file: Path, content: bytes) -> None:
-    with atomically(file) as temporary:
-        temporary.write_bytes(content)
+        hint = "; to write < as itself, put a backslash before it" * ("unclosed label" in diagnostic)
+        raise BackpropError(f"{source} cannot be built: {diagnostic}{hint}") from error
 
 
 def _hash(content: bytes) -> str:

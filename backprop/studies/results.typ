@@ -5,10 +5,11 @@
 // `activation`, `learning_rate`, `batch_size`, `epochs`) and, seed by seed, its scores (`val_accuracy`,
 // `accuracy`, `val_loss`).
 
-// The page: A4 and 11pt, as the coursework asks.
-#let paper(title, body) = {
+// The page, in 11pt on the assignment's paper.
+#let paper(title, assignment: none, body) = {
+  let assignment = if assignment == none { json("assignment.json") } else { assignment }
   set document(title: title, date: none)
-  set page(paper: "a4", margin: (x: 22mm, y: 20mm), numbering: "1")
+  set page(paper: if assignment.paper == "letter" { "us-letter" } else { "a4" }, margin: (x: 22mm, y: 20mm), numbering: "1")
   set text(size: 11pt, lang: "en", region: "gb")
   set par(justify: true, leading: 0.55em, spacing: 0.9em)
   set heading(numbering: "1")
@@ -16,7 +17,9 @@
   show heading: set block(above: 1.1em, below: 0.65em)
   set figure(gap: 0.5em)
   show figure: set block(above: 1em, below: 1em)
-  align(center)[#text(size: 16pt, weight: "bold", title) \ Neural Computation, coursework 1, task 6]
+  align(center)[#text(size: 16pt, weight: "bold", title) \ #assignment.title, task 6]
+  // In Typst a tilde is a space that does not break. Before a number, people mean "about".
+  show regex("\u{a0}\\d"): it => "~" + it.text.last()
   body
 }
 
@@ -119,7 +122,7 @@
     let worst = tuned.filter(s => s.diverged == 0).sorted(key: s => mean(s.val_accuracy)).at(0, default: best(experiment))
     (label, ..(pick(experiment, ..((name): usual)), best(experiment), worst).map(s => (short(s.at(name)), val(s))))
   }
-  let long = pick(time, hidden: "20-20-20")
+  let long = pick(time, hidden: best(rate).hidden)
   let usual = best(rate).epochs
   let by-epochs = (settings: stops(long).map(n => after(long, n)).sorted(key: s => -s.val_accuracy.sum(default: 0)))
   ruled(
@@ -128,7 +131,7 @@
       row([Epochs], by-epochs, "epochs", calc.min(usual, long.epochs)),
       row([Learning rate], rate, "learning_rate", 0.01),
       row([Batch size], batch, "batch_size", 50),
-      row([Hidden layers], shape, "hidden", "20-20-20"),
+      row([Hidden layers], shape, "hidden", best(rate).hidden),
       row([Activation], phi, "activation", "relu"),
     ),
   )

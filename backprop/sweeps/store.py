@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import shutil
-import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
-from backprop.io.writing import atomically, check_folder, writing_to
+from backprop.io.writing import atomically, locked, writing_to
 
 JOURNAL = "trials.jsonl"
 
@@ -79,22 +78,5 @@ def open_store(folder: Path, outputs: Sequence[str]) -> Iterator[Store]:
         for pattern in outputs:
             for file in folder.glob(pattern):
                 raise BackpropError(f"{file} would be overwritten; move it, or give another folder")
-    check_folder(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    # SQLite is the standard library's one lock that works on every system and dies with its process.
-    path = folder / ".lock"
-    path.touch()
-    with contextlib.closing(sqlite3.connect(path, timeout=0)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode=OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError:
-            raise BackpropError(
-                f"another sweep is writing to {folder}; wait, or give another folder"
-            ) from None
-        try:
-            yield Store(folder)
-        finally:
-            lock.close()
-            with contextlib.suppress(OSError):
-                path.unlink()
+    with locked(folder, "another sweep"):
+        yield Store(folder)

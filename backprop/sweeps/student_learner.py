@@ -17,7 +17,7 @@ import numpy as np
 
 from backprop.course.hosting.process import Job, ProcessEnded, run
 from backprop.course.hosting.source import local_sources
-from backprop.course.rules import SCRIPT
+from backprop.course.rules import solution_in
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
 from backprop.sweeps import student_trial
@@ -39,13 +39,13 @@ class StudentCode:
 
     def __init__(self, implementation: str | os.PathLike[str]) -> None:
         path = Path(implementation)
-        self.script = path / SCRIPT if path.is_dir() else path
+        self.script = solution_in(path) if path.is_dir() else path
         if not self.script.is_file():
             raise BackpropError(f"there is no file {self.script}; give the one that defines BackPropagation")
         sources = local_sources(self.script)
         for bad_line in (bad_line for source in sources.values() for bad_line in source.bad_lines):
             raise BackpropError(f"{self.script} has a syntax error at {bad_line.text}; mend it first")
-        self.texts = {name: source.text for name, source in sources.items()}
+        self.texts = {name: source.file_text for name, source in sources.items()}
         imported = {name for source in sources.values() for _, name in source.imports()}
         self.ours = our_code(*_CODE, *(_LIBRARY if "backprop" in imported else ()))
         self.key = digest(self.ours.key, [code_digest(source.tree) for source in sources.values()])
@@ -80,9 +80,10 @@ class StudentLearner:
         self.code = StudentCode(implementation)
         self.our_code, self.code_key = self.code.ours, self.code.key
         x, self.classes = prepared.data.train_x, prepared.data.classes or 0
-        if x.dtype != np.uint8 or x.shape[1] != 784 or not 0 < self.classes <= 10:
+        self.image_shape = prepared.data.image_shape
+        if x.dtype != np.uint8 or not self.image_shape or not 0 < self.classes <= 256:
             raise BackpropError(
-                "an implementation takes 28 x 28 images of bytes in up to 10 classes; give other data"
+                "an implementation takes images of bytes in up to 256 classes; give other data"
             )
         self.training, self.validation = prepared.rows(prepared.training), prepared.rows(prepared.held)
 
@@ -119,14 +120,19 @@ class StudentLearner:
     def _ask(self, task: Callable[..., Any], seed: int, scored: tuple[Array, Array]) -> Any:
         """What `task(solution, rows)` returns, in a new process whose `testX` holds the `scored` rows."""
         guarded = partial(
-            student_trial.guarded, task, student_trial.Rows(len(self.training[0]), scored[1], 784, 10)
+            student_trial.guarded,
+            task,
+            student_trial.Rows(len(self.training[0]), scored[1], self.training[0].shape[1], self.classes),
         )
+        files = [
+            part for x, y in (self.training, scored) for part in (x.reshape(-1, *self.image_shape or ()), y)
+        ]
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch).resolve()
             for name, text in self.code.texts.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_text(text, encoding="utf-8")
-            job = Job(guarded, folder, folder / self.code.script.name, (*self.training, *scored), seed)
+            job = Job(guarded, folder, folder / self.code.script.name, files, seed)
             try:
                 ((reply, problem),) = run(job)
             except ProcessEnded as error:

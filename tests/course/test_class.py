@@ -129,7 +129,7 @@ def test_a_marker_grades_a_folder_of_hand_ins(capsys):
     assert {student: [row[name] for name in marks] for student, row in rows().items()} == {
         "ada": ["1", "3", "1", "5", "5", "", "15", "marked"],
         "bo.zip": ["1", "3", "0", "5", "5", "", "14", "marked"],
-        "cy.ipynb": [*[""] * 7, "needs review"],
+        "cy.ipynb": [*[""] * 7, "not marked"],
         "torn.tar.gz": [*[""] * 7, "not marked"],
         "'=sum.py": [*"0000", "0.25", "", "0.25", "marked"],
     }
@@ -148,7 +148,7 @@ def test_a_marker_grades_a_folder_of_hand_ins(capsys):
     assert "not a sound tar or zip" in Path("marks/class_torn/feedback.txt").read_text()
     assert "torch is an autograd library" in " ".join(Path("marks/sum/feedback.txt").read_text().split())
     printed = " ".join(capsys.readouterr().out.split())
-    assert "5 submissions: 3 marked, 1 needs review, 1 not marked" in printed
+    assert "5 submissions: 3 marked, 2 not marked" in printed
     assert "for the 3 with marks: mean 9.75, median 14, from 0.25 to 15" in printed
     assert os.listdir("class/ada") == ["cw1-2020-files.tar.gz"]
 

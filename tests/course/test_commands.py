@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from backprop.cli import main
+from backprop.course.assignment import read_assignment
 from backprop.course.feedback import printable
 from backprop.course.handin import contents
 from backprop.course.pages import report_problems, unanswered_questions
@@ -146,7 +147,7 @@ def test_submit_does_not_replace_another_archive(tmp_path, capsys):
 
 
 def test_this_project_gets_full_marks_from_its_tarball(tmp_path, capsys):
-    files = contents(ROOT)
+    files = contents(ROOT, "cw1-2020-files")
     assert {name.partition("/")[0] for name in files} - {"report.pdf", "experiments"} == {
         *(SCRIPT, "LICENSE", "backprop", "data")
     }
@@ -168,7 +169,7 @@ def test_this_project_gets_full_marks_from_its_tarball(tmp_path, capsys):
     ],
 )
 def test_the_report_must_be_five_a4_pages_at_most(tmp_path, sizes, problem):
-    (found,) = report_problems(write_pdf(tmp_path / "report.pdf", *sizes))
+    (found,) = report_problems(write_pdf(tmp_path / "report.pdf", *sizes), read_assignment())
     assert problem in found
 
 
@@ -185,6 +186,6 @@ def test_the_report_must_be_five_a4_pages_at_most(tmp_path, sizes, problem):
 def test_a_damaged_report_is_one_problem(tmp_path, capsys, damage):
     report = write_pdf(tmp_path / "report.pdf", A4)
     report.write_bytes(damage(report.read_bytes()))
-    (found,) = report_problems(report)
+    (found,) = report_problems(report, read_assignment())
     assert "not a readable PDF" in found
     assert capsys.readouterr().err == ""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from backprop.course.feedback import gradescope
+from backprop.course.feedback import Feedback
 from backprop.course.grading import Policy, grade
 from backprop.course.marks import ADVICE, PARTS
 from backprop.course.starter import write_starter
@@ -18,6 +18,7 @@ faults = runpy.run_path(str(SOLUTIONS / "faults.py"))
 FAULTS, edited = faults["FAULTS"], faults["edited"]
 TOPICS = [kind.word for kind in ADVICE]
 real_class = runpy.run_path(str(SOLUTIONS / "real_class.py"))
+planted = runpy.run_path(str(SOLUTIONS / "planted.py"))
 MARKS = {1: 1, 2: 3, 3: 1, 4: 5, 5: 5}
 
 RIGHT = {
@@ -67,7 +68,7 @@ def lost(result):
 
 
 def feedback(result):
-    return "\n".join(test["output"] for test in gradescope(result)["tests"])
+    return "\n".join(test["output"] for test in Feedback(result).gradescope()["tests"])
 
 
 @pytest.mark.parametrize("name", RIGHT)
@@ -93,7 +94,7 @@ def test_work_in_progress_gets_fair_marks_and_named_causes(mark, name):
     source, *expected = real_class["CASES"][name]
     check(result := mark(source), *expected)
     assert result.status == "marked"
-    assert "hard-coded" not in feedback(result) or "syntax" in name
+    assert "only on its own" not in feedback(result) or "syntax" in name
 
 
 @pytest.mark.parametrize("name", real_class["DOUBTFUL"])
@@ -103,10 +104,10 @@ def test_what_the_grader_cannot_tell_goes_to_a_marker(mark, name):
     assert result.status == "needs review" and result.doubts
 
 
-def test_calls_that_numpy_no_longer_allows_are_named_and_cost_nothing(mark):
+def test_a_crash_is_judged_on_the_numpy_that_is_installed(mark):
     result = mark(real_class["OLD_NUMPY"])
-    check(result, {1: 1}, ["an array of one element in place of a number", "use np.savez"])
-    assert result.status == "needs review" and len(result.doubts) == 2
+    assert result.task(1) == result.task(3) == 0 and "loss raised TypeError" in feedback(result)
+    assert "NumPy 1" not in feedback(result)
 
 
 @pytest.mark.parametrize("blank", ["# TODO", "..."])
@@ -114,6 +115,19 @@ def test_the_courses_skeleton_gets_a_next_step_for_every_part(mark, blank):
     result = mark(real_class["untouched"](blank))
     check(result, MARKS, [f"Next: {part.next_step}" for part in PARTS])
     assert "syntax" not in feedback(result) and not result.notes and result.status == "marked"
+
+
+def test_a_body_that_is_only_a_comment_is_marked_as_one_with_pass(mark):
+    comment, nothing = (
+        mark(real_class["filled"](forward=body, centre="", loss=body, relu=body))
+        for body in ("# TODO", "pass")
+    )
+    assert feedback(comment) == feedback(nothing)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_style_with_any_faults(mark, seed):
+    assert planted["violations"](seed, mark) == []
 
 
 def test_a_marker_can_make_advice_count(mark):

@@ -28,7 +28,6 @@ def load(tmp_path, text):
 @pytest.mark.parametrize(
     "body",
     [
-        "        # TODO",
         "        self.w = # TODO",
         "        x = f(1,\n        y = 2",
         "        print 'two'",

@@ -146,7 +146,7 @@ def test_a_sweep_that_cannot_start_leaves_the_earlier_results(run, edited, tmp_p
 def test_settings_and_data_that_the_class_cannot_take_are_refused(run, edited, tmp_path):
     with pytest.raises(BackpropError, match="has no optimizer"):
         run({"optimizer": ["sgd", "adam"]}, implementation=edited())
-    with pytest.raises(BackpropError, match="28 x 28"):
+    with pytest.raises(BackpropError, match="images of bytes"):
         run(ONE, implementation=edited(), data=(np.eye(12), [0, 1] * 6))
     with pytest.raises(BackpropError, match="no file"):
         run(ONE, implementation=tmp_path / "missing.py")

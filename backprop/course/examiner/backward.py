@@ -1,6 +1,7 @@
 """The check of `backward`. Each step is judged on the values that the student's step before it gave."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,52 +14,100 @@ from backprop.course.examiner.student import CheckEnded
 from backprop.course.marks import Finding, Kind, cost_of, remark, rounded_up, undecided
 from backprop.engine.arrays import Array
 
+HIDDEN_RULE = "^T delta"  # in each finding about a hidden layer's delta
+
+# Each step's kind of fault, and its marks for all the layers together.
+_SCHEME = {
+    "output": (Kind.DELTA, 1),
+    "hidden": (Kind.DELTA, 2),
+    "derivative": (Kind.DERIVATIVE, 1),
+    "dw": (Kind.GRADIENT, 1),
+    "db": (Kind.GRADIENT, 1),
+}
+
 
 def check_backward(bench: Bench) -> Iterator[Finding]:
-    once, twice = bench.gradient(0), quietly(bench.backward, 0)
-    if twice and all(
-        part.any() and part.size == p.size for part, p in zip(once, bench.parameters(), strict=False)
-    ):
-        bench.student.accumulates = not close(twice[-1], once[-1])
-    findings: list[Finding] = []
-    for i in range(3):
-        if not cost_of(findings):
-            findings = list(_Example(bench, i).findings())
-    yield from findings
+    yield from _check_own_derivative(bench)
+    _find_whether_it_adds(bench)
+    # A slip may not show on one example, as where a unit is off.
+    yield from max((list(_Example(bench, i).findings()) for i in range(3)), key=cost_of)
+
+
+def _check_own_derivative(bench: Bench) -> Iterator[Finding]:
+    """An activation of the student's own has no marks to lose, so it is charged here, and then put right."""
+    phi_d, z = getattr(bench.bp, "phi_d", bench.phi.phi_d), np.linspace(-2.1, 2.3, 9)
+    is_used = bench.activation is bench.phi and "phi_d" in bench.student.attributes_in("backward")
+    got, slope = quietly(phi_d, z.copy()), bench.phi.phi_d(z)
+    if is_used and bench.phi not in (RELU, SIGMOID) and not close(got, slope, 1e-3):
+        name = getattr(phi_d, "__name__", "self.phi_d")
+        yield Finding(
+            Kind.VALUE,
+            f"{name} is not the slope of self.phi: at {z.round(2).tolist()} it {difference(got, slope)}",
+            0.25,
+        )
+        bench.bp.phi_d = bench.phi.phi_d
+
+
+def _find_whether_it_adds(bench: Bench) -> None:
+    """Any layer that gets a gradient shows it, even before a crash."""
+    bench.clear("dw", "db", "delta")
+    seen = []
+    for _ in range(2):
+        quietly(bench.forward_on, 0)
+        quietly(bench.backward, bench.images[0], bench.labels[0])
+        seen.append(
+            [bench.layer(name, l) for name in ("db", "dw") for l in bench.layers if bench.is_by_layer(name)]
+        )
+    for once, twice in zip(*seen, strict=False):
+        if once.any() and np.isfinite(once).all():
+            bench.student.accumulates = not close(twice, once)
 
 
 class _Example:
     """What a student's network holds after `forward` and `backward` on example i, by layer."""
 
     def __init__(self, bench: Bench, i: int) -> None:
-        self.bench = bench
-        self.x, self.y = flat(bench.images[i]), flat(bench.labels[i])
-        self.parameters = bench.parameters()
-        self.last = bench.L - 1
-        self.layers = range(self.last, 0, -1)
+        self.bench, self.parameters, self.last = bench, bench.parameters(), bench.L - 1
+        self.x, self.y, self.layers = flat(bench.images[i]), flat(bench.labels[i]), bench.layers[::-1]
         bench.clear("dw", "db", "delta")
-        bench.forward(i)
-        self.z, self.a = z, a = bench.state("z"), bench.state("a")
+        bench.forward_on(i)
+        self.z, self.a = z, a = bench.vectors("z"), bench.vectors("a")
         hidden_is_right = (close(a[l], bench.activation.phi(z[l])) and z[l].any() for l in self.layers[1:])
-        is_filled = [each.size for each in a] == bench.sizes and a[0].any() and a[-1].any()
-        if not (is_filled and all(hidden_is_right)):
+        if not (
+            [each.size for each in a] == bench.sizes and a[0].any() and a[-1].any() and all(hidden_is_right)
+        ):
             raise CheckEnded(undecided("backward cannot be judged on the values that forward leaves"))
-        gradient = bench.backward(i)
-        self.dw, self.db = [np.empty(0), *gradient[::2]], [np.empty(0), *gradient[1::2]]
-        self.delta = bench.state("delta")
-        if not any(values.any() for values in [*gradient, *self.delta[1:]]):
+        self.crash: Finding | None = None
+        try:
+            gradient = bench.backward(bench.images[i], bench.labels[i])
+        except Exception as error:  # what it got right before that still counts
+            self.crash, gradient = (
+                bench.student.crash("backward", error),
+                [bench.layer(n, l) for l in bench.layers for n in ("dw", "db")],
+            )
+            if self.crash.kind is not Kind.CRASH or self.crash.for_review:
+                raise
+            self.is_about_shapes = isinstance(error, ValueError)
+        self.dw, self.db, self.delta = (
+            [np.empty(0), *gradient[::2]],
+            [np.empty(0), *gradient[1::2]],
+            bench.vectors("delta"),
+        )
+        if not (self.crash or any(values.any() for values in [*gradient, *self.delta])):
             raise NotImplementedError
-        self.error = a[-1] - self.y
+        self.error = (
+            a[-1] if close(a[-1].sum(), 1) else softmax(a[-1])
+        ) - self.y  # forward may leave scores there
         self.squashed = self.error * bench.activation.phi_d(z[-1]) if z[-1].size == a[-1].size else self.error
 
     def findings(self) -> Iterator[Finding]:
         bench, last, error = self.bench, self.last, self.error
-        if not all(
-            np.array_equal(now, before)
-            for now, before in zip(bench.parameters(), self.parameters, strict=False)
-        ):
-            text = "backward changes the weights or biases; only sgd should, once for each mini-batch"
-            yield Finding(Kind.OVERWRITES, text, 1)
+        if not all(map(np.array_equal, bench.parameters(), self.parameters)):
+            yield Finding(
+                Kind.OVERWRITES,
+                "backward changes the weights or biases; only sgd should, once for each mini-batch",
+                1,
+            )
         if (
             bench.student.squashes_logits
             and close(self.db[last], self.squashed)
@@ -66,91 +115,137 @@ class _Example:
         ):
             yield remark(f"when you take phi off the logits in forward, take phi_d off delta[{last}] too")
             error = self.squashed
-        right = reference.deltas(self.parameters, self.z, error, bench.activation)
-        replaced = bench.replaced_lists("delta", "dw", "db")
-        for name in replaced:
-            text = f"backward replaces the list self.{name} by one array; set self.{name}[l] for each layer"
-            yield Finding(Kind.STORAGE, text, 0.5 if name == "delta" else 1)
-        # What is not kept is taken to have been right, so that only the storing of it is paid for.
-        if "dw" in replaced:
-            self.dw = [np.outer(right[l], self.a[l - 1]) for l in range(bench.L)]
-        if "db" in replaced:
-            self.db = right if "delta" in replaced else self.delta
-        if "delta" in replaced:
-            self.delta = [db.ravel() for db in self.db]
+        right, lone = (
+            reference.deltas(self.parameters, self.z, error, bench.activation),
+            bench.replaced_lists("delta", "dw", "db"),
+        )
+        for name in lone:
+            setattr(self, name, [np.zeros(0)] * bench.L)
+        for name in lone:  # an array that is right for one layer shows that the deltas were, that far back
+            lowest = next((l for l in bench.layers if close(getattr(bench.bp, name), right[l])), bench.L)
+            self.delta[lowest:] = right[lowest:]
         share = multiple(self.db[last], right[last]) or 1
         if bench.student.accumulates and 0 < share < 0.51 and close(1 / share, round(1 / share)):
             yield remark(
                 f"backward adds 1/{1 / share:.0f} of each gradient, which is taken for a batch's mean"
             )
             self.dw, self.db = ([part / share for part in parts] for parts in (self.dw, self.db))
-        outers = {l: np.outer(right[l], self.a[l - 1]) for l in self.layers}
-        if not all(close(self.dw[l], outers[l]) and close(self.db[l], right[l]) for l in self.layers):
-            yield from self._faults(right, outers)
-            return
-        for l in [l for l in self.layers if not close(self.delta[l], right[l])][:1]:
-            text = f"layer {l}: dw and db are right, but delta[{l}] {difference(self.delta[l], right[l])}"
-            yield remark(text) if bench.only_returns else Finding(Kind.STORAGE, text, 0.5)
+        is_right = all(
+            close(self.dw[l], np.outer(right[l], self.a[l - 1])) and close(self.db[l], right[l])
+            for l in self.layers
+        )
+        for name in lone:
+            text = f"backward replaces the list self.{name} by one array; set self.{name}[l] for each layer"
+            yield Finding(Kind.STORAGE, text, 0.5 * is_right)
+        if self.crash or not is_right:
+            yield from self._faults(right)
+        elif not lone:
+            for l in [l for l in self.layers if not close(self.delta[l], right[l])][:1]:
+                text = f"layer {l}: dw and db are right, but delta[{l}] {difference(self.delta[l], right[l])}"
+                yield remark(text) if bench.only_returns else Finding(Kind.STORAGE, text, 0.5)
 
-    def _faults(self, right: list[Array], outers: dict[int, Array]) -> Iterator[Finding]:
-        """Where a wrong gradient goes wrong. `right` has the true deltas, and `outers` the true dw."""
+    def _faults(self, right: list[Array]) -> Iterator[Finding]:
+        """Where a wrong gradient goes wrong, given the true deltas."""
         last, a, dw, db = self.last, self.a, self.dw, self.db
-        stored = any(each.any() for each in self.delta[1:])
-        found = {l: self.delta[l] if stored else db[l].ravel() for l in self.layers}
-        # What the student's later steps worked from.
-        own = {l: usable(found[l], right[l]) for l in self.layers}
-        missing = [
-            l for l in self.layers if right[l].any() and not (found[l].any() or dw[l].any() or db[l].any())
-        ]
-        if missing:
-            which = f"layer {missing[0]} gets" if len(missing) == 1 else f"layers {sorted(missing)} get"
-            text = f"{which} no gradient: delta, dw and db stay zero there; check the loop's range"
-            yield Finding(Kind.LAYERS, text, rounded_up(5 * len(missing) / last))
-        faults: dict[str, list[str]] = {"output": [], "hidden": [], "derivative": [], "dw": [], "db": []}
+        found = {l: self.delta[l] if self.delta[l].any() else db[l].ravel() for l in self.layers}
+        own = {l: usable(found[l], right[l]) for l in self.layers}  # what its later steps worked from
+        faults: dict[str, list[str]] = {step: [] for step in _SCHEME}
+        absent: list[tuple[str, int]] = []
 
         def judge(
             step: str, l: int, rule: str, got: Array, expected: Array, suspects: Mapping[str, Any]
         ) -> None:
-            true = outers[l] if step == "dw" else right[l]
-            if l not in missing and not close(got, expected) and not close(got, true):
+            true = np.outer(right[l], a[l - 1]) if step == "dw" else right[l]
+            if got.ndim and not got.any() and true.any():
+                absent.append((step, l))
+            elif not close(got, expected) and not close(got, true):
                 faults[step].append(
                     f"layer {l}: {rule}, but it {difference(got, expected)}{cause(got, suspects)}"
                 )
 
-        rule = f"delta[{last}] should be a[{last}] - y"
-        judge("output", last, rule, found[last], right[last], self._output_slips())
+        def worth(step: str) -> float:
+            return _SCHEME[step][1] / {"output": 1, "dw": last, "db": last}.get(step, max(last - 1, 1))
+
+        judge(
+            "output",
+            last,
+            f"delta[{last}] should be a[{last}] - y",
+            found[last],
+            right[last],
+            self._output_slips(),
+        )
         for l in self.layers[1:]:
             back = self.parameters[2 * l].T @ own[l + 1]
-            rule = f"delta[{l}] should be (w[{l + 1}]^T delta[{l + 1}]) * phi_d(z[{l}])"
-            expected, others = back * self.bench.activation.phi_d(self.z[l]), self._other_derivatives(l, back)
-            step = "derivative" if cause(found[l], others) else "hidden"
-            judge(step, l, rule, found[l], expected, {**others, **self._hidden_slips(l, back, own[l + 1])})
+            rule = f"delta[{l}] should be (w[{l + 1}]{HIDDEN_RULE}[{l + 1}]) * phi_d(z[{l}])"
+            applied, slopes = (
+                self.bench.activation.name,
+                {each.name: each.phi_d(self.z[l]) for each in (RELU, SIGMOID)},
+            )
+            others = {
+                f"it uses {name}_d, but forward applies {applied}": back * slope
+                for name, slope in slopes.items()
+            }
+            step, slips = (
+                "derivative" if cause(found[l], others) else "hidden",
+                self._hidden_slips(l, back, own[l + 1]),
+            )
+            judge(step, l, rule, found[l], back * self.bench.activation.phi_d(self.z[l]), {**others, **slips})
         for l in self.layers:
-            outer = np.outer(own[l], a[l - 1])
-            name, used = ("x", self.x) if l == 1 else (f"z[{l - 1}]", self.z[l - 1])
+            outer, (name, used) = (
+                np.outer(own[l], a[l - 1]),
+                ("x", self.x) if l == 1 else (f"z[{l - 1}]", self.z[l - 1]),
+            )
             slips = {"it is transposed": outer.T, "it is an entry-by-entry product": np.diagonal(outer)}
             slips["it is the inner product; use np.outer"] = np.trace(outer)
             slips[f"it uses {name} in place of a[{l - 1}]"] = np.outer(own[l], used)
             slips[f"it uses a[{l}] in place of a[{l - 1}]"] = np.outer(own[l], a[l])
-            rule = f"dw[{l}] should be the outer product of delta[{l}] and a[{l - 1}]"
-            judge("dw", l, rule, dw[l], outer, slips)
+            judge(
+                "dw",
+                l,
+                f"dw[{l}] should be the outer product of delta[{l}] and a[{l - 1}]",
+                dw[l],
+                outer,
+                slips,
+            )
             slips = {
                 "it is summed over the units": own[l].sum(),
                 "it is averaged over the units": own[l].mean(),
             }
             judge("db", l, f"db[{l}] should equal delta[{l}]", db[l], own[l], slips)
-        hidden = max(last - 1, 1)
-        scheme = {  # each step's kind, and its marks for one layer
-            "output": (Kind.DELTA, 1),
-            "hidden": (Kind.DELTA, 2 / hidden),
-            "derivative": (Kind.DERIVATIVE, 1 / hidden),
-            "dw": (Kind.GRADIENT, 1 / last),
-            "db": (Kind.GRADIENT, 1 / last),
-        }
-        for step, (kind, marks) in scheme.items():
-            if texts := faults[step]:
+        for step, texts in faults.items():
+            if texts:
                 more = f" (and so on in {len(texts) - 1} more)" if len(texts) > 1 else ""
-                yield Finding(kind, texts[0] + more, rounded_up(marks * len(texts)))
+                yield Finding(_SCHEME[step][0], texts[0] + more, rounded_up(worth(step) * len(texts)))
+        cost = rounded_up(sum(worth(step) for step, _ in absent))
+        if self.crash:
+            lacking = [l for step, l in absent if step == "hidden"]
+            explained = self._shapes(lacking[0]) if lacking and self.is_about_shapes else ""
+            yield replace(self.crash, text=self.crash.text + explained, cost=max(cost, 0.5))
+        elif absent:
+            bare = [l for l in self.bench.layers if sum(each == l for _, each in absent) == 3]
+            rest = [
+                f"{step if step in ('dw', 'db') else 'delta'}[{l}]" for step, l in absent if l not in bare
+            ]
+            which = f"layer {bare[0]} gets" if len(bare) == 1 else f"layers {bare} get"
+            texts = [f"{which} no gradient"] * bool(bare) + [
+                f"these are all zeros or not kept: {', '.join(rest)}"
+            ] * bool(rest)
+            yield Finding(Kind.LAYERS, "; ".join(texts), cost)
+
+    def _shapes(self, l: int) -> str:
+        """The shapes that delta[l] is made from; and its slip, which shows where all layers have one size."""
+        bench, (after, size) = self.bench, self.parameters[2 * l].shape
+        text = f". delta[{l}] needs {size} entries, from w[{l + 1}], which is {after} x {size},"
+        text += f" and the {after} of delta[{l + 1}]"
+        square = [bench.sizes[0], *[bench.sizes[-1]] * self.last]
+        if bench.setup.shape is None and (
+            net := quietly(Bench, bench.student, replace(bench.setup, shape=square))
+        ):
+            shown = quietly(
+                lambda: [each.text for each in _Example(net, 0).findings() if HIDDEN_RULE in each.text]
+            )
+            text += "".join(f". With layers of equal size it runs, and at {each}" for each in shown or ())
+        return text
 
     def _output_slips(self) -> dict[str, Array]:
         p, y = self.a[-1], self.y
@@ -161,21 +256,12 @@ class _Example:
             "only the true class has its share": (p - 1) * y,
         }
 
-    def _other_derivatives(self, l: int, back: Array) -> dict[str, Array]:
-        applied = self.bench.activation.name
-        slopes = {f"{each.name}_d": each.phi_d(self.z[l]) for each in (RELU, SIGMOID)}
-        return {
-            f"it uses {name}, but forward applies {applied}": back * slope for name, slope in slopes.items()
-        }
-
     def _hidden_slips(self, l: int, back: Array, above: Array) -> dict[str, Array]:
         w, phi_d = self.parameters[2 * l], self.bench.activation.phi_d
         slips = {"phi_d is missing": back, "phi_d is given a, not z": back * phi_d(self.a[l])}
         slips["it uses phi in place of phi_d"] = back * self.a[l]
-        theirs = flat(quietly(getattr(self.bench.net, "phi_d", flat), self.z[l].copy()))
-        if theirs.size == back.size:
-            slips["self.phi_d is not the derivative of the activation that forward applies"] = back * theirs
         if w.shape[0] == w.shape[1]:
             slips["w is not transposed"] = (w @ above) * phi_d(self.z[l])
+            slips["it has * where the matrix product needs @"] = (w.T * above * phi_d(self.z[l])).ravel()
             slips[f"phi_d is given z[{l + 1}]"] = back * phi_d(self.z[l + 1])
         return slips

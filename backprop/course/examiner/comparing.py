@@ -1,4 +1,4 @@
-"""Reading a solution's values in whatever form it keeps them, and comparing them with the right ones."""
+"""Comparing a solution's values with the right ones, and saying how they differ."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from backprop.engine.arrays import Array
+from backprop.graded.adapter import numbers
 
 TOLERANCE = 1e-4  # room for float32, and for a small constant inside a log
 
@@ -18,29 +19,8 @@ def quietly(function: Callable[..., Any], *args: Any) -> Any:
     return None
 
 
-def numbers(value: Any) -> Array:
-    """A float copy of whatever a solution gave (a list, an np.matrix, ...); empty if it is not numbers."""
-    try:
-        return np.empty(0) if value is None else np.array(value, dtype=float)
-    except TypeError, ValueError:
-        return np.empty(0)
-
-
 def flat(value: Any) -> Array:
     return numbers(value).ravel()
-
-
-def layer(net: Any, name: str, l: int) -> Array:
-    """A copy of `net.name[l]`; empty if there is none."""
-    return numbers(quietly(lambda: getattr(net, name)[l]))
-
-
-def store(net: Any, name: str, l: int, values: Array) -> None:
-    """Set `net.name[l]`, keeping it a column or an np.matrix if that is how the student holds it."""
-    old = getattr(net, name)[l]
-    if values.ndim == 1 and np.size(old) == values.size:
-        values = values.reshape(np.shape(old))
-    getattr(net, name)[l] = values.copy().view(np.matrix if isinstance(old, np.matrix) else np.ndarray)
 
 
 def close(got: Any, expected: Any, tolerance: float = TOLERANCE) -> bool:

@@ -8,19 +8,16 @@ from typing import Any
 import numpy as np
 
 from backprop.course.examiner import reference, small_parts
-from backprop.course.examiner.backward import check_backward
+from backprop.course.examiner.backward import HIDDEN_RULE, check_backward
 from backprop.course.examiner.bench import Bench, Setup
-from backprop.course.examiner.crashes import crash_finding, unfinished
 from backprop.course.examiner.forward import check_forward, check_scaling
-from backprop.course.examiner.names import misnamed
-from backprop.course.examiner.script import check_script
 from backprop.course.examiner.sgd import check_sgd
 from backprop.course.examiner.stand_ins import backward_styles, right_functions
-from backprop.course.examiner.student import Student
+from backprop.course.examiner.student import Paper, Student
+from backprop.course.examiner.whole_file import check_script, misnamed
 from backprop.course.hosting.limits import OutOfTime
 from backprop.course.hosting.solution import Solution
 from backprop.course.marks import PART, Finding, Grade, Kind, cost_of, is_faulty
-from backprop.engine.arrays import Array
 
 # Each comes after everything that it calls.
 ALONE: dict[str, Callable[[Student], Iterable[Finding]]] = {
@@ -37,22 +34,25 @@ ON_A_NETWORK: dict[str, Callable[[Bench], Iterable[Finding]]] = {
 }
 
 
-def examine(images: Array, labels: Array, seed: int, solution: Solution) -> Iterator[dict[str, Any]]:
+def examine(paper: Paper, solution: Solution) -> Iterator[dict[str, Any]]:
     """The host's task. It yields one grade, as JSON."""
-    student = Student(solution, images, labels, seed)
+    student = Student(solution, paper)
     findings = Examiner(student).findings()
     problems = [
         f"before any training, the file {solution.describe(e)}" for e in solution.script_run.errors[:3]
     ]
     is_empty = not hasattr(solution.module, "BackPropagation")
-    notes = student.notes + (problems if is_empty else [])
+    notes = problems if is_empty else []
     yield Grade("", findings=findings, notes=notes, misnamed=list(misnamed(solution.module))).as_json()
 
 
 class Examiner:
     def __init__(self, student: Student) -> None:
         self.student = student
-        self.shapes = [[784, *student.rng.permutation(np.arange(11, 18))[:n].tolist(), 10] for n in (1, 5)]
+        self.shapes = [
+            [student.inputs, *student.rng.permutation(np.arange(11, 18))[:n].tolist(), student.classes]
+            for n in (1, 5)
+        ]
         self.fixed_shape: set[str] = set()  # the functions that work only on the student's own shape
         self.ignores_phi = False
 
@@ -61,28 +61,47 @@ class Examiner:
         for name in [*ALONE, *ON_A_NETWORK]:
             if name in ALONE:
                 findings = self._run(name, name, student.failed, partial(ALONE[name], student))
-            elif not is_faulty(findings := self._best(name, Setup(stand_ins=set(student.failed)))):
-                findings += [*self._other_shapes(name), *self._other_phi(name, findings)]
+            else:
+                findings = self._best(name, Setup(stand_ins=set(student.failed)))
+                findings += [
+                    *(() if is_faulty(findings) else self._other_shapes(name)),
+                    *self._other_phi(name, findings),
+                ]
             if is_faulty(findings):
                 student.failed.add(name)
                 if name in student.solution.source.unfinished:
-                    findings = [unfinished(student, name)]
+                    findings = [student.unfinished(name)]
             found[name] = findings
         found["forward"] += check_scaling(student)
         found["script"] = list(check_script(student, sgd_works=cost_of(found["sgd"]) < PART["sgd"].marks))
+        checks: dict[str, Any] = {"__name__": "checks"}
+        exec(compile(student.paper.checks, "the lecturer's checks", "exec"), checks)
+        for name in (name.removeprefix("check_") for name in list(checks) if name.startswith("check_")):
+            found[name] = self._run(
+                name, f"check_{name}", (), partial(self._passes, name, checks[f"check_{name}"])
+            )
         return found
+
+    def _passes(self, name: str, check: Callable[[Any], object]) -> Iterator[Finding]:
+        """A lecturer's check fails by an assertion, or by returning False or a message."""
+        try:
+            verdict = check(self.student.build())
+        except AssertionError as error:
+            verdict = str(error) or False
+        if isinstance(verdict, str) or (isinstance(verdict, (bool, np.bool)) and not verdict):
+            yield Finding(Kind.CHECK, f"{name}: {verdict or 'this check fails'}")
 
     def _run(
         self, name: str, step: str, stand_ins: Iterable[str], check: Callable[[], Iterable[Finding]]
     ) -> list[Finding]:
         """A check's findings, whatever the student's code does to it."""
         try:
-            with self.student.timer.step(step), right_functions(self.student.solution.module, set(stand_ins)):
+            with self.student.timer.step(step), right_functions(self.student, set(stand_ins)):
                 return list(check())
         except BaseException as error:
             if isinstance(error, (OutOfTime, MemoryError)):
                 self.student.stuck.add(name)
-            return [crash_finding(self.student, name, error)]
+            return [self.student.crash(name, error)]
 
     def _best(self, name: str, setup: Setup) -> list[Finding]:
         """A fault costs marks once, so a function is right if it works in any fair setup."""
@@ -97,9 +116,9 @@ class Examiner:
                 return attempts[-1]
             if name in student.stuck:
                 break
+        # The likeliest setup says what is wrong. Another could only blame it for that setup's own habits.
         judged = [findings for findings in attempts if 0 < cost_of(findings) < PART[name].marks]
-        aided = [findings for findings in judged if findings in attempts[: len(setups)]]
-        return min(aided or judged or attempts[:1], key=cost_of)
+        return judged[0] if judged and not (cost_of(attempts[0]) and name != "sgd") else attempts[0]
 
     def _on_bench(self, name: str, setup: Setup) -> Iterable[Finding]:
         return ON_A_NETWORK[name](Bench(self.student, setup))
@@ -126,7 +145,7 @@ class Examiner:
                 culprit, faults = name, [each for each in self._best(name, setup) if each.counts()]
             if faults:
                 self.fixed_shape.add(name)
-                text = f"layer sizes or depth are hard-coded in {culprit}: with network_shape={shape}"
+                text = f"{culprit} works only on its own layer sizes or depth: with network_shape={shape}"
                 yield Finding(Kind.SHAPES, f"{text}, {faults[0].text}", min(1, PART[name].marks / 2))
                 return
 
@@ -138,10 +157,21 @@ class Examiner:
     def _other_phi(self, name: str, so_far: list[Finding]) -> Iterator[Finding]:
         """A network that ignores phi throughout still works. One that half follows it learns wrongly."""
         self.ignores_phi |= any(finding.kind is Kind.PHI for finding in so_far)
-        if name not in ("forward", "backward") or self.ignores_phi:
+        is_plain = not any(HIDDEN_RULE in each.text or each.kind is Kind.CRASH for each in so_far)
+        may_show = (
+            not is_faulty(so_far) if name == "forward" else is_plain and cost_of(so_far) < PART[name].marks
+        )
+        if (
+            name not in ("forward", "backward")
+            or self.ignores_phi
+            or not may_show
+            or name in self.student.stuck
+        ):
             return
         findings = self._best(name, Setup(set(self.student.failed), other_phi=True))
-        for fault in [each for each in findings if each.counts() or each.kind is Kind.PHI][:1]:
+        new = [each for each in findings if HIDDEN_RULE in each.text or not is_faulty(so_far)]
+        for fault in [each for each in new if each.counts() or each.kind is Kind.PHI][:1]:
             text = f"with phi and phi_d set to the other activation, {fault.text}"
-            self.ignores_phi = name == "forward" or "forward" in self.student.failed
+            names_one = "forward" in self.student.failed and "but forward applies" in fault.text
+            self.ignores_phi = name == "forward" or names_one  # as its faulty forward may have done too
             yield Finding(Kind.PHI, text, 0.5) if self.ignores_phi else Finding(Kind.DERIVATIVE, text, 1)

@@ -22,7 +22,7 @@ def check_forward(bench: Bench) -> Iterator[Finding]:
         findings = findings or list(_layers(bench, i))
     yield from findings
     image = bench.images[0].copy()
-    bench.net.forward(image)
+    bench.bp.forward(image)
     if not np.array_equal(image, bench.images[0]):
         text = "layer 0: forward changes x in place, which corrupts trainX as it trains"
         yield Finding(Kind.OVERWRITES, text, 0.5)
@@ -58,8 +58,8 @@ def check_scaling(student: Student) -> Iterator[Finding]:
 def _layers(bench: Bench, i: int) -> Iterator[Finding]:
     parameters, phi, last = bench.parameters(), bench.activation.phi, bench.L - 1
     bench.clear(*bench.replaced_lists("z", "a"))
-    result = bench.forward(i)
-    z, a = bench.state("z"), bench.state("a")
+    result = bench.forward_on(i)
+    z, a = bench.vectors("z"), bench.vectors("a")
     if not any(values.any() for values in [*z[1:], *a[1:], flat(result)]):
         raise NotImplementedError
     right = reference.forward(parameters, bench.inputs[i], bench.activation)[1]
@@ -82,7 +82,7 @@ def _layers(bench: Bench, i: int) -> Iterator[Finding]:
         elif z[l - 1].size == w.shape[1]:
             suspects[f"it uses z[{l - 1}] in place of a[{l - 1}]"] = w @ z[l - 1] + b
         text = f"z[{l}] should be w[{l}] a[{l - 1}] + b[{l}], but it {difference(z[l], sums[l])}"
-        why = cause(z[l], suspects) if z[l].any() else ": it is never stored; check the loop's range too"
+        why = cause(z[l], suspects) if z[l].any() else ""
         return Finding(Kind.VALUE if z[l].any() else Kind.STORAGE, f"layer {l}: {text}{why}", cost)
 
     for l in range(1, last):

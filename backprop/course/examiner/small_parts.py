@@ -8,13 +8,12 @@ import numpy as np
 
 from backprop.course.examiner import reference
 from backprop.course.examiner.bench import Bench
-from backprop.course.examiner.comparing import cause, close, difference, flat, quietly, store, usable
-from backprop.course.examiner.crashes import crash_finding
+from backprop.course.examiner.comparing import cause, close, difference, flat, quietly, usable
 from backprop.course.examiner.reference import softmax
 from backprop.course.examiner.student import EXAMPLES, CheckEnded, Student
 from backprop.course.marks import Finding, Kind
-from backprop.course.rules import FULL_SIZE
 from backprop.engine.arrays import Array
+from backprop.graded.adapter import Adapter
 
 
 def _written(result: object) -> object:
@@ -33,7 +32,11 @@ def check_activation(student: Student, name: str) -> Iterator[Finding]:
         return close(flat(got) + 1, flat(right(x)) + 1, 1e-6)
 
     takes_numbers = all(agrees(quietly(function, x), x) for x in [*values, 2, -3.0])
-    for x in (values, np.array([-2, 1, 3])):
+    for x in (
+        np.sort(values),
+        np.sort(values)[::-1].copy(),
+        np.array([-2, 1, 3]),
+    ):  # np.vectorize goes by the first
         given = x.copy()
         try:
             got = _written(function(given))
@@ -52,7 +55,11 @@ def check_activation(student: Student, name: str) -> Iterator[Finding]:
             suspects = {f"that is {other}": f(x) for other, f in reference.ACTIVATIONS.items()}
             suspects["sigmoid_d treats x as sigmoid's output; it is given the pre-activation z"] = x * (1 - x)
             text = f"{name}({np.round(x, 3).tolist()}) {difference(got, right(x))}{cause(got, suspects)}"
-            yield Finding(Kind.VALUE, text) if x is values else Finding(Kind.INTEGERS, f"on integers, {text}")
+            yield (
+                Finding(Kind.VALUE, text)
+                if x.dtype.kind == "f"
+                else Finding(Kind.INTEGERS, f"on integers, {text}")
+            )
             return
     if not takes_numbers:
         yield Finding(Kind.SCALARS, f"{name} works on arrays, but not on a single number such as -3.0")
@@ -63,22 +70,23 @@ def check_activation(student: Student, name: str) -> Iterator[Finding]:
 
 def _network_after_a_pass(student: Student) -> tuple[Any, Array]:
     """A network that holds logits of its own, to show up code that reads those in place of its arguments."""
-    net, logits = student.build(), student.rng.normal(size=10)
+    logits = student.rng.normal(size=student.classes)
+    net = object.__new__(student.lookup("BackPropagation")) if student.constructor_error else student.build()
     for name, values in {"z": logits, "a": softmax(logits)}.items():
-        quietly(store, net, name, -1, values)
+        quietly(lambda *given: Adapter(net).store(*given), name, -1, values.copy())
     return net, logits
 
 
 def check_softmax(student: Student) -> Iterator[Finding]:
-    (net, stored), rng = _network_after_a_pass(student), student.rng
+    (net, stored), rng, n = _network_after_a_pass(student), student.rng, student.classes
 
     def works(z: Array) -> bool:
         return close(quietly(net.softmax, z.copy()), softmax(z))
 
-    if close(quietly(net.softmax, rng.normal(size=10)), softmax(stored)):
+    if close(quietly(net.softmax, rng.normal(size=n)), softmax(stored)):
         yield Finding(Kind.ARGUMENTS, "softmax ignores its argument z, and works on self.z instead")
         return
-    for z in [*rng.normal(0, 3, (4, 10)), rng.normal(20, 2, 10)]:
+    for z in [*rng.normal(0, 3, (4, n)), rng.normal(20, 2, n)]:
         if not close(got := _written(net.softmax(z.copy())), softmax(z)):
             suspects = {"exp is missing": z / z.sum(), "it takes exp(-z)": softmax(-z)}
             why = cause(got, {**suspects, "it is not divided by its sum": np.exp(z)})
@@ -89,20 +97,20 @@ def check_softmax(student: Student) -> Iterator[Finding]:
             text = f"softmax(z) for z = {z.round(2).tolist()} {difference(got, softmax(z))}{why}"
             yield Finding(Kind.VALUE, text)
             return
-    if not works(rng.permutation(10)):
+    if not works(rng.permutation(n)):
         text = "softmax fails on an array of integers, such as the handout's np.arange(10)"
         yield Finding(Kind.INTEGERS, text, 0.5)
-    for shift in [shift for shift in (1000, -1000) if not works(rng.normal(shift, 2, 10))][:1]:
+    for shift in [shift for shift in (1000, -1000) if not works(rng.normal(shift, 2, n))][:1]:
         text = f"softmax overflows on logits near {shift}; subtract max(z) before taking exp"
         yield Finding(Kind.OVERFLOW, text, 0.5)
-    if not works(rng.normal(size=4)):
-        yield Finding(Kind.SHAPES, "softmax fails on 4 logits: the number of classes is hard-coded", 0.5)
+    if not works(rng.normal(size=n + 3)):
+        yield Finding(Kind.SHAPES, f"softmax works on {n} logits, but not on {n + 3}", 0.5)
 
 
 def check_loss(student: Student) -> Iterator[Finding]:
-    net, stored = _network_after_a_pass(student)
-    for y in student.rng.permutation(np.eye(10)):
-        pred = softmax(student.rng.uniform(-2, 2, 10))
+    (net, stored), n = _network_after_a_pass(student), student.classes
+    for y in student.rng.permutation(np.eye(n))[:10]:
+        pred = softmax(student.rng.uniform(-2, 2, n))
         got, right = _written(net.loss(pred.copy(), y.copy())), reference.loss(pred, y)
         if close(got, right, 1e-3):
             continue
@@ -120,7 +128,7 @@ def check_loss(student: Student) -> Iterator[Finding]:
             each_class = y * each_log - (1 - y) * np.log(1 - pred)
             suspects = {
                 "the minus sign is missing": -right,
-                "it is averaged over the ten classes; only the true class counts": right / 10,
+                "it is averaged over the classes; only the true class counts": right / n,
                 "it averages -log(pred) over all the classes; only the true class counts": each_log.mean(),
                 "it sums -log(pred) over all the classes; only the true class counts": each_log.sum(),
                 "it sums a yes-or-no loss over all the classes": each_class.sum(),
@@ -135,7 +143,9 @@ def check_loss(student: Student) -> Iterator[Finding]:
             case = f"with probability {pred[y.argmax()]:.4g} on the true class"
             yield Finding(Kind.VALUE, f"{case}, the loss {difference(got, right)}{cause(got, suspects)}")
         return
-    if not close(quietly(net.loss, np.array([0.5, 0.5] + [0.0] * 8), np.eye(10)[0]), math.log(2), 1e-3):
+    if not close(quietly(net.loss, np.eye(n)[0], np.eye(n)[0]), 0) and not close(
+        quietly(net.loss, np.eye(n)[:2].mean(axis=0), np.eye(n)[0]), math.log(2), 1e-3
+    ):
         text = "loss fails when a wrong class has probability 0; take the log of the true class's alone"
         yield Finding(Kind.OVERFLOW, text, 0.5)
 
@@ -144,8 +154,8 @@ def check_predict(bench: Bench) -> Iterator[Finding]:
     def answers(images: Array) -> list[Any]:
         found = []
         for i in range(EXAMPLES):
-            bench.forward(i - 1)  # so that an answer read from an earlier pass is wrong
-            found.append(_written(bench.net.predict(images[i].copy())))
+            bench.forward_on(i - 1)  # so that an answer read from an earlier pass is wrong
+            found.append(_written(bench.bp.predict(images[i].copy())))
         return found
 
     probabilities = np.array([bench.probabilities(i) for i in range(EXAMPLES)])
@@ -162,8 +172,6 @@ def check_predict(bench: Bench) -> Iterator[Finding]:
         "it gives all the probabilities": probabilities,
     }
     why = cause(got, suspects)
-    if not why and "forward" not in bench.student.attributes_in("predict"):
-        why = ": it does not call forward"
     i = next((i for i in range(EXAMPLES) if not close(got[i], right[i])), 0)
     yield Finding(
         Kind.VALUE, f"predict should return the likeliest class, but it {difference(got[i], right[i])}{why}"
@@ -172,10 +180,10 @@ def check_predict(bench: Bench) -> Iterator[Finding]:
 
 def check_predict_pct(bench: Bench) -> Iterator[Finding]:
     for i in range(3):
-        bench.forward(i)
-        right, logits = bench.probabilities(i), bench.state("z")[-1]
-        _written(bench.net.predict_pct(0))
-        answers = [flat(quietly(bench.net.predict_pct, j)) for j in range(len(right))]
+        bench.forward_on(i)
+        right, logits = bench.probabilities(i), bench.vectors("z")[-1]
+        _written(bench.bp.predict_pct(0))
+        answers = [flat(quietly(bench.bp.predict_pct, j)) for j in range(len(right))]
         if answers[0].size != 1:
             yield Finding(Kind.VALUE, "predict_pct(j) should return one number: class j's probability")
             return
@@ -185,7 +193,9 @@ def check_predict_pct(bench: Bench) -> Iterator[Finding]:
             """As a fraction or a percentage, perhaps rounded for display."""
             return any(np.nanmax(np.abs(got / scale - values)) <= 0.01 for scale in (1, 100))
 
-        if gives(right) and not np.isnan(got).any():
+        left = bench.vectors("a")[-1]  # a faulty forward may leave scores there, and has paid for that
+        follows_scores = left.size == right.size and not close(left.sum(), 1) and gives(softmax(left))
+        if (gives(right) or follows_scores) and not np.isnan(got).any():
             continue
         if gives(softmax(right)):
             yield Finding(
@@ -212,22 +222,22 @@ def check_evaluate(bench: Bench) -> Iterator[Finding]:
         def copies(row: Array) -> Array:
             return (
                 np.repeat(row[None], rows, axis=0)
-                if rows < FULL_SIZE
+                if rows == 100
                 else np.broadcast_to(row, (rows, *row.shape))
             )
 
         labels = np.eye(bench.sizes[-1], dtype=bench.labels.dtype).reshape(-1, *bench.labels.shape[1:])
-        return [bench.net.evaluate(copies(bench.images[0]), copies(label), 3) for label in labels]
+        return [bench.bp.evaluate(copies(bench.images[0]), copies(label), 3) for label in labels]
 
     try:
         try:
             got = scores(100)
         except IndexError:  # it may count on the full data set
-            got = scores(FULL_SIZE)
+            got = scores(max(bench.student.paper.rows))
     except CheckEnded:  # it gave a batch to a stand-in
         return
     except (Exception, SystemExit) as error:
-        yield crash_finding(bench.student, "evaluate", error, Kind.EVALUATE, 0.5)
+        yield bench.student.crash("evaluate", error, Kind.EVALUATE, 0.5)
         return
     if all(not isinstance(score, (tuple, list, dict)) for score in got) and np.count_nonzero(got) != 1:
         yield Finding(

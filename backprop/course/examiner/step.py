@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 
 from backprop.course.examiner.comparing import close, difference, multiple
-from backprop.course.examiner.reference import Parameters
 from backprop.course.marks import Finding, Kind
 from backprop.engine.arrays import Array
+from backprop.graded.adapter import Parameters
 
 WRONG_STEP = 2.0
 SLIP = 1.0  # the step still goes downhill, or most of it is right
-SHARED_TOTAL = "your total is the very list that backward overwrites; start it from new arrays of zeros"
+ONE_EXAMPLE = "one example's"
+SHARED_TOTAL = "your total is the very list that backward overwrites"
 
 
 class Step:
@@ -25,16 +26,17 @@ class Step:
     def __init__(
         self, before: Parameters, after: Parameters, epsilon: float, gradients: Sequence[Parameters]
     ):
-        self.epsilon = epsilon
+        self.epsilon, self.before, self.after = epsilon, before, after
         self.moved = [
             (b - a) / epsilon if a.shape == b.shape else np.empty(0)
             for b, a in zip(before, after, strict=False)
         ]
-        self.gradients = [
-            np.array(parts) for parts in zip(*gradients, strict=False)
-        ]  # for each array, by example
-        fits = (fit(moved, each) for moved, each in zip(self.moved[::2], self.gradients[::2], strict=False))
-        self.shares = next((c for c in fits if c is not None), None)
+        self.gradients = [np.array(parts) for parts in zip(*gradients, strict=False)]  # by array, by example
+        # All arrays at once, if they agree: an example whose units are off leaves no trace in some.
+        whole = np.hstack([each.reshape(len(each), -1) for each in self.gradients])
+        pairs = [(np.concatenate(self.moved, axis=None), whole)]
+        pairs += zip(self.moved[::2], self.gradients[::2], strict=False)
+        self.shares = next((c for pair in pairs if (c := fit(*pair)) is not None), None)
 
     def batch(self, size: int) -> Array | None:
         """How many times each example is in it, if the shares are those of a batch of this size."""
@@ -71,11 +73,24 @@ class Step:
             return wrong_step("changed shape; a step must have the shape of what it moves")
         if not moved.any() or not np.isfinite(moved).all():
             return wrong_step("held nan or inf" if moved.any() else "did not move")
+        if (
+            moved.size > 50
+            and abs(np.corrcoef(self.before[i].ravel(), self.after[i].ravel())[0, 1]) < 0.3
+            and self.shares is None
+        ):
+            return wrong_step(
+                "had nothing of their old values left: they are drawn or set anew, where a step"
+                " subtracts from them"
+            )
         if k := next(filter(None, (multiple(moved, example) for example in examples)), None):
-            why = "each backward overwrites dw and db, so add them to a total of your own after each one"
-            if close(k * size, 2) or close(k, 2):
-                why = f"adding only doubles it, as {SHARED_TOTAL}"
-            return Finding(Kind.LAST, f"moved by the last example's gradient alone: {why}", WRONG_STEP)
+            why = f", doubled: that is what adding gives if {SHARED_TOTAL}" * (
+                close(k * size, 2) or close(k, 2)
+            )
+            return Finding(
+                Kind.LAST,
+                f"moved by {ONE_EXAMPLE} gradient alone{why or ': add up those of the whole batch'}",
+                WRONG_STEP,
+            )
         if k := multiple(moved, mean):
             if k < 0:
                 return wrong_step("moved up the gradient, not down: subtract the step")
@@ -89,12 +104,11 @@ class Step:
             text += f"; with batch_size={size}, a batch should be {size} examples that count 1/{size} each"
             is_a_batch = used[0] > 0 and (close(used.sum(), 1) or close(used[0], used[-1]))
             return Finding(Kind.BATCHES, text, SLIP) if is_a_batch else wrong_step(text)
-        cure = "Add up each example's dw and db, found with its own label, and only then update each layer"
         if self.shares is not None:
             implied = f"the gradient that the change implies {difference(moved, mean)}"
-            return wrong_step(f"did not move with the rest: {implied}. {cure}")
+            return wrong_step(f"did not move with the rest: {implied}")
         text = "did not move by -epsilon times the batch's mean gradient, nor by any mix of its gradients"
-        return wrong_step(f"{text}. {cure}", for_review=True)
+        return wrong_step(text, for_review=True)
 
 
 def fit(target: Array, columns: Array) -> Array | None:

@@ -3,15 +3,12 @@
 import _thread
 import faulthandler
 import math
-import os
 import signal
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 MAX_FILE_BYTES = 64 * 2**20
 PATIENCE = 8  # a step may take this many times its processor time by the clock, as machines get busy
@@ -75,24 +72,3 @@ class Timer:
         if time.process_time() > self._deadline:
             self._deadline = time.process_time() + 0.2  # time to unwind; then again, if it was swallowed
             raise OutOfTime(f"did not finish in {self._allowed:g} s of processor time (an endless loop?)")
-
-
-def describe(error: BaseException, folder: Path) -> str:
-    """What happened and on which of the student's lines, worded to follow a function's name."""
-    if isinstance(error, OutOfTime):
-        what = str(error)
-    elif isinstance(error, SystemExit):
-        what = f"called sys.exit({'' if error.code is None else repr(error.code)})"
-    elif isinstance(error, MemoryError):
-        what = "ran out of memory"
-    elif isinstance(error, SyntaxError):
-        return f"has a syntax error: line {error.lineno} of {Path(error.filename or '').name}: {error.msg}"
-    else:
-        first_line = "".join(str(error).strip().splitlines()[:1])
-        what = f"raised {type(error).__name__}: {first_line[:300]}".rstrip(":. ")
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if folder in Path(f.filename).parents]
-    if frames:
-        frame = frames[-1]
-        what += f", at line {frame.lineno} of {Path(frame.filename).name}"
-        what += f": {frame.line[:100]}" if frame.line else ""
-    return what.replace(f"{folder}{os.sep}", "")

@@ -4,7 +4,9 @@ import ast
 import builtins
 import copy
 import gzip
+import os
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -15,10 +17,10 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from backprop.course.hosting.limits import Timer, describe
+from backprop.course.hosting.limits import OutOfTime, Timer
 from backprop.course.hosting.replacements import SLOW_PLOTS, replace_in, skipped
 from backprop.course.hosting.source import Source
-from backprop.course.rules import DATA_FILES, KIT, USUAL_SHAPE
+from backprop.course.rules import DATA_FILES, KIT
 from backprop.engine.arrays import Array
 from backprop.errors import signature
 from backprop.graded.adapter import replaced
@@ -73,9 +75,8 @@ class Solution:
             self.data_folder.unlink()
         self.data_folder.mkdir(exist_ok=True)
         for name, array in zip(DATA_FILES, data, strict=True):
-            values = np.asarray(array, np.uint8).reshape((-1, 28, 28) if "images" in name else -1)
             with gzip.open(self.data_folder / name, "wb", compresslevel=0) as file:  # packing takes seconds
-                file.write(idx_bytes(values))
+                file.write(idx_bytes(np.asarray(array, np.uint8)))
 
     def load(self, label: str = "loading") -> None:
         """Run `fnn_utils` and then the file, a statement at a time. An error ends only its own statement."""
@@ -88,8 +89,6 @@ class Solution:
         """A new network, made as the script makes its own, except for `shape` and the given keywords."""
         network = self.module.BackPropagation
         call = self.script_run.constructor if as_main else None
-        if shape is None and call is None and not accepts(network, **keywords):
-            shape = USUAL_SHAPE
         if shape is not None:
             names = list(signature(network).parameters)
             first = names[0] if names and names[0] not in ("args", "kwargs") else "network_shape"
@@ -113,7 +112,28 @@ class Solution:
 
     def describe(self, error: BaseException) -> str:
         """What happened and on which of the student's lines, worded to follow a function's name."""
-        return describe(error, self.folder)
+        if isinstance(error, SyntaxError):
+            return f"has a syntax error: {self._place(error.filename or '', error.lineno or 1)}: {error.msg}"
+        if isinstance(error, (OutOfTime, MemoryError)):
+            what = "ran out of memory" if isinstance(error, MemoryError) else str(error)
+        elif isinstance(error, SystemExit):
+            what = f"called sys.exit({'' if error.code is None else repr(error.code)})"
+        else:
+            first_line = "".join(str(error).strip().splitlines()[:1])
+            what = f"raised {type(error).__name__}: {first_line[:300]}".rstrip(":. ")
+        frames = [
+            f for f in traceback.extract_tb(error.__traceback__) if self.folder in Path(f.filename).parents
+        ]
+        for frame in frames[-1:]:
+            what += f", at {self._place(frame.filename, frame.lineno or 1)}" + (
+                f": {frame.line[:100]}" if frame.line else ""
+            )
+        return what.replace(f"{self.folder}{os.sep}", "")
+
+    def _place(self, file: str, line: int) -> str:
+        return (
+            self.source.place(line) if file == str(self.source.path) else f"line {line} of {Path(file).name}"
+        )
 
     def _run(self, source: Source, name: str, label: str) -> ModuleType:
         self.module = module = sys.modules[name] = ModuleType(name)  # dataclasses and pickle look there
@@ -130,7 +150,7 @@ class Solution:
                 if not run.trains:  # what follows the skipped training cannot be expected to work
                     run.errors.append(error)
             if run.trains and not had_trained:
-                run.trains_on_import = "__name__" not in code.co_names
+                run.trains_on_import = "__name__" not in code.co_names and source.path.suffix == ".py"
         return module
 
     @contextmanager

@@ -1,6 +1,8 @@
 """Reading a student's file past its syntax errors, so that one bad line costs only what depends on it."""
 
 import ast
+import json
+import linecache
 import re
 import warnings
 from collections.abc import Iterator
@@ -11,8 +13,9 @@ from typing import NamedTuple
 from backprop.errors import BackpropError
 
 MAX_REPAIRS = 40
-MAX_SOURCE_BYTES = 20_000_000
+MAX_SOURCE_BYTES = 50_000_000
 _IMPORTERS = "import_module", "__import__"
+_NOT_PYTHON = re.compile(r"(?m)^([ \t]*)(?:%+[a-z]|![^=]|import check$|check\.task\().*")
 _DEF = re.compile(r"(\s*)def\s+(\w+)")
 _BLANK_TO_FILL = re.compile(r"[^#]*=\s*(#.*)?")  # as in the skeleton's `self.w[l] = # TODO`
 _TO_DO = re.compile(r"#.*\s*\n?.*\Z")  # a comment where the block should be, just before the error
@@ -36,7 +39,10 @@ class Source:
         self.bad_lines: list[BadLine] = []
         self.unfinished: dict[str, int | None] = {}
         # A comment saved in some other encoding does not spoil the code around it.
-        self.text = path.read_text(encoding="utf-8-sig", errors="replace")
+        self.text = self.file_text = path.read_text(encoding="utf-8-sig", errors="replace")
+        self._cells: list[tuple[int, int]] = []  # of a notebook: each code cell's first line, and its number
+        if path.suffix.lower() == ".ipynb":
+            self._join_cells()
         self._lines = self.text.replace("\0", "\ufffd").split("\n")
         while (error := _syntax_error(self._lines)) is not None:
             if len(self.bad_lines) == MAX_REPAIRS:
@@ -46,12 +52,45 @@ class Source:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self.tree = ast.parse("\n".join(self._lines))
-        for function in self.functions():
-            blanks = [
-                node.lineno for node in ast.walk(function) if isinstance(node, ast.stmt) and _is_dots(node)
-            ]
+        stubbed = {bad_line.function for bad_line in self.bad_lines}
+        for function in sorted(self.functions(), key=lambda each: each.lineno):
+            end = next(
+                (i for i, node in enumerate(function.body) if isinstance(node, ast.Return)),
+                len(function.body),
+            )
+            reached = (node for statement in function.body[: end + 1] for node in ast.walk(statement))
+            blanks = [node.lineno for node in reached if isinstance(node, ast.stmt) and _is_dots(node)]
+            if (
+                self._cells and function.name not in stubbed
+            ):  # a later cell replaces an earlier one's function
+                self.unfinished.pop(function.name, None)
             if blanks or _is_empty(function):
                 self.unfinished[function.name] = min(blanks, default=None)
+
+    def _join_cells(self) -> None:
+        """Make `text` a notebook's code cells in order, without its magics and the calls of the kit's
+        checks.
+        """
+        lines: list[str] = []
+        try:
+            for number, cell in enumerate(json.loads(self.text)["cells"], 1):
+                code = "".join(cell["source"])
+                if cell["cell_type"] == "code" and not re.match(r"\s*%%(?!time\b|capture)", code):
+                    self._cells.append((len(lines) + 1, number))
+                    lines += _NOT_PYTHON.sub(r"\1pass", re.sub(r"(?m)^(\s*)%time ", r"\1", code)).split("\n")
+        except ValueError, LookupError, TypeError:
+            raise BackpropError(
+                f"{self.path.name} is not a notebook that can be read; save it again"
+            ) from None
+        self.text = "\n".join(lines)
+        linecache.cache[str(self.path)] = 0, None, lines, str(self.path)  # for tracebacks
+
+    def place(self, line: int) -> str:
+        """Such as "line 3 of fnn_utils.py". Cells count from the top of a notebook, text included."""
+        for first, number in reversed(self._cells):
+            if first <= line:
+                return f"line {line - first + 1} of cell {number}"
+        return f"line {line} of {self.path.name}"
 
     def functions(self) -> Iterator[ast.FunctionDef]:
         return (node for node in ast.walk(self.tree) if isinstance(node, ast.FunctionDef))
@@ -84,7 +123,7 @@ class Source:
                 return
             blank = next((i for i in range(at, 0, -1) if lines[i].strip()), 0)
             lines[blank] = ""
-        self.bad_lines.append(BadLine(f"line {at + 1} of {self.path.name}: {error.msg}", None))
+        self.bad_lines.append(BadLine(f"{self.place(at + 1)}: {error.msg}", None))
 
     def _reindent(self, at: int, error: SyntaxError) -> bool:
         """Move a line that has strayed to an indent that is in use above it, if that mends the next too."""
@@ -115,14 +154,17 @@ class Source:
             message = re.sub(r" on line \d+", "", alone.msg)
             code = [text for text in lines[start + 1 : end] if text.partition("#")[0].strip()]
             is_empty_block = "expected an indented" in message and _TO_DO.search("\n".join(lines[start:line]))
-            if not code or is_empty_block or _BLANK_TO_FILL.fullmatch(lines[line - 1]):
-                self.unfinished[name] = line if code else None
+            if not code and (header := lines[start].partition("#")[0].rstrip()).endswith(":"):
+                lines[start] = f"{header} pass"  # a body that is only a comment says the same
+                return True
+            if is_empty_block or _BLANK_TO_FILL.fullmatch(lines[line - 1]):
+                self.unfinished[name] = line
             raised = f"SyntaxError({message!r}, ({str(self.path)!r}, {line}, 0, ''))"
             lines[start:end] = [
                 f"{indent}def {name}(*args, **kwargs): raise {raised}",
                 *[""] * (end - start - 1),
             ]
-            self.bad_lines.append(BadLine(f"line {line} of {self.path.name}: {message}", name))
+            self.bad_lines.append(BadLine(f"{self.place(line)}: {message}", name))
             return True
         return False
 

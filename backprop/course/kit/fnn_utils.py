@@ -9,31 +9,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 CLASSES = ["T-shirt", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Boot"]
+IMAGE = (28, 28)
+FOLDER = "fashion"
 
 Array = NDArray[Any]
 
 
-def _read_bytes(file: Path, header_size: int) -> Array:
+def _read_bytes(file: Path) -> Array:
     print("Extracting", file)
     with gzip.open(file) as stream:
-        return np.frombuffer(stream.read(), dtype=np.uint8, offset=header_size).copy()
+        content = stream.read()
+    return np.frombuffer(content, dtype=np.uint8, offset=4 + 4 * content[3]).copy()  # after the header
 
 
 def load_mnist(path: str | Path, kind: str = "train") -> tuple[Array, Array]:
-    """Images (n, 784) with pixels from 0 to 255, and labels (n,). `kind` is "train" or "t10k"."""
-    images = _read_bytes(Path(path, f"{kind}-images-idx3-ubyte.gz"), header_size=16)
-    labels = _read_bytes(Path(path, f"{kind}-labels-idx1-ubyte.gz"), header_size=8)
-    return images.reshape(len(labels), 784), labels
+    """Images (n, pixels) with values from 0 to 255, and labels (n,). `kind` is "train" or "t10k"."""
+    images = _read_bytes(Path(path, f"{kind}-images-idx3-ubyte.gz"))
+    labels = _read_bytes(Path(path, f"{kind}-labels-idx1-ubyte.gz"))
+    return images.reshape(len(labels), -1), labels
 
 
 def read_data() -> tuple[Array, Array, Array, Array]:
-    """trainX, trainY, testX, testY from ./fashion/: uint8 images (n, 784) and one-hot labels (n, 10)."""
-    folder = Path("fashion")
-    if not folder.is_dir():
-        raise FileNotFoundError(f"there is no fashion/ in {Path.cwd()}; run from the folder that holds it")
-    train_images, train_labels = load_mnist(folder, "train")
-    test_images, test_labels = load_mnist(folder, "t10k")
-    one_hot = np.eye(len(CLASSES))
+    """trainX, trainY, testX, testY from ./FOLDER/: uint8 images (n, pixels) and one-hot labels (n,
+    classes).
+    """
+    try:
+        train_images, train_labels = load_mnist(FOLDER, "train")
+        test_images, test_labels = load_mnist(FOLDER, "t10k")
+    except FileNotFoundError:
+        raise FileNotFoundError(
+            f"there is no {FOLDER}/ in {Path.cwd()}; run from the folder that holds it"
+        ) from None
+    one_hot = np.eye(1 + int(max(train_labels.max(), test_labels.max())))
     return train_images, one_hot[train_labels], test_images, one_hot[test_labels]
 
 
@@ -84,7 +91,7 @@ def display_predictions(network: Any, show_pct: bool = False) -> None:
         if show_pct:
             title += f" {float(network.predict_pct(predicted)):.0%}"
         correct = predicted == np.argmax(network.testY[i])
-        axes.imshow(np.reshape(network.testX[i], (28, 28)), cmap="gray_r")
+        axes.imshow(np.reshape(network.testX[i], IMAGE), cmap="gray_r")
         axes.set_title(title, color="black" if correct else "red", fontsize=10)
         axes.set_axis_off()
     _refresh(figure)

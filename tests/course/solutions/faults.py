@@ -87,8 +87,8 @@ IN_A_POOL = edited(
 FAULTS = {
     "whole batches of a copy, going back through weights that have already moved": (
         on_columns(("below = self.w[l].T", "below = (self.w[l] - epsilon * delta @ a[l - 1].T).T")),
-        {5: 2},
-        ["w[1], b[1], w[2], b[2], w[3], b[3] did not move with the rest"],
+        {5: 1},
+        ["w[l] is updated before delta goes back"],
     ),
     "last example only, from a copy of the data": (
         with_copy("self.pairs = list(zip(self.trainX, self.trainY))", "self.pairs[row]", *LAST_EXAMPLE),
@@ -117,7 +117,7 @@ FAULTS = {
         {},
         [
             "advice (overflow): softmax overflows",
-            "advice (shapes): layer sizes or depth are hard-coded in backward",
+            "advice (shapes): backward works only on its own layer sizes or depth",
             "advice (mean): the batch's gradients are summed, not averaged",
         ],
     ),

@@ -201,7 +201,7 @@ BATCHED = {
 }
 
 CASES = {
-    "activations for vectors only; scaled inside sgd; a NameError after training": (
+    "activations for vectors only; scaled inside sgd": (
         filled(
             **UNSCALED,
             sigmoid="return np.array([1/(1+np.exp(-v)) for v in x])",
@@ -211,7 +211,7 @@ CASES = {
             ending="print(bp.evaluate(bp.testX, bp.testY, 1000))",
         ),
         {},
-        ["advice (scalars): relu works on arrays", "only sgd scales", "NameError: bp is not defined"],
+        ["advice (scalars): relu works on arrays", "only sgd scales"],
     ),
     "saved weights by default; scaled by main; one stray indent": (
         filled(
@@ -243,8 +243,14 @@ CASES = {
             loss="return -np.log(self.softmax(pred)[np.argmax(y)])",
             predict_pct="return 100 * self.softmax(self.a[self.L-1])[j]",
         ),
-        {3: 1, 4: 5, 5: 0.5},
-        ["backward raised ValueError", "loss applies softmax to pred", "predict_pct applies softmax"],
+        {3: 1, 4: 3.5, 5: 0.5},
+        [
+            "backward raised ValueError",
+            "which is 10 x 20",
+            "w is not transposed",
+            "loss applies softmax to pred",
+            "predict_pct applies softmax",
+        ],
     ),
     "sgd expects sums, and passes a list for x, to a backward not yet written; a mean loss; off by one": (
         filled(
@@ -254,7 +260,7 @@ CASES = {
             predict_pct="return self.a[self.L-1][j-1]",
         ),
         {3: 1, 4: 5, 5: 0.5},
-        ["backward gives no result yet", "averaged over the ten classes", "off by one"],
+        ["backward gives no result yet", "averaged over the classes", "off by one"],
     ),
     "backward rebinds dw and db; a loss from z; predict with no forward": (
         filled(
@@ -262,7 +268,7 @@ CASES = {
             loss="z = self.z[self.L-1]\nreturn np.log(np.sum(np.exp(z))) - z[np.argmax(y)]",
             predict="return np.argmax(self.a[self.L-1])",
         ),
-        {3: 1, 4: 5, 5: 0.5},
+        {3: 1, 4: 4, 5: 0.5},
         ["replaces the list self.dw by one array", "loss ignores its argument pred", "does not call forward"],
     ),
     "sgd takes the gradients that an unwritten backward would return": (
@@ -362,6 +368,35 @@ CASES = {
         {4: 5},
         ["backward gives no result yet, as line"],
     ),
+    "only the output's delta, in place of the list; an unreachable blank": (
+        filled(backward="self.delta = self.a[-1] - y", loss="return np.log(pred[np.argmax(y)])\nreturn ..."),
+        {3: 1, 4: 4},
+        ["layers [1, 2, 3] get no gradient", "the minus sign is missing"],
+    ),
+    "* for @; scores left in a[-1], whose softmax predict_pct takes": (
+        filled(
+            backward=backward().replace(
+                "np.dot(self.w[l+1].T, self.delta[l+1])", "(self.w[l+1].T * self.delta[l+1])"
+            ),
+            forward=forward() + "\n    self.a[-1] = self.z[-1]",
+            predict_pct="return self.softmax(self.a[-1])[j]",
+        ),
+        {2: 1, 4: 3.5},
+        ["softmax is not applied", "delta[3] needs 20 entries"],
+    ),
+    "an undefined name late in backward; new weights for each batch": (
+        filled(
+            backward=backward() + "\n    print(gradients)",
+            reset=RIGHT["reset"] + "\nself.w = [np.random.uniform(-0.1, 0.1, w.shape) for w in self.w]",
+        ),
+        {4: 0.5, 5: 2},
+        ["backward raised NameError", "drawn or set anew"],
+    ),
+    "a derivative that np.vectorize truncates": (
+        filled(sigmoid_d="return np.vectorize(lambda v: 0 if v < -12 else sigmoid(v) * (1 - sigmoid(v)))(x)"),
+        {5: 0.25},
+        ["sigmoid_d("],
+    ),
     "whole batches": (filled(**BATCHED), {}, []),
     "whole batches, with no bias in forward": (
         filled(**{**BATCHED, "forward": BATCHED["forward"].replace(" + self.b[l]", "")}),
@@ -384,8 +419,8 @@ DOUBTFUL = {
     ),
     "a constructor that crashes": (
         filled(constructor="self.w = np.load('weights.npy')"),
-        {5: 0.5},
-        ["BackPropagation() raised FileNotFoundError", "marked with the course's constructor"],
+        {2: 3, 4: 5, 5: 4},
+        ["this could not be run, as BackPropagation() raised FileNotFoundError"],
     ),
     "sgd relies on totals that a broken backward keeps": (
         filled(
@@ -399,7 +434,6 @@ DOUBTFUL = {
     ),
 }
 
-# NumPy 1.23 ran all this, but never the softmax, which is simply wrong.
 OLD_NUMPY = filled(
     header="import math",
     softmax="return math.exp(z) / sum(math.exp(z))",

@@ -2,6 +2,7 @@
 
 import numbers
 import sys
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import FrameType
@@ -10,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from backprop.course.examiner.bench import Bench
-from backprop.course.examiner.comparing import layer, quietly
-from backprop.course.examiner.student import EXAMPLES, CheckEnded, raise_if_ours
+from backprop.course.examiner.comparing import quietly
+from backprop.course.examiner.student import EXAMPLES, SMALL_SIZE, CheckEnded, raise_if_ours, trim
 from backprop.course.hosting.limits import OutOfTime
 from backprop.engine.arrays import Array
 from backprop.graded.adapter import replaced
@@ -54,6 +55,7 @@ class Recording:
         self.path = [bench.parameters()]
         self.steps = 0
         self.inputs: dict[bytes, Array] = {}
+        self.order: list[bytes] = []  # the keys of the first few, in turn
         self.backward_calls = 0
         self.error: BaseException | None = None
         self._latest = self.path[0]
@@ -61,10 +63,10 @@ class Recording:
         self._sample = self._sample_now()
         self._moved: Array | None = None  # which of the sample's entries the present step has moved
 
-        net, chosen = bench.net, np.arange(plan.rows) % EXAMPLES
+        net, chosen, tests = bench.bp, np.arange(plan.rows) % EXAMPLES, bench.student.paper.rows[1]
         net.trainX, net.trainY = bench.rows[chosen], bench.row_labels[chosen]
-        if plan.rows > 10000:
-            net.testX, net.testY = net.trainX[:10000], net.trainY[:10000]
+        for name in ("testX", "testY") if plan.rows > SMALL_SIZE else ():
+            quietly(lambda each: setattr(net, each, getattr(net, each)[np.arange(tests) % EXAMPLES]), name)
         bench.clear("dw", "db", "delta")
         try:
             self._train()
@@ -75,13 +77,15 @@ class Recording:
         except (Exception, SystemExit, OutOfTime) as error:
             raise_if_ours(error)
             self.error = error
+            traceback.clear_frames(error.__traceback__)
+        trim(net)
         bench.student.timer.restart()
         if self.steps < plan.limit:
             self._look()
             self._end_step()
 
     def _train(self) -> None:
-        bench, plan, net = self.bench, self.plan, self.bench.net
+        bench, plan, net = self.bench, self.plan, self.bench.bp
         quick = {"evaluate": staticmethod(_on_a_few(net.evaluate))} if hasattr(net, "evaluate") else {}
         bench.student.timer.restart()
         with replaced(type(net), quick):  # not on `net`, which may be pickled
@@ -102,9 +106,15 @@ class Recording:
             self.backward_calls += 1
             if self.backward_calls % 16 == 0:
                 self.bench.student.timer.restart()  # slow is not stuck
-            if len(self.inputs) < EXAMPLES and 784 in (a0 := layer(self.bench.net, "a", 0)).shape:
-                rows = np.moveaxis(a0, a0.shape.index(784), -1).reshape(-1, 784)
-                self.inputs |= {row.tobytes(): row for row in rows}
+            if (
+                len(self.order) < 10 * EXAMPLES
+                and (size := self.bench.sizes[0]) in (a0 := self.bench.layer("a", 0)).shape
+            ):
+                rows = np.moveaxis(a0, a0.shape.index(size), -1).reshape(-1, size)
+                self.order += [row.tobytes() for row in rows]
+                self.inputs |= {
+                    row.tobytes(): row for row in rows[: EXAMPLES * (len(self.inputs) < EXAMPLES)]
+                }
             self._end_step()
         if (
             self.steps >= self.plan.limit
@@ -136,7 +146,7 @@ class Recording:
 
     def _sample_now(self) -> bytes:
         """A few hundred entries of each array of parameters, which are quick to compare."""
-        net = self.bench.net
+        net = self.bench.bp
         try:
             arrays = (np.asarray(each[l], float) for l in range(1, self.bench.L) for each in (net.w, net.b))
             return b"".join([array.ravel()[:: array.size // 500 * 2 + 1].tobytes() for array in arrays])

@@ -1,21 +1,24 @@
 """Judging a recorded run of `sgd`: its first step, its length, and the batches that made its steps."""
 
+import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from backprop.course.examiner import reference
 from backprop.course.examiner.comparing import close, quietly
-from backprop.course.examiner.crashes import crash_finding
-from backprop.course.examiner.recording import Plan, Recording
-from backprop.course.examiner.reference import Parameters
-from backprop.course.examiner.step import SHARED_TOTAL, SLIP, WRONG_STEP, Step, fit
+from backprop.course.examiner.step import ONE_EXAMPLE, SLIP, WRONG_STEP, Step, fit
+from backprop.course.examiner.steps_recorded import Plan, Recording
 from backprop.course.examiner.student import EXAMPLES
 from backprop.course.marks import Finding, Kind, cost_of, remark, undecided
 from backprop.engine.arrays import Array
+from backprop.graded.adapter import Parameters
 
 LEAST_SHARE = 0.6  # of a long run's steps: some hold part of the data back for validation
+
+_SAME_ORDER = Finding(Kind.SHUFFLE, "every epoch took the same batches in turn: reshuffle in each", 0.5)
 
 type Gradient = Callable[[Parameters, int], Parameters]  # of example i, at these parameters
 
@@ -24,7 +27,7 @@ def judge(run: Recording) -> Iterator[Finding]:
     plan, student = run.plan, run.bench.student
     if not run.steps:
         text = f"{plan} left the weights as they were; update w and b after each batch"
-        yield crash_finding(student, "sgd", run.error) if run.error else Finding(Kind.STEP, text)
+        yield student.crash("sgd", run.error) if run.error else Finding(Kind.STEP, text)
         return
     gradient, first, findings = _first_step(run)
     if (
@@ -34,15 +37,16 @@ def judge(run: Recording) -> Iterator[Finding]:
         and 0 < run.backward_calls <= run.steps + 1
     ):
         text = "the weights move after every example; add up a whole batch's gradients, then take one step"
-        findings = [Finding(Kind.STEP, text, WRONG_STEP)]
+        yield Finding(Kind.STEP, text, WRONG_STEP)
+        return
     yield from findings
-    if cost_of(findings) or run.bench.setup.shape is not None:
+    if run.bench.setup.shape is not None or (cost_of(findings) and run.error):
         return
     fewest = plan.steps * (1 if plan.rows == EXAMPLES else LEAST_SHARE)
     if run.error and run.steps < plan.steps:
-        yield crash_finding(student, "sgd", run.error, cost=SLIP)
+        yield student.crash("sgd", run.error, cost=SLIP)
     elif run.error:
-        finding = crash_finding(student, "after its last step, sgd", run.error, cost=0.5)
+        finding = student.crash("after its last step, sgd", run.error, cost=0.5)
         may_be_ours = finding.kind is Kind.CRASH and isinstance(run.error, (LookupError, ValueError, OSError))
         yield (
             undecided(f"{finding.text}. It may only need a longer run, or its own files")
@@ -54,7 +58,10 @@ def judge(run: Recording) -> Iterator[Finding]:
         text = f"{plan} {made} {plan.steps}: it should take a step for each batch, in each of `epochs` passes"
         yield Finding(Kind.EPOCHS, text, SLIP)
         return
-    yield from _later_steps(run, gradient, first)
+    if not cost_of(findings):
+        yield from _later_steps(run, gradient, first)
+    elif run.order[:EXAMPLES] * plan.epochs == run.order and len({*run.order}) == EXAMPLES < len(run.order):
+        yield _SAME_ORDER
 
 
 def _step(run: Recording, number: int, gradient: Gradient) -> Step:
@@ -72,13 +79,25 @@ def _first_step(run: Recording) -> tuple[Gradient, Step, list[Finding]]:
 
     def own(parameters: Parameters, i: int) -> Parameters:
         bench.set_parameters(parameters)
-        return [part.reshape(like.shape) for part, like in zip(bench.gradient(i), parameters, strict=False)]
+        bench.forward_on(i)
+        return bench.gradient(bench.images[i], bench.labels[i])
 
+    def on_test(arrays: str) -> Finding:
+        return Finding(
+            Kind.TESTSET,
+            f"sgd trains on {arrays}; use trainX and trainY, and keep the test set for scoring",
+            WRONG_STEP,
+        )
+
+    centred, next_class = np.array([reference.centred(row) for row in bench.rows]), np.roll(labels, 1, axis=1)
     text = "the labels are divided by 255 along with the pixels; a label must stay a row of 0s and one 1"
     candidates: list[tuple[Gradient, list[Finding]]] = [
         (partial(right, bench.inputs, labels), []),
         (own, []),  # with a faulty forward or backward in place, sgd need only follow what they give
-        (partial(right, np.array([reference.centred(row) for row in bench.rows]), labels), []),
+        (partial(right, centred, labels), []),
+        (partial(right, bench.inputs[:, ::-1], next_class), [on_test("testX and testY")]),
+        (partial(right, bench.inputs[:, ::-1], labels), [on_test("testX")]),
+        (partial(right, bench.inputs, next_class), [on_test("testY")]),
         (partial(right, bench.inputs, labels / 255), [Finding(Kind.SCALING, text, SLIP)]),
     ]
     readings = []
@@ -88,7 +107,54 @@ def _first_step(run: Recording) -> tuple[Gradient, Step, list[Finding]]:
             readings.append((gradient, step, faults + step.findings(run.plan.batch_size)))
             if not cost_of(readings[-1][2]):
                 break
-    return min(readings, key=lambda reading: (reading[1].shares is None, cost_of(reading[2])))
+    gradient, step, findings = min(
+        readings, key=lambda reading: (reading[1].shares is None, cost_of(reading[2]))
+    )
+    if cost_of(findings) and (slips := _slips_of_a_batch(run, readings[0][1])):
+        findings = slips
+    if (
+        findings
+        and findings[-1].kind is Kind.LAST
+        and step.shares is not None
+        and len(run.order) >= run.plan.batch_size
+    ):
+        last = np.frombuffer(run.order[run.plan.batch_size - 1])
+        if abs(np.corrcoef(last, bench.inputs[np.abs(step.shares).argmax()])[0, 1]) > 0.999:
+            findings[-1] = replace(
+                findings[-1], text=findings[-1].text.replace(ONE_EXAMPLE, "the last example's")
+            )
+    return gradient, step, findings
+
+
+def _slips_of_a_batch(run: Recording, step: Step) -> list[Finding]:
+    """The fewest slips that, put into the equations, give this very step. Empty if none do."""
+    bench, size, moved = run.bench, run.plan.batch_size, step.moved[0]
+    if not moved.size or not np.isfinite(moved).all():
+        return []
+    uncentred = "sgd's own pass leaves the - 0.5 out of a[0], so it trains on other inputs than forward gives"
+    for inputs, known in ((bench.inputs, ()), (bench.inputs + 0.5, (uncentred,))):
+        # dw[1] = delta^T a[0], so its rows are mixes of just the inputs that were in the batch.
+        shares = np.abs(np.linalg.lstsq(inputs.T, moved.T)[0]).sum(axis=1)
+        counts = step.batch(size)
+        rows = (
+            np.argsort(-shares)[:size] if counts is None else np.arange(EXAMPLES).repeat(counts.astype(int))
+        )
+        x, y = inputs[rows], bench.labels.reshape(EXAMPLES, -1)[rows]
+        every = reference.ONE_SUM, reference.ONE_MEAN, reference.MOVED_FIRST
+        for slips in (each for count in range(4) for each in itertools.combinations(every, count)):
+            for times, by_row in itertools.product((1, size), (True, False)) if slips or known else ():
+                parts = reference.batch_gradient(
+                    step.before, x, y, bench.activation, run.epsilon * times, slips, by_row
+                )
+                if all(close(got, times * part, 1e-5) for got, part in zip(step.moved, parts, strict=True)):
+                    found = [
+                        Finding(Kind.STEP, f"on a whole batch, {slip}", SLIP * (n < 2))
+                        for n, slip in enumerate((*known, *slips))
+                    ]
+                    return found + [
+                        Finding(Kind.MEAN, "the batch's gradients are summed, not averaged", SLIP)
+                    ] * (times > 1)
+    return []
 
 
 def _later_steps(run: Recording, gradient: Gradient, first: Step) -> Iterator[Finding]:
@@ -122,12 +188,10 @@ def _order(plan: Plan, batches: Array) -> Iterator[Finding]:
         epochs = batches.reshape(plan.epochs, -1, EXAMPLES)
         if uneven := [uses.astype(int).tolist() for uses in epochs.sum(axis=1) if (uses != 1).any()]:
             why = "go through a permutation of the rows, batch by batch, without replacement"
-            if (np.sort(batches) == np.sort(batches[0])).all() and batches.max() > 1:
-                why = f"perhaps {SHARED_TOTAL}"
             text = f"in one epoch the examples counted {uneven[0]} times, not once each: {why}"
             yield Finding(Kind.BATCHES, text, SLIP)
         elif (epochs == epochs[0]).all():
-            yield Finding(Kind.SHUFFLE, "every epoch took the same batches in turn: reshuffle in each", 0.5)
+            yield _SAME_ORDER
     elif len(batches) > 2 and plan.rows > EXAMPLES:
         if np.ptp(batches) == 0:
             yield Finding(Kind.SHUFFLE, "the examples are taken in order: reshuffle in each epoch", 0.5)
