@@ -35,6 +35,9 @@ class ClassView(View):
             self.net.store("wb"[i % 2], i // 2 + 1, tensor)
         self._batches = isinstance(bp, Skeleton) and bp._takes_batches("forward", "backward", "softmax")
         self.info = bp.data_info if isinstance(bp, Skeleton) else DataInfo()
+        if isinstance(bp, Skeleton):
+            rates = bp.history.history.get("learning_rate")
+            self.has_trained, self.rate = True if rates else None, rates[-1] if rates else None
         self.input_shape = (self._sizes[0],)
         self.width = self.classes = self._sizes[-1]
         self.cost = self.theta.size + (0 if self._batches else _COST_OF_A_CALL * bp.L)

@@ -1,62 +1,43 @@
-"""`diagnose`: how each layer is doing, and what is likely to be stopping a network from learning."""
+"""`diagnose`: why a network is not learning, found by trying things on a copy, as a teacher would."""
 
-import math
 import textwrap
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.losses import Crossentropy
-from backprop.errors import plural
+from backprop.engine.gradient_check import check_network, compare
+from backprop.errors import BackpropError, plural
 from backprop.insight.any_model import view_of
-from backprop.insight.views import LayerTrace, Trace, norm
+from backprop.insight.class_view import ClassView
+from backprop.insight.layer_health import LayerHealth, measure, signs
+from backprop.insight.short_runs import FEWEST_STEPS, PLAIN_WIDTH, Run, Score, ShortRuns, draw_afresh
+from backprop.insight.views import Trace, View, norm
 from backprop.io.text import aligned
 
-# Where a finding begins. docs/backpropagation.md lists them, and tests hold them on both sides.
-VANISHING = 1e-3  # a layer's delta, as a share of the output layer's
-EXPLODING = 30  # the same, as a multiple
-DEAD = 2 / 3  # the share of a layer's units
-SATURATED = 0.6  # the share of a layer's values
-# A network that has learnt its task often has idle units and large weights, and is none the worse.
-LEARNT = 0.5  # its squared error, as a share of that of giving every example the same answer
-STUCK_THOUGH_LEARNT = 0.85  # the share that is dead or saturated
-LARGE_INPUT = 10  # an input's mean size
-SMALL_INPUT = 0.005  # the largest standard deviation of any input
-LARGE_TARGET = 100  # the targets' mean size
+# Skills, where 0 is guessing and 1 is perfect.
+LEARNT = 0.5
+MASTERED = 0.85  # nothing is tried on a model that is this good
+GAP = 0.2  # by which one run is clearly better than another
+
+LARGE = 10  # the mean size of an input or target that is out of scale
+SMALL = 0.02  # the same, for the largest standard deviation
+TINY = 0.2  # the norm of a layer's weights; it starts at about 1 or more
 
 _HEADINGS = "layer units activation spread dead saturated |delta| |dw| |w| |dw|/|w|"
-_FLAT = 0.05  # a slope below this share of the activation's steepest is flat
-_STEEPEST = {"sigmoid": 0.25, "tanh": 1.0}
-_FEWEST_ROWS_FOR_DEATH = 16  # on fewer, a unit that is merely off looks dead
-
-
-@dataclass(frozen=True)
-class LayerHealth:
-    """One row of the table. Sizes are norms: the root of the sum of squares."""
-
-    number: int  # from 1, counting layers of weights
-    kind: str
-    units: int
-    activation: str
-    spread: float  # the standard deviation of a unit's activation over the examples; the mean over units
-    dead: float  # the share of units whose slope is zero on every example
-    saturated: float  # the share of values on the flat ends of a sigmoid or tanh
-    delta: float  # the size of one example's dC/dz (root mean square over the examples)
-    gradient: float  # the size of dw
-    weights: float  # the size of w
-
-    @property
-    def ratio(self) -> float:
-        """A step of plain gradient descent changes the weights by this share, times the learning rate."""
-        return self.gradient / self.weights if self.weights else math.inf if self.gradient else 0.0
+_FEWEST_TO_HOLD_BACK = 25
+_AFRESH = "start from fresh random weights (he_normal), with biases of zero."
+_PLAIN = f"two hidden layers of {PLAIN_WIDTH} relu units, on scaled inputs."
 
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str  # "vanishing", "exploding", "dead", "saturated" or "unscaled"
+    """A cause: "gradient", "weights", "symmetric", "unscaled", "rate", "capacity", "linear", "labels" or
+    "overfit". Or a sign, which may be the cause too: "vanishing", "exploding", "dead" or "saturated".
+    """
+
+    kind: str
     layers: tuple[int, ...]  # 0 is the input
     evidence: str
     advice: str
@@ -67,14 +48,15 @@ class Finding:
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
-    """Printing it gives the table and the findings."""
+    """Printing it gives the table and the findings, of which the first is the cause."""
 
     layers: list[LayerHealth]
     findings: list[Finding]
     rows: int  # how many examples were looked at
     loss: float  # as training logs it, without any penalty on the weights
-    accuracy: float | None  # None for regression
+    accuracy: float | None  # on all the examples given; None for regression
     learnt: bool  # whether it does far better than giving every example the same answer
+    verdict: str  # what there is to say besides the findings
 
     def __repr__(self) -> str:
         table = [_HEADINGS.split()]
@@ -90,147 +72,219 @@ class Diagnosis:
                     *(f"{size:.3g}" for size in sizes),
                 ]
             )
-        score = "" if self.accuracy is None else f" and the accuracy {self.accuracy:.1%}"
-        lines = [f"On {plural(self.rows, 'example')} the loss is {self.loss:.4g}{score}.", ""]
+        score = "" if self.accuracy is None else f"Its accuracy is {self.accuracy:.1%}. "
+        lines = [f"{score}On {plural(self.rows, 'example')}, the loss is {self.loss:.4g} and:", ""]
         lines += [*aligned(table, "<><>"), ""]
-        for finding in self.findings:
+        for number, finding in enumerate(self.findings):
             lines += textwrap.wrap(f"{finding.kind}: {finding.evidence}", 96, subsequent_indent="  ")
-            lines += textwrap.wrap(f"  Try: {finding.advice}", 96, subsequent_indent="  ")
-        if not self.findings:
-            lines.append("Nothing looks wrong inside.")
-        if not self.findings and not self.learnt:
-            lines.append("If it does not learn, try more epochs, other learning rates, and gradient_check.")
-        return "\n".join(lines)
+            if not number or finding.advice != self.findings[0].advice:
+                lines += textwrap.wrap(f"  Try: {finding.advice}", 96, subsequent_indent="  ")
+        return "\n".join([*lines, *textwrap.wrap(self.verdict, 96)])
 
 
-def diagnose(model: Any, x: ArrayLike, y: ArrayLike) -> Diagnosis:
-    """Measure each layer on a fixed sample of at most 1,000 examples, and name what is wrong.
+def diagnose(
+    model: Any, x: ArrayLike, y: ArrayLike, validation: tuple[ArrayLike, ArrayLike] | None = None
+) -> Diagnosis:
+    """Find why a model does not learn, on a fixed sample of at most 1,000 of its training examples.
 
     `model` is a `BackPropagation`, your own class with its names, or a `Sequential`. It is left
-    as it was. Classes in y may be numbers or one-hot.
+    as it was. Classes in y may be numbers or one-hot. `validation` is (x, y) that it has not trained on.
     """
+    if validation is not None and (not isinstance(validation, (tuple, list)) or len(validation) != 2):
+        raise BackpropError("validation must be (x, y)")
     view = view_of(model)
-    x, targets = view.sample(x, y, passes=3)
-    trace = view.trace(x, targets, as_in_training=True)
-    layers, outputs, accuracy = measure(trace), view.outputs(x), None
-    if view.classes:
-        predicted, truth = (view.by_class(rows).argmax(axis=1) for rows in (outputs, targets))
-        accuracy = float(np.mean(predicted == truth))
+    all_x, all_targets = view.examples(x, y)
+    rows = np.random.default_rng(0).permutation(len(all_x))[: min(1000, view.rows_in_time(3))]
+    x, targets = all_x[rows], all_targets[rows]
     with np.errstate(all="ignore"):
-        guessing = targets.var(axis=0).mean() or targets.var()  # for a single class, an even guess
-        learnt = bool(np.mean((outputs - targets) ** 2) < LEARNT * guessing)
-        findings = [*_unscaled(trace, learnt), *_stuck(layers, len(x), learnt)]
-        findings += [] if learnt else _gradients(layers)
-    return Diagnosis(layers, findings, len(x), view.loss(x, targets), accuracy, learnt)
+        trace = view.trace(x, targets, as_in_training=True)
+        score = Score.of(view.outputs(all_x), all_targets, view.classes is not None)
+        layers, loss = measure(trace), view.loss(x, targets)
+        inquiry = _Inquiry(view, trace, layers, score)
+        unseen = None if validation is None else view.sample(*validation, passes=3)
+        cause = _wrong_gradient(model, trace, inquiry.runs) or inquiry.cause(unseen)
+    findings = [] if cause is None else inquiry.with_signs(cause)
+    verdict = "" if findings else inquiry.verdict
+    return Diagnosis(layers, findings, len(x), loss, score.accuracy, score.skill > LEARNT, verdict)
 
 
-def measure(trace: Trace) -> list[LayerHealth]:
-    with np.errstate(all="ignore"):
-        return [_health(n, layer, n < len(trace.layers)) for n, layer in enumerate(trace.layers, 1)]
+def _wrong_gradient(model: Any, trace: Trace, runs: ShortRuns | None) -> Finding | None:
+    """It is checked at fresh weights, since finite differences say little once values have blown up."""
+    view, size = view_of(model), max(1.0, float(np.abs(trace.inputs).mean()))
+    if isinstance(view, ClassView):
+        draw_afresh([tensor.T for tensor in view.tensors], np.random.default_rng(0))
+        view.tensors[0] /= size
+        x, y = trace.x[:3].astype(np.float64), trace.targets[:3]
+        claimed = [part for layer in view.trace(x, y).layers for part in (layer.dw, layer.db)]
+        names = [f"layer {l}, {name}[{l}]" for l in view.net.layers for name in ("dw", "db")]
+        report = compare(lambda: view.loss(x, y), [*zip(names, view.tensors, claimed, strict=True)][::-1])
+    elif runs is not None:
+        network, objective, data = runs.copy(fresh=True)
+        network.weights()[0][...] /= size
+        report = check_network(network, objective, data.take(np.arange(len(data.x))[:4]))
+    if (runs is None and not isinstance(view, ClassView)) or report:
+        return None
+    first = report.mismatches[0]
+    layers = tuple(l for l in range(1, len(trace.layers) + 1) if f"[{l}]" in first.tensor)
+    evidence = f"backward disagrees with finite differences, first in {first}."
+    return Finding("gradient", layers, evidence, "mend that first; `explain` shows each step's numbers.")
 
 
-def _health(number: int, layer: LayerTrace, hidden: bool) -> LayerHealth:
-    units = layer.activated.shape[-1]  # a convolution's filter is one unit, wherever it is applied
-    dead = saturated = 0.0
-    if layer.slope is not None:
-        slopes = np.abs(layer.slope).reshape(-1, units)
-        if layer.activation not in _STEEPEST:
-            dead = float(np.mean(slopes.max(axis=0) == 0))
-        elif hidden:  # an output is meant to reach 0 or 1
-            saturated = float(np.mean(slopes < _FLAT * _STEEPEST[layer.activation]))
-    return LayerHealth(
-        number,
-        layer.kind,
-        units,
-        layer.activation,
-        spread=float(layer.activated.reshape(-1, units).std(axis=0).mean()),
-        dead=dead,
-        saturated=saturated,
-        delta=norm(layer.delta) / math.sqrt(len(layer.delta)),
-        gradient=norm(layer.dw),
-        weights=norm(layer.w),
-    )
+class _Inquiry:
+    """The questions that short runs answer, in order.
 
+    `verdict` says how things stand if none finds a cause.
+    """
 
-def _unscaled(trace: Trace, learnt: bool) -> Iterator[Finding]:
-    inputs = trace.inputs.reshape(len(trace.inputs), -1)
-    advice = (
-        "divide pixels by 255, once; for a table subtract each column's mean and divide by its deviation."
-    )
-    span = f"the first layer's inputs run from {inputs.min():.4g} to {inputs.max():.4g}"
-    if np.abs(inputs).mean(axis=0).max() > LARGE_INPUT:
-        yield Finding("unscaled", (0,), f"{span}, and starting weights suit values near 1.", advice)
-    elif len(inputs) > 1 and inputs.std(axis=0).max() < SMALL_INPUT:
-        yield Finding("unscaled", (0,), f"{span}, and hardly differ between examples.", advice)
-    last, targets = trace.layers[-1], trace.targets
-    regresses = not isinstance(trace.loss_function, Crossentropy) and "Rescaling" not in last.steps
-    if regresses and not learnt and np.abs(targets).mean() > LARGE_TARGET:
-        yield Finding(
-            "unscaled",
-            (len(trace.layers),),
-            f"the targets run from {targets.min():.4g} to {targets.max():.4g}, far from the outputs.",
-            "subtract the targets' mean and divide by their deviation.",
+    def __init__(self, view: View, trace: Trace, layers: list[LayerHealth], score: Score) -> None:
+        self.view, self.trace, self.score, self.rows = view, trace, score, len(trace.x)
+        self.signs = [] if score.skill > LEARNT else list(signs(layers, self.rows))
+        self.held = self.rows // 4 if self.rows // 4 >= _FEWEST_TO_HOLD_BACK else 0
+        runs = None if any(l.activation == "phi" for l in layers) else ShortRuns(view, trace, self.held)
+        self.runs = runs if runs and runs.steps >= FEWEST_STEPS else None
+        # A student's class does not say. If it beats guessing, it has.
+        self.trained = score.skill > 0.03 if view.has_trained is None else view.has_trained
+        self.verdict = "It has learnt these examples, and nothing looks wrong."
+
+    def with_signs(self, cause: Finding) -> list[Finding]:
+        return [cause, *(Finding(*sign, cause.advice) for sign in self.signs if sign[0] != cause.kind)]
+
+    def cause(self, unseen: tuple[Any, Any] | None) -> Finding | None:
+        if unseen is not None and (found := self._overfit(*unseen)):
+            return found
+        if self.score.skill > MASTERED:
+            return None
+        if self.runs is None:
+            skipped = "Short runs were skipped, as the network is large or has an activation of its own."
+            self.verdict = f"{self.verdict} {skipped}" if self.score.skill > LEARNT else skipped
+            scale = self._out_of_scale() if self.score.skill <= LEARNT else None
+            seen = [("unscaled", *scale)] if scale else self.signs
+            return Finding(*seen[0], f"a smaller network first. {skipped}") if seen else None
+        runs = self.runs
+        self.as_it_is = runs.at(self.view.rate or runs.rates[1], False, False)
+        self.now = max(self.score.skill, self.as_it_is.skill if self.view.rate else 0.0)
+        for question in (self._unscaled, self._start, self._rate_or_weights, self._shape):
+            if found := question(runs):
+                return found
+        if self.score.skill <= LEARNT:
+            self.verdict = self._without_a_cause(runs)
+        return self._labels(runs, self.held)
+
+    def _sign(self, kind: str, advice: str) -> Finding | None:
+        return next((Finding(*sign, advice) for sign in self.signs if sign[0] == kind), None)
+
+    def _out_of_scale(self) -> tuple[tuple[int, ...], str] | None:
+        trace = self.trace
+        parts = [(0, "the first layer's inputs", trace.inputs)]
+        parts += [(len(trace.layers), "the targets", trace.targets)] * (trace.layers[-1].steps == [])
+        for layer, name, values in parts:
+            if np.abs(values).mean(axis=0).max() > LARGE or 0 < values.std(axis=0).max() < SMALL:
+                return (layer,), f"{name} run from {values.min():.4g} to {values.max():.4g}."
+        return None
+
+    def _unscaled(self, runs: ShortRuns) -> Finding | None:
+        if not (scale := self._out_of_scale()):
+            return None
+        run = runs.best(fresh=True, scaled=True)
+        if run.skill < max(self.score.skill + GAP / 2, GAP / 2, self.as_it_is.skill - GAP / 4):
+            return None
+        advice = "subtract each column's mean and divide by its deviation, and start afresh."
+        return Finding("unscaled", *scale, f"{advice} {run}")
+
+    def _start(self, runs: ShortRuns) -> Finding | None:
+        """Starting weights that are all alike, or so large that the loss is far above a fresh network's."""
+        rows = [layer.w.reshape(len(layer.w), -1) for layer in self.trace.layers[:-1]]
+        alike = [l for l, w in enumerate(rows, 1) if len(w) > 1 and np.allclose(w, w[0], 1e-3, 1e-12)]
+        if alike and (run := runs.best(fresh=True)).skill > max(self.score.skill, 0) + GAP / 2:
+            evidence = f"every unit of layer {alike[0]} has the same weights, so they all learn one thing."
+            return Finding("symmetric", tuple(alike), evidence, f"{_AFRESH} {run}")
+        network, objective, data = runs.copy(fresh=True)
+        usual = objective.evaluate(network, data)["loss"]
+        if self.trained or self.trace.loss <= 3 * usual or (run := runs.best(fresh=True)).skill < GAP / 2:
+            return None
+        evidence = (
+            f"the loss is {self.trace.loss:.4g}, where fresh weights of the usual size give {usual:.3g}."
         )
+        return Finding("weights", (), evidence, f"{_AFRESH} {run}")
 
+    def _helps(self, run: Run, runs: ShortRuns) -> bool:
+        """Whether it learns where the model did not, and not far worse than can be done."""
+        return run.skill > max(self.now + GAP, 2 * self.now) and run.skill > runs.plain.skill / 2
 
-def _stuck(layers: list[LayerHealth], rows: int, learnt: bool) -> Iterator[Finding]:
-    most_dead, most_saturated = (STUCK_THOUGH_LEARNT,) * 2 if learnt else (DEAD, SATURATED)
-    if (dead := [layer for layer in layers if layer.dead > most_dead]) and rows >= _FEWEST_ROWS_FOR_DEATH:
-        counts = [
-            f"{round(layer.dead * layer.units)} of {layer.units} units in layer {layer.number}"
-            for layer in dead
-        ]
-        yield Finding(
-            "dead",
-            _numbers(dead),
-            f"{_in_words(counts)} are off for every example. No gradient passes through them.",
-            "start again with a lower learning rate, or use leaky_relu.",
+    def _rate_or_weights(self, runs: ShortRuns) -> Finding | None:
+        if self.now > LEARNT:
+            return None
+        rate, onward, afresh = self.view.rate, runs.best(), runs.best(fresh=True)
+        same_rate = runs.at(rate, True, False) if rate else afresh
+        needs_fresh = afresh.skill > onward.skill + GAP
+        run = afresh if needs_fresh else onward
+        is_too_high = bool(rate and rate > run.rate and same_rate.skill < afresh.skill - GAP / 2)
+        if not is_too_high and (needs_fresh or (self.signs and self.as_it_is.skill < GAP / 2)):
+            best = same_rate if self._helps(same_rate, runs) else afresh
+            if self._helps(best, runs) and (needs_fresh or best is same_rate):
+                evidence = f"from these weights, a short run reached {self.as_it_is.score}."
+                found = Finding("weights", (), evidence, f"{_AFRESH} {best}")
+                if (rate and best is same_rate) or min(norm(layer.w) for layer in self.trace.layers) < TINY:
+                    return found
+                return self._sign("vanishing", found.advice) or self._sign("dead", found.advice) or found
+        if not (self.trained or is_too_high) or not self._helps(run, runs):
+            return None
+        verb = "lower" if is_too_high else "another" if not rate or rate >= run.rate else "raise"
+        evidence = {"lower": "is too high", "raise": "is too low", "another": "may not suit it"}[verb]
+        evidence = (
+            f"the learning rate{f' of {rate:g}' if rate else ''} {evidence}: it stands at {self.score}."
         )
-    if saturated := [layer for layer in layers if layer.saturated > most_saturated]:
-        shares = [f"{layer.saturated:.0%} of the values in layer {layer.number}" for layer in saturated]
-        yield Finding(
-            "saturated",
-            _numbers(saturated),
-            f"{_in_words(shares)} lie where {saturated[0].activation} is flat and lets little gradient by.",
-            "scale the inputs, start from smaller weights, lower the learning rate, or use relu.",
-        )
+        advice = f"a learning rate of {run.rate:g}{', from fresh weights' * needs_fresh}. {run}"
+        return Finding("rate", (), evidence, advice)
 
+    def _shape(self, runs: ShortRuns) -> Finding | None:
+        plain, advice = runs.plain, f"{_PLAIN} {runs.plain}"
+        if plain.skill < max(self.now, self.as_it_is.skill) + GAP:
+            return None
+        if found := self._sign("vanishing", advice):
+            return found
+        best = max(runs.best(), runs.best(fresh=True), runs.with_adam, key=lambda run: run.score.skill)
+        if plain.skill > max(best.skill, self.now) + GAP:
+            is_linear = all(layer.activation == "identity" for layer in self.trace.layers[:-1])
+            why = "no hidden layer has an activation, so it is one linear map: " * is_linear
+            evidence = f"{why}the best of several short runs of this shape reached {best.score}."
+            return Finding("linear" if is_linear else "capacity", (), evidence, advice)
+        if self.trained and best is runs.with_adam and self._helps(best, runs):
+            evidence = f"it stands at {self.score}, and no usual rate of its optimiser did much better."
+            return Finding("rate", (), evidence, f"Adam, on scaled inputs and from fresh weights. {best}")
+        return None
 
-def _gradients(layers: list[LayerHealth]) -> Iterator[Finding]:
-    output = layers[-1]
-    smaller = "smaller starting weights, a lower learning rate, clipnorm, or BatchNormalization."
-    if overflowed := [layer for layer in layers if not math.isfinite(layer.delta + layer.gradient)]:
-        yield Finding(
-            "exploding", _numbers(overflowed), "the gradients are infinite or not numbers.", smaller
-        )
-        return
-    if large := [layer for layer in layers if layer.delta > EXPLODING * output.delta]:
-        worst = max(large, key=lambda layer: layer.delta)
-        yield Finding("exploding", _numbers(large), _journey(worst, output, "grows"), smaller)
-    # Behind a layer that is wholly dead the gradient is zero, and that finding already says why.
-    alive = max((layer.number for layer in layers if layer.dead == 1), default=0)
-    if small := [layer for layer in layers[alive:] if layer.delta < VANISHING * output.delta]:
-        squashing = any(layer.activation == "sigmoid" for layer in layers[:-1])
-        yield Finding(
-            "vanishing",
-            _numbers(small),
-            _journey(small[0], output, "shrinks") + " The early layers hardly learn.",
-            "relu or tanh (sigmoid's slope is at most 0.25), fewer layers, or BatchNormalization."
-            if squashing
-            else "larger starting weights (he_normal for relu), fewer layers, or BatchNormalization.",
-        )
+    def _labels(self, runs: ShortRuns, held: int) -> Finding | None:
+        luck = 0.01 + 6 / max(held, 1)  # the best of many looks at a few rows beats guessing by this much
+        if not held or (not self.trained and runs.best().skill > luck):
+            return None
+        if max(runs.plain.skill, runs.with_adam.skill, runs.best(fresh=True).skill) > luck:
+            return None
+        evidence = f"on {held} examples held back, neither this shape nor a plain network beat guessing."
+        return Finding("labels", (), evidence, "check that each row of y belongs to the same row of x.")
 
+    def _overfit(self, x: Any, targets: Any) -> Finding | None:
+        view, trace = self.view, self.trace
+        there = Score.of(view.outputs(x), targets, view.classes is not None)
+        if self.score.skill < LEARNT or there.skill > self.score.skill - GAP - 1 / np.sqrt(len(x)):
+            return None
+        advice = "more examples to train on."
+        if self.runs is not None:
+            both = view.trace(np.concatenate([trace.x, x]), np.concatenate([trace.targets, targets]))
+            runs = ShortRuns(view, both, len(x))
+            if found := self._labels(runs, len(x) * (len(x) >= _FEWEST_TO_HOLD_BACK)):
+                return found
+            if (run := runs.best(fresh=True)).score.skill > there.skill:
+                advice = f"stop earlier, when the validation loss is lowest. {run}"
+        return Finding("overfit", (), f"it has {self.score} here, and {there} on the validation set.", advice)
 
-def _journey(layer: LayerHealth, output: LayerHealth, verb: str) -> str:
-    return (
-        f"on its way back, delta {verb} from {output.delta:.2g} in layer {output.number} "
-        f"to {layer.delta:.2g} in layer {layer.number}."
-    )
-
-
-def _numbers(layers: list[LayerHealth]) -> tuple[int, ...]:
-    return tuple(layer.number for layer in layers)
-
-
-def _in_words(parts: Sequence[str]) -> str:
-    return parts[0] if len(parts) == 1 else f"{', '.join(parts[:-1])} and {parts[-1]}"
+    def _without_a_cause(self, runs: ShortRuns) -> str:
+        run = self.as_it_is if self.view.rate and self.as_it_is.skill > GAP else runs.best()
+        if run.skill < max(self.score.skill, 0) + GAP / 2:
+            if self.score.skill > runs.plain.skill - GAP / 2 and self.score.skill > GAP / 4:
+                return f"It does about as well as a plain network, which reached {runs.plain.score}."
+            return "It is not learning, and no cause was found." if self.trained else "It has not learnt yet."
+        if self.trained:
+            return f"Nothing looks wrong, and it has more to learn: train on. {run}"
+        state = "has not trained yet" if self.view.has_trained is False else "may not have trained yet"
+        return f"It {state}, and nothing looks wrong: train it. {run}"

@@ -14,6 +14,8 @@ from backprop.engine.arrays import Array
 from backprop.insight.views import norm
 from backprop.io.text import aligned
 
+_FIRST = "the first line that differs"
+
 type Term = str | Array  # a piece of a formula, or numbers
 
 
@@ -25,18 +27,21 @@ class Equation(NamedTuple):
     working: list[Term]
     result: Array
     listed: bool = False  # whether the result's numbers are given even where others are cut down to a norm
+    found: Array | None = None  # what the model has instead, if that is not the result
 
 
 def as_text(sections: Mapping[str, Sequence[Equation]], in_full: bool) -> str:
     equations = [equation for section in sections.values() for equation in section]
     indent = 2 + max(len(equation.name) for equation in equations)
-    lines = []
+    lines, first = [], next((each for each in equations if each.found is not None), None)
     for heading, section in sections.items():
         lines += [heading, ""]
         starts = [f"{equation.name:>{indent}} = {equation.formula}" for equation in section]
         if in_full or not section[0].result.ndim:
             for start, equation in zip(starts, section, strict=True):
                 numbers = [*(["=", *equation.working] if equation.working else []), "=", equation.result]
+                if equation.found is not None:
+                    numbers += [" but yours is", equation.found, f" <- {_FIRST}" * (equation is first)]
                 lines += [start, *(" " * (indent + 1) + line for line in _side_by_side(numbers)), ""]
             continue
         table = [
@@ -48,8 +53,16 @@ def as_text(sections: Mapping[str, Sequence[Equation]], in_full: bool) -> str:
                 line,
                 *[f"{'':>{indent}} = [{' '.join(_numbers(equation.result, 3))}]"] * equation.listed,
             ]
+            if equation.found is not None:
+                lines.append(f"{'':>{indent}}   {_differs(equation)}{f'  <- {_FIRST}' * (equation is first)}")
         lines.append("")
     return "\n".join(lines).rstrip()
+
+
+def _differs(equation: Equation) -> str:
+    found, result = np.asarray(equation.found).ravel(), equation.result.ravel()
+    i = np.nan_to_num(np.abs(found - result), nan=np.inf).argmax()
+    return f"but yours differs: entry {i} is {found[i]:.4g}, not {result[i]:.4g}"
 
 
 def _numbers(values: Array, digits: int = 4) -> list[str]:
@@ -80,7 +93,7 @@ def _shapes(equation: Equation) -> str:
 
 
 def as_latex(sections: Mapping[str, Sequence[Equation]], in_full: bool) -> str:
-    rows = []
+    rows, mark = [], rf" \quad \leftarrow \textbf{{{_FIRST}}}"
     for heading, section in sections.items():
         title, colon, rest = heading.partition(":")
         rows.append(rf"& \textbf{{{title}{colon}}}\text{{{rest}}}")
@@ -95,6 +108,10 @@ def as_latex(sections: Mapping[str, Sequence[Equation]], in_full: bool) -> str:
                 size = _power(f"{norm(equation.result):.4g}")
                 parts[0] += rf" \qquad \in \mathbb{{R}}^{{{shape}}}, \quad \text{{norm }} {size}"
             rows.append(f"{_formula(equation.name)} &= {' = '.join(parts)}")
+            if equation.found is not None:
+                yours = rf"\text{{but yours is }} {_term(equation.found)}"
+                rows.append("& " + (yours if in_full else rf"\text{{{_differs(equation)}}}") + mark)
+                mark = ""
             if equation.listed and not in_full:
                 rows.append("&= (" + r",\ ".join(map(_power, _numbers(equation.result, 3))) + ")")
     return "$$\\begin{aligned}\n" + " \\\\[0.6em]\n".join(rows) + "\n\\end{aligned}$$"

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
+from backprop.engine.layers.activations import softmax
 from backprop.engine.losses import (
     BinaryCrossentropy,
     CategoricalCrossentropy,
@@ -63,15 +64,24 @@ class Explanation:
         yield Equation("a[0]", self._input_formula(), [], a[0])
         for l, layer in self._layers.items():
             if layer.kind == "Dense":
-                yield Equation(
-                    f"z[{l}]", f"w[{l}] a[{l - 1}] + b[{l}]", [layer.w, a[l - 1], "+", layer.b], z[l]
-                )
+                working: list[Term] = [layer.w, a[l - 1], "+", layer.b]
+                equation = Equation(f"z[{l}]", f"w[{l}] a[{l - 1}] + b[{l}]", working, z[l])
+                yield self._checked(equation, a[l - 1] @ layer.w.T + layer.b)
             else:
                 yield Equation(f"z[{l}]", f"{layer.kind}(a[{l - 1}], w[{l}]) + b[{l}]", [], z[l])
             formula = f"z[{l}]"
             for step in layer.steps:
                 formula = f"{step}({formula})"
-            yield Equation(f"a[{l}]", formula, [], a[l], self._listed(l))
+            equation = Equation(f"a[{l}]", formula, [], a[l], self._listed(l))
+            yield self._checked(equation, softmax(z[l]) if layer.steps == ["softmax"] else a[l])
+
+    @staticmethod
+    def _checked(equation: Equation, true: Array) -> Equation:
+        """The equation with its true result, and beside it the model's, if a mistake makes that differ."""
+        found = equation.result
+        if np.allclose(found, true, 1e-3, 1e-5 * np.abs(true).max() + 1e-12, equal_nan=True):
+            return equation
+        return equation._replace(result=true, found=found)
 
     def _input_formula(self) -> str:
         x, inputs = self._trace.x.ravel(), self.a[0].ravel()
@@ -116,7 +126,9 @@ class Explanation:
         if fused and loss in (*_CATEGORICAL, BinaryCrossentropy):
             if loss is BinaryCrossentropy and mean:
                 error, numbers = f"({error}){mean}", ["(", *numbers, ")" + mean]
-            yield Equation(f"delta[{last}]", error, numbers, self.delta[last], self._listed(last))
+            equation = Equation(f"delta[{last}]", error, numbers, self.delta[last], self._listed(last))
+            is_plain = loss in _CATEGORICAL and layer.is_plain
+            yield self._checked(equation, self.a[last] - y) if is_plain else equation
         elif loss is MeanSquaredError:
             yield self._delta(last, layer, f"2 ({error}){mean}", ["2 (", *numbers, ")" + mean])
         else:
@@ -125,7 +137,11 @@ class Explanation:
             after = self._layers[l + 1]
             if after.kind == "Dense":
                 formula = f"(w[{l + 1}].T delta[{l + 1}])"
-                yield self._delta(l, self._layers[l], formula, ["(", after.w.T, self.delta[l + 1], ")"])
+                layer = self._layers[l]
+                equation = self._delta(l, layer, formula, ["(", after.w.T, self.delta[l + 1], ")"])
+                slope = 1 if layer.slope is None else layer.slope[0]
+                is_shown = bool(equation.working)
+                yield self._checked(equation, self.delta[l + 1] @ after.w * slope) if is_shown else equation
             else:
                 yield self._delta(l, self._layers[l], f"{after.kind}_back(delta[{l + 1}], w[{l + 1}])", [])
 
@@ -144,8 +160,11 @@ class Explanation:
         for l, layer in reversed(self._layers.items()):
             delta = self.delta[l]
             if layer.kind == "Dense":
-                yield Equation(f"dw[{l}]", f"delta[{l}] a[{l - 1}].T", [delta, self.a[l - 1][None]], layer.dw)
-                yield Equation(f"db[{l}]", f"delta[{l}]", [], layer.db)
+                a = self.a[l - 1]
+                dw = Equation(f"dw[{l}]", f"delta[{l}] a[{l - 1}].T", [delta, a[None]], layer.dw)
+                yield self._checked(dw, np.outer(delta, a)) if a.ndim == 1 else dw
+                db = Equation(f"db[{l}]", f"delta[{l}]", [], layer.db)
+                yield self._checked(db, delta) if a.ndim == 1 and (layer.b.any() or layer.db.any()) else db
             else:
                 inputs = f"windows(a[{l - 1}])" if layer.kind == "Conv2D" else f"dz/dw[{l}]"
                 yield Equation(f"dw[{l}]", f"sum(delta[{l}] {inputs})", [], layer.dw)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import ACTIVATIONS, Elementwise, Sigmoid, Softmax
 from backprop.engine.layers.base import Layer, Workspace
+from backprop.engine.layers.reshaping import Group
 from backprop.engine.losses import Crossentropy, get_loss
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
@@ -43,6 +45,15 @@ class SequentialView(View):
         if isinstance(loss, Crossentropy) and loss.from_logits:
             self._steps.append(loss.activation())  # so that the outputs are probabilities
         self.classes = len(labels_of(model) or ()) or None
+        self.has_trained, self.optimizer = model.has_trained, model.optimizer
+        rate = getattr(model.optimizer, "learning_rate", None)
+        self.rate = max(model.history.history.get("learning_rate", [0])) or None if callable(rate) else rate
+
+    def on_engine(self, trace: Trace) -> tuple[Sequence[Layer], list[Array]]:
+        architecture = self._network.architecture
+        layers = [step for layer in architecture.layers for step in _opened(layer)]
+        first = next(i for i, layer in enumerate(layers) if self._steps[self._starts[0]] in layer.parts())
+        return layers[first:], self._network.weights()
 
     @staticmethod
     def weights_of(model: Sequential) -> tuple[Array, Array]:
@@ -101,6 +112,13 @@ class SequentialView(View):
                 for start, stop in zip(self._starts, [*self._starts[1:], len(steps)], strict=True)
             ]
         return Trace(x, values[self._starts[0]], layers, targets, loss, objective.loss, dx=gradients[0])
+
+
+def _opened(layer: Layer) -> list[Layer]:
+    """The layer, or those of a model inside the model."""
+    return (
+        [each for inner in layer.layers for each in _opened(inner)] if isinstance(layer, Group) else [layer]
+    )
 
 
 def _layer(steps: list[Layer], work: Workspace, values: list[Array], delta: Array) -> LayerTrace:

@@ -4,6 +4,7 @@ A view works on its own copy of the weights, so nothing that is done through it 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, Shape, as_numbers, as_rows, require_finite
+from backprop.engine.layers.base import Layer
+from backprop.engine.layers.dense import Dense
 from backprop.engine.losses import Loss, SparseCategoricalCrossentropy, one_hot
 from backprop.engine.metrics import by_class
+from backprop.engine.optimizers import Optimizer
 from backprop.errors import BackpropError
 from backprop.io import pixels
 from backprop.io.data_info import DataInfo
@@ -77,6 +81,15 @@ class View:
     theta: Array  # every trained number, in one vector; change it, and the view computes with the change
     tensors: list[Array]  # the same numbers, as views of each `w` and `b`
     state: Array  # numbers that are kept but not trained
+    # Each of these is None if the model does not say.
+    has_trained: bool | None = None
+    optimizer: Optimizer | None = None
+    rate: float | None = None
+
+    def on_engine(self, trace: Trace) -> tuple[Sequence[Layer], list[Array]]:
+        """Layers that do what the model does to `trace.inputs`; and weights, which end with theirs."""
+        layers = [Dense(len(layer.w), layer.activation) for layer in trace.layers]
+        return layers, [tensor for layer in trace.layers for tensor in (layer.w.T, layer.b)]
 
     def outputs(self, x: Array) -> Array:
         """(rows, width): probabilities, or the values of a regression."""

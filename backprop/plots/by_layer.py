@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array
 from backprop.errors import whole_number
 from backprop.insight.any_model import view_of
-from backprop.insight.diagnosis import LayerHealth, measure
+from backprop.insight.layer_health import LayerHealth, measure
 from backprop.insight.recording import Recorder, recorded, replay
 from backprop.io.data_info import DataInfo
 from backprop.plots.style import COLOURS, SIGNED, SLANTED, new_figure, shortened, tidy
