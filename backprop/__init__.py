@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from backprop.graded import BackPropagation as BackPropagation
     from backprop.keras.names import *  # noqa: F403
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 
 _PACKAGES = "keras", "lenses", "plots"
 _HOMES = {

@@ -2,6 +2,7 @@
 
 import annotationlib
 import difflib
+import functools
 import importlib
 import inspect
 import math
@@ -47,6 +48,25 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> BackpropError:
     nearest = difflib.get_close_matches(str(name), choices, n=1)
     hint = f"did you mean {nearest[0]!r}? " if nearest else ""
     return BackpropError(f"unknown {kind} {name!r}; {hint}choose from: {listed(choices, 20)}")
+
+
+def refuse_options(owner: str, names: Iterable[str]) -> None:
+    """Keras has options that we lack. To pass over one would change the result."""
+    if names := list(names):
+        raise BackpropError(f"{owner} has no option {' or '.join(names)} here; leave it out")
+
+
+def refusing_options(constructor: Callable[..., None]) -> Callable[..., None]:
+    """An `__init__` that does so for any keyword that it has no place for."""
+
+    @functools.wraps(constructor)
+    def construct(self: object, /, *args: Any, **keywords: Any) -> None:
+        if keywords and not (spec := constructor.__code__).co_flags & inspect.CO_VARKEYWORDS:
+            known = spec.co_varnames[: spec.co_argcount + spec.co_kwonlyargcount]
+            refuse_options(type(self).__name__, (name for name in keywords if name not in known))
+        constructor(self, *args, **keywords)
+
+    return construct
 
 
 def look_up[T](kind: str, name: object, table: Mapping[str, T]) -> T:

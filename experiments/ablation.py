@@ -19,7 +19,7 @@ def run(protocol: Protocol) -> None:
     steps = [{**protocol.size.baseline(), **unchanged}]
     for change in changes.values():
         steps.append({**steps[-1], **change})
-    results = protocol.sweep("ablation", steps[1:], most_seeds=3)
+    results = protocol.sweep("ablation", steps[1:])
     places = [[summary.values for summary in results.ranked].index(step) for step in steps[1:]]
     protocol.lab.note("ablation_steps", dict(zip(changes, places, strict=True)))
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from backprop.engine.arrays import Logs
-from backprop.errors import BackpropError, unknown
+from backprop.errors import BackpropError, refusing_options, unknown
 
 
 class Callback:
@@ -13,6 +13,10 @@ class Callback:
     model: Any = None
     params: Mapping[str, Any] = {}  # the fit's `verbose`, `epochs`, and `steps` an epoch
     remembers: tuple[str, ...] = ()  # the attributes that a checkpoint must keep
+
+    def __init_subclass__(cls) -> None:
+        if "__init__" in vars(cls):
+            cls.__init__ = refusing_options(cls.__init__)  # type: ignore[method-assign]
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
         pass

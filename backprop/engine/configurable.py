@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from backprop.errors import BackpropError, signature
+from backprop.errors import BackpropError, refusing_options, signature
 
 
 def is_ours(kind: type) -> bool:
@@ -20,6 +20,14 @@ class Configurable:
         made = super().__new__(cls)
         made._keywords = keywords  # a signature does not show what went into its **kwargs
         return made
+
+    def __init_subclass__(cls) -> None:
+        if "__init__" in vars(cls):
+            cls.__init__ = refusing_options(cls.__init__)  # type: ignore[method-assign]
+
+    @refusing_options
+    def __init__(self) -> None:
+        pass
 
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, read from the attributes of the same names."""

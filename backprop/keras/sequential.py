@@ -36,7 +36,7 @@ from backprop.engine.optimizer_names import get_optimizer
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.training import Trainer
 from backprop.engine.training_data import Examples, copies, places, split_at
-from backprop.errors import BackpropError, unknown, whole_number
+from backprop.errors import BackpropError, refuse_options, unknown, whole_number
 from backprop.io.configs import encode
 from backprop.io.data_info import DataInfo
 from backprop.io.model_files import (
@@ -303,8 +303,11 @@ class Sequential:
                 return as_rows("x", rows[None] if rows.shape == given else rows, shape), 0
         return as_rows("x", rows, shape), slice(None)
 
-    def predict(self, x: ArrayLike, batch_size: int | None = None, verbose: int | str = "auto") -> Array:
+    def predict(
+        self, x: ArrayLike, batch_size: int | None = None, verbose: int | str = "auto", **lacking: Any
+    ) -> Array:
         """The outputs: a row for each row of x, or a vector for a vector. It prints nothing."""
+        refuse_options("predict", lacking)
         rows, which = self._rows(x)
         outputs: Array = self.predict_inputs(rows, batch_size)[which]
         return outputs
@@ -371,8 +374,10 @@ class Sequential:
         optimizer: str | Optimizer = "rmsprop",
         loss: str | Loss | None = None,
         metrics: Sequence[Metric] | None = None,
+        **lacking: Any,
     ) -> None:
         """Choose how to train. The weights stay; the optimiser starts afresh."""
+        refuse_options("compile", lacking)
         if loss is None:
             raise BackpropError('compile needs a loss, such as loss="mse"')
         chosen = get_optimizer(optimizer), get_loss(loss)
@@ -427,11 +432,13 @@ class Sequential:
         initial_epoch: int = 0,
         *,
         checkpoint: Checkpoint | None = None,
+        **lacking: Any,
     ) -> History:
         """Train from `initial_epoch` up to `epochs`, in x's precision.
 
         `verbose`: 0 is silent, 1 a bar and a few lines, 2 a line an epoch.
         """
+        refuse_options("fit", lacking)
         callbacks = [*as_callbacks(callbacks or []), *display(verbose, epochs, ProgressBar)]
         batch_size = whole_number("batch_size", 32 if batch_size is None else batch_size)
         objective, data = self._checked(x, y, sample_weight)
@@ -595,8 +602,10 @@ class Sequential:
         verbose: int | str = "auto",
         sample_weight: ArrayLike | None = None,
         return_dict: bool = False,
+        **lacking: Any,
     ) -> Any:
         """The loss; or with metrics, a list of the loss and each of them."""
+        refuse_options("evaluate", lacking)
         is_rescaled = self.data_info.target_scaling is not None
         objective, data = self._checked(x, y, sample_weight, own_units=is_rescaled)
         if self.average_mirrored or is_rescaled:

@@ -40,6 +40,7 @@ class _Column(NamedTuple):
     caption: str
     weights: Array | None = None  # from the column before, unless there are too many to draw
     biases: Array | None = None
+    z: Array | None = None
 
     @property
     def has_pictures(self) -> bool:
@@ -63,7 +64,11 @@ def network(model: Any, x: ArrayLike, y: ArrayLike) -> Figure:
     first, second = place(figure, 0, 0.3 + below, right, 0), place(figure, right, 0.3, 0, below)
 
     textbook = all(layer.is_plain for layer in trace.layers)
-    sheet.head(first, f"Forward: values, to a loss of {trace.loss:.3g}", _FORWARD * textbook, "-|>")
+    smoothing = getattr(trace.loss_function, "label_smoothing", 0)
+    asides = ["This one pass, not averaged with the mirrored image."] * getattr(model, "average_mirrored", 0)
+    asides += [f"The loss and δ use y smoothed by {smoothing:g}."] * bool(smoothing)
+    title = f"Forward: values, to a loss of {trace.loss:.3g}"
+    sheet.head(first, title, " ".join(asides) or _FORWARD * textbook, "-|>")
     sheet.head(second, "Backward: the loss's gradients", _BACKWARD * textbook, "<|-")
     answers, errors = ([], []) if forward[-1].has_pictures else _notes(view, trace, forward[-1].shown, sheet)
     sheet.draw(first, forward, answers, backward=False)
@@ -84,6 +89,8 @@ def _columns(view: View, trace: Trace, backward: bool) -> list[_Column]:
             maps = np.moveaxis(values, 2, 0)[shown]
             pictures = np.array([as_signed(each, np.quantile(np.abs(maps), 0.995)) for each in maps])
             caption += f"\n{len(layer.w)} maps of {len(values)}×{values.shape[1]}"
+            if layer.z.shape != layer.activated.shape:  # it pools before its activation
+                caption += ",\nbefore pooling" if backward else ",\nafter pooling"
             columns.append(_Column(shown, len(layer.w), pictures, caption))
             continue
         shown = _chosen(
@@ -93,7 +100,9 @@ def _columns(view: View, trace: Trace, backward: bool) -> list[_Column]:
         column = _Column(shown, activity.size, values.ravel()[shown], caption)
         if not before.has_pictures and layer.w.shape == (column.units, before.units):
             weights = (layer.dw if backward else layer.w)[np.ix_(shown, before.shown)]
-            column = column._replace(weights=weights, biases=None if backward else layer.b[shown])
+            column = column._replace(weights=weights)
+            if not backward:
+                column = column._replace(biases=layer.b[shown], z=layer.z[0].ravel()[shown])
         columns.append(column)
     return columns
 
@@ -216,9 +225,11 @@ class _Sheet:
             shade = SIGNED(0.5 + 0.3 * np.nan_to_num(value / largest)) if largest else "white"
             axes.add_artist(Circle((x, y), self.radius, facecolor=shade, edgecolor=ink, linewidth=0.9))
             axes.text(x, y, self.number(value), ha="center", va="center", fontsize=self.font, color=ink)
-        if self.labelled and column.biases is not None:
-            for y, bias in zip(self.y[l] - self.radius - 0.16, column.biases, strict=True):
-                axes.text(x, y, f"b = {self.number(bias)}", ha="center", fontsize=8.5, color=FAINT)
+        if self.labelled and column.biases is not None and column.z is not None:
+            for y, bias, z in zip(self.y[l], column.biases, column.z, strict=True):
+                above, below = y + self.radius + 0.07, y - self.radius - 0.16
+                axes.text(x, above, f"z = {self.number(z)}", ha="center", fontsize=8.5)
+                axes.text(x, below, f"b = {self.number(bias)}", ha="center", fontsize=8.5, color=FAINT)
 
     def _pictures(self, axes: Axes, l: int, column: _Column) -> None:
         x, shape = self.x[l], np.array(column.values.shape[1:3])

@@ -95,7 +95,7 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
         values.sort(key=lambda sizes: (len(sizes), sizes))
     place = {value: value if numeric else index for index, value in enumerate(values)}
     figure, axes = small_figure(name, metric)
-    crosses, bars = [], []
+    crosses = []
     for (label, points), (colour, marker) in zip(series.items(), itertools.cycle(_LOOKS), strict=False):
         x = np.array([place[value] for value in points], float)
         mean, margin = _shown([summary.final() for summary in points.values()], metric)
@@ -109,12 +109,11 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
         at, scores = np.reshape(runs, (-1, 2)).T
         axes.scatter(at, scores * _unit(metric), s=6, color=colour, alpha=0.45, lw=0)
         margin[[len(summary.ok) < FEWEST_SEEDS for summary in points.values()]] = np.nan
-        bars.append((x, mean - margin, mean + margin, colour))
+        lowest, highest = (0, 100) if _unit(metric) > 1 else (0, np.inf)  # a score cannot lie beyond these
+        axes.vlines(x, *np.clip([mean - margin, mean + margin], lowest, highest), color=colour, lw=0.7)
         crosses += list(x[diverged])
-    low, high = axes.get_ylim()  # set by the runs, which a wide interval would squash
+    low, high = axes.get_ylim()
     axes.set_ylim(low - 0.06 * (high - low) * bool(crosses), high)
-    for x, lows, highs, colour in bars:
-        axes.vlines(x, lows, highs, color=colour, lw=0.7)
     if crosses:
         axes.plot(
             crosses, [0.03] * len(crosses), "kx", ms=4, transform=axes.get_xaxis_transform(), label="diverged"
@@ -205,7 +204,7 @@ def heat_map(results: Results, x: str, y: str) -> Figure:
     bar = figure.colorbar(image, ax=axes, pad=0.02, aspect=25)
     bar.set_ticks(ticks.clip(low, high).tolist(), labels=[f"{tick:.3g}" for tick in ticks], size=7)
     axes.grid(False)
-    axes.set_title(label_of(results.metric), size=8, pad=3)
+    axes.set_title(f"{label_of(results.metric)}; log scale of the gap to the best", size=6.5, pad=3)
     name_ticks(axes.xaxis, columns, width - 1.2)
     name_ticks(axes.yaxis, rows)
     return figure

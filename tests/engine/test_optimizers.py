@@ -107,7 +107,7 @@ def test_schedules_set_the_step_and_show_in_the_history(schedule, rates):
 
 def test_lr_is_honoured_and_unknown_options_are_refused():
     assert nn.Adam(lr=0.1).learning_rate == 0.1
-    with pytest.raises(TypeError, match="decay"):
+    with pytest.raises(ValueError, match="no option decay"):
         nn.SGD(decay=0.1)
     for options in ({"lr": 1, "learning_rate": 1}, {"lr": -1}, {"lr": math.nan}, {"momentum": 1}):
         with pytest.raises(nn.BackpropError):
