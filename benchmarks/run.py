@@ -8,6 +8,7 @@ Each side lives in its own process and is warmed up; then the sides take turns, 
 import argparse
 import importlib
 import multiprocessing
+import os
 import resource
 import sys
 import time
@@ -15,8 +16,10 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from statistics import median
 
+import large_tables
 import numpy as np
 from cases import Case, Job
+from threadpoolctl import threadpool_info
 
 FIVE = [
     Case(epochs=5),
@@ -69,6 +72,8 @@ SUITES = {
     "process": (("sgd",), "train", PEERS, [Case(epochs=10)]),
     "recipes": (("recipe",), "recipe", ("torch",), RECIPES),
 }
+# These hold one side to older instructions than the other's.
+NARROWING = "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "NPY_DISABLE_CPU_FEATURES", "ATEN_CPU_CAPABILITY"
 OUR_NAMES = {"sgd": "bp.sgd", "train": "fit"}
 FAR_BEHIND = 2.5  # a peer this much slower than another stops after one round
 
@@ -166,15 +171,23 @@ def product_rate() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; by default, all")
+    parser.add_argument(
+        "suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}, tables; by default, all"
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     args = parser.parse_args()
-    if unknown := set(args.suites) - set(SUITES):
+    if unknown := set(args.suites) - {*SUITES, "tables"}:
         parser.error(f"unknown suite {unknown.pop()}")
 
-    print(f"A large matrix product runs at {product_rate():.0f} GFLOP/s.")
-    for suite in args.suites or SUITES:
+    if [os.environ.pop(name) for name in NARROWING if name in os.environ]:  # NumPy has read them already
+        os.execv(sys.executable, sys.orig_argv)
+    kernels = {each["architecture"] for each in threadpool_info() if "architecture" in each}
+    print(f"NumPy's kernels: {', '.join(kernels)}. A large product runs at {product_rate():.0f} GFLOP/s.")
+    for suite in args.suites or [*SUITES, "tables"]:
+        if suite == "tables":
+            large_tables.race(rounds=args.rounds)
+            continue
         functions, theirs, names, cases = SUITES[suite]
         if not (names := [name for name in names if name in args.peers]):
             continue

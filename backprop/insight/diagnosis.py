@@ -216,7 +216,8 @@ class _Inquiry:
             return None
         rate, onward, afresh = self.view.rate, runs.best(), runs.best(fresh=True)
         same_rate = runs.at(rate, True, False) if rate else afresh
-        needs_fresh = afresh.skill > onward.skill + GAP
+        needs_fresh = afresh.skill > onward.skill + (GAP / 2 if self.signs else GAP)
+        needs_fresh &= bool(self.signs) or onward.skill < GAP / 2  # a slow start is no fault
         run = afresh if needs_fresh else onward
         is_too_high = bool(rate and rate > run.rate and same_rate.skill < afresh.skill - GAP / 2)
         if not is_too_high and (needs_fresh or (self.signs and self.as_it_is.skill < GAP / 2)):

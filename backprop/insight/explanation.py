@@ -52,12 +52,13 @@ class Explanation:
     def _sections(self) -> dict[str, list[Equation]]:
         units = ": y is the target in standard units" if self._info.target_scaling else ""
         step = "a step subtracts them from w and b, times the learning rate"
-        return {
-            "Forward: each layer's values, from those of the layer before": list(self._forward()),
-            f"The loss{units}": [self._loss()],
-            "Backward: delta is dC/dz, from the delta of the layer after": list(self._backward()),
-            f"The gradients: {step}": list(self._gradients()),
-        }
+        with np.errstate(all="ignore"):  # a network that has blown up is worth explaining
+            return {
+                "Forward: each layer's values, from those of the layer before": list(self._forward()),
+                f"The loss{units}": [self._loss()],
+                "Backward: delta is dC/dz, from the delta of the layer after": list(self._backward()),
+                f"The gradients: {step}": list(self._gradients()),
+            }
 
     def _forward(self) -> Iterator[Equation]:
         a, z = self.a, self.z
@@ -79,7 +80,7 @@ class Explanation:
     def _checked(equation: Equation, true: Array) -> Equation:
         """The equation with its true result, and beside it the model's, if a mistake makes that differ."""
         found = equation.result
-        if np.allclose(found, true, 1e-3, 1e-5 * np.abs(true).max() + 1e-12, equal_nan=True):
+        if not np.isfinite(true).all() or np.allclose(found, true, 1e-3, 1e-5 * np.abs(true).max() + 1e-7):
             return equation
         return equation._replace(result=true, found=found)
 

@@ -1,6 +1,7 @@
 """Writing files so that nothing is lost and text stays text."""
 
 import csv
+import io
 import json
 import os
 import re
@@ -124,7 +125,9 @@ def as_text(cell: object) -> object:
 
 def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:
     """Write CSV rows to an open stream."""
-    csv.writer(stream, lineterminator="\n").writerows([as_text(cell) for cell in row] for row in rows)
+    text = io.StringIO()  # as each write to a console is slow
+    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
+    stream.write(text.getvalue())
 
 
 def write_csv(path: str | os.PathLike[str], rows: Iterable[Sequence[object]]) -> None:

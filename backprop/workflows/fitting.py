@@ -26,6 +26,7 @@ from backprop.workflows.splitting import FEWEST_ROWS_TO_SPLIT, Order, order_of
 
 _STEPS = 4000  # a small data set needs about this many updates, however few its rows
 _RATES = {"sgd": (0.03, 0.05), "rmsprop": (0.003, 0.001)}  # (narrow tables, images and wide tables)
+_ROWS_SEEN = 600_000
 _BINS_LIMIT = 256
 _ROWS_REMEMBERED = 32
 _ADAM_RATES = (0.01, 0.002)
@@ -89,6 +90,8 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
     optimizer = given.get("optimizer", "adamw")
     batch_size = min(max(32, 2 ** int(math.log2(max(rows / 400, 1)))), 256)
     epochs = max(math.ceil(_STEPS / math.ceil(rows / batch_size)), 15 if rows < 200_000 else 5)
+    if not images:  # a table has less to learn than pictures, and more rows need fewer passes
+        epochs = min(epochs, max(math.ceil(_ROWS_SEEN / rows), 2))
     defaults = {
         "hidden": (256, 128) if images else (100, 50),
         "optimizer": optimizer,
@@ -106,7 +109,7 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
 
     # Other tables are noisy. A smooth activation with weight decay pulls the network towards a linear model,
     # the more so the fewer the rows, and averaged weights steady the choice of an epoch.
-    defaults.update(activation="swish", dropout=0.1, epochs=min(epochs, 120))
+    defaults.update(activation="swish", dropout=0.1 * (epochs > 3), epochs=min(epochs, 120))
     chosen = Settings(**{**defaults, **given})
     if optimizer in WITH_WEIGHT_DECAY:
         capacity = min(sum(chosen.hidden) / 150, 1)  # a smaller network needs larger weights

@@ -19,7 +19,7 @@ def moons(backprop, write):
 def test_it_prints_the_diagnosis_and_writes_what_suits_the_model(backprop, moons, write, tmp_path):
     lines = backprop("inspect", "model.npz", "data.csv", "--out", "pictures")
     model = nn.load_model("model.npz")
-    assert f"accuracy {np.mean(model.predict(moons[0]).argmax(axis=1) == moons[1]):.1%}" in "".join(lines)
+    assert f"accuracy is {np.mean(model.predict(moons[0]).argmax(axis=1) == moons[1]):.1%}" in "".join(lines)
     assert not any(line.startswith("unscaled") for line in lines)
     assert {path.name for path in tmp_path.glob("pictures/*")} == GENERAL | {
         "columns.png",
@@ -31,7 +31,7 @@ def test_it_prints_the_diagnosis_and_writes_what_suits_the_model(backprop, moons
     backprop("train", "data.csv", "--epochs", 1, "--hidden", 2, "--save", "model.npz")
     lines = backprop("inspect", "model.npz", "data.csv", "--out", "pictures")
     assert not any(line.startswith("unscaled") for line in lines)
-    assert {path.name for path in tmp_path.glob("pictures/*")} == GENERAL
+    assert {path.name for path in tmp_path.glob("pictures/*")} == GENERAL | {"columns.png"}
 
 
 def test_a_tables_model_is_shown_in_the_tables_terms(moons):

@@ -179,13 +179,14 @@ def test_train_says_what_it_did_with_each_column(backprop, write):
     lines = backprop(
         "train", write([("no", "name", "age", "sex", "deck", "y"), *rows]), *QUICK, "--categorical", "deck"
     )
-    assert lines[:8] == [
+    assert lines[:9] == [
         "classifying 'y' into 2 classes: x, y",
         "numbers in 1 column: age",
         "categories in 2 columns: sex (2), deck (3)",
         "read with a header on line 1, decimal points",
         "left out: 'no' (counts the rows), 'name' (seldom repeats); --keep brings a column back",
         "skipped: 1 row with no target",
+        "alone enough to give the answer: 'deck'; if new rows will lack it, use --ignore",
         "filled in from the training rows: 5 missing values ('age' 5)",
         "rows: 39 to train on, 0 to validate",
     ]

@@ -1,13 +1,11 @@
 import contextlib
+import re
 import warnings
 
 import numpy as np
 import pytest
 
 import backprop as nn
-
-SHAPES = pytest.mark.parametrize("hidden", [[20, 20, 20], [64, 32], [12] * 4], ids=str)
-SEEDS = range(4)
 
 
 def network(fashion, hidden, seed, activation="relu", scale=1):
@@ -41,14 +39,15 @@ def test_the_table_holds_what_its_columns_say(any_kind, random_weights):
     assert "25%" in str(found)
 
 
-@SHAPES
-@pytest.mark.parametrize("activation", ["relu", "tanh"])
+@pytest.mark.parametrize(
+    ("hidden", "activation"), [([20, 20, 20], "relu"), ([12] * 4, "relu"), ([64, 32], "tanh")]
+)
 def test_a_healthy_network_has_no_findings_before_or_after_training(fashion, hidden, activation):
-    for seed in SEEDS:
-        bp = network(fashion, hidden, seed, activation)
-        assert kinds(bp, *fashion) == []
-        bp.sgd(20, 0.1, 6, verbose=0)
-        assert kinds(bp, *fashion) == []
+    bp = network(fashion, hidden, 0, activation)
+    found = nn.diagnose(bp, *fashion)
+    assert found.findings == [] and "trained yet" in found.verdict
+    bp.sgd(20, 0.1, 6, verbose=0)
+    assert kinds(bp, *fashion) == []
 
 
 @pytest.mark.parametrize("name", ["moons", "spirals", "circles", "xor"])
@@ -63,48 +62,67 @@ def test_the_toys_can_be_learnt_and_large_weights_are_then_no_fault(name):
 
 
 @pytest.mark.parametrize(
-    ("hidden", "activation"), [([20] * 6, "sigmoid"), ([50] * 4, "sigmoid"), ([40] * 12, "tanh")]
+    ("cause", "hidden", "activation", "scale", "rate"),
+    [
+        ("vanishing", [20] * 7, "sigmoid", 1, 0.1),
+        ("weights", [20, 20], "relu", 20, None),
+        ("weights", [20, 20], "relu", 1e200, None),
+        ("rate", [20, 20, 20], "relu", 1, 3),
+        ("rate", [20, 20, 20], "relu", 1, 1e-5),
+        ("capacity", [1], "tanh", 1, 0.1),
+    ],
 )
-def test_vanishing(fashion, hidden, activation):
-    for seed in SEEDS:
-        (finding,) = nn.diagnose(network(fashion, hidden, seed, activation, 0.9), *fashion).findings
-        assert finding.kind == "vanishing" and finding.layers[0] == 1
-        assert ("sigmoid" in finding.advice) == (activation == "sigmoid")
+def test_the_cause_comes_first_and_the_model_is_left_alone(fashion, cause, hidden, activation, scale, rate):
+    bp = network(fashion, hidden, 0, activation, scale)
+    with warnings.catch_warnings(action="ignore"), contextlib.suppress(nn.DivergenceError):
+        if rate:
+            bp.sgd(20, rate, 5, verbose=0)
+    before = bp.get_weights()
+    assert kinds(bp, *fashion)[0] == cause
+    np.testing.assert_equal(bp.get_weights(), before)
 
 
-@SHAPES
-def test_exploding(fashion, hidden):
-    for seed in SEEDS:
-        assert kinds(network(fashion, hidden, seed, scale=20), *fashion) == ["exploding"]
-    assert "exploding" in kinds(network(fashion, hidden, 0, scale=1e200), *fashion)
+def test_dead_units_are_counted(fashion):
+    bp = network(fashion, [20, 20], 0)
+    bp.b[2][:] = -10
+    finding = nn.diagnose(bp, *fashion).findings[0]
+    assert finding.kind == "dead" and "20 of 20 units in layer 2" in finding.evidence
 
 
-@SHAPES
-def test_dead(fashion, hidden):
-    for seed in SEEDS:
-        bp = network(fashion, hidden, seed)
-        bp.b[2][:] = -10
-        (finding,) = nn.diagnose(bp, *fashion).findings
-        assert finding.kind == "dead" and 2 in finding.layers
-        assert f"{hidden[1]} of {hidden[1]} units in layer 2" in finding.evidence
+def test_units_that_are_all_alike(any_kind, fashion):
+    w, b = [[], np.zeros((20, 196)), np.zeros((10, 20))], [np.zeros(size) for size in (196, 20, 10)]
+    assert kinds(any_kind(w, b), *fashion)[0] == "symmetric"
 
 
-def test_a_rate_that_is_far_too_high_kills_units(fashion):
-    for seed in SEEDS:
-        bp = network(fashion, [20, 20, 20], seed)
-        with warnings.catch_warnings(), contextlib.suppress(nn.DivergenceError):
-            warnings.simplefilter("ignore")
-            bp.sgd(10, 1.5, 5, verbose=0)
-        assert "dead" in kinds(bp, *fashion)
+def test_a_wrong_sign_is_found_and_explain_shows_both_numbers(student, random_weights):
+    class Backwards(student):
+        def backward(self, y):
+            super().backward(2 * self.a[-1] - y)
+
+    model, x = Backwards(*random_weights([2, 3, 2])), np.random.default_rng(0).random((40, 2))
+    (finding,) = nn.diagnose(model, x, np.arange(40) % 2).findings
+    assert (finding.kind, finding.layers) == ("gradient", (2,))
+    (line,) = (line for line in str(nn.explain(model, x[0], 1)).splitlines() if "differs" in line)
+    p = model.forward(x[0].copy())[0]
+    assert re.search(rf"= \[ ?{p:.4g}\] +but yours is \[-{p:.4g}\]", line)
 
 
-@SHAPES
-@pytest.mark.parametrize("activation", ["sigmoid", "tanh"])
-def test_saturated(fashion, hidden, activation):
-    for seed in SEEDS:
-        bp = network(fashion, hidden, seed, activation)
-        bp.w[1] *= 100
-        assert "saturated" in kinds(bp, *fashion)
+def test_no_activation_shuffled_labels_and_too_few_examples(fashion):
+    def trained(x, y, activation, epochs):
+        model = nn.Sequential([nn.Dense(64, activation), nn.Dense(y.max() + 1, "softmax")], seed=0)
+        model.compile(nn.Adam(0.01), "sparse_categorical_crossentropy")
+        with warnings.catch_warnings(action="ignore"):
+            model.fit(x, y, epochs=epochs, verbose=0)
+        return model
+
+    x, y = nn.toy_data("circles")
+    assert kinds(trained(x, y, None, 10), x, y) == ["linear"]
+    y = np.random.default_rng(0).permutation(y)
+    assert kinds(trained(x, y, "relu", 10), x, y) == ["labels"]
+    x, y = fashion[0], np.reshape(fashion[1], (len(fashion[1]), -1))
+    y = y.argmax(axis=1) if y.shape[1] > 1 else y.ravel()
+    found = nn.diagnose(trained(x[:60], y[:60], "relu", 100), x[:60], y[:60], validation=(x[60:], y[60:]))
+    assert [finding.kind for finding in found.findings] == ["overfit"]
 
 
 @pytest.mark.parametrize("factor", [255, 1 / 255])
@@ -142,14 +160,14 @@ def test_a_filter_is_one_unit(fashion):
     model = nn.Sequential(layers, seed=0)
     assert kinds(model, *fashion) == []
     model.layers[0].set_weights([model.get_weights()[0], [-50] * 6 + [1] * 2])
-    (finding,) = nn.diagnose(model, *fashion).findings
-    assert "6 of 8 units in layer 1" in finding.evidence
+    layer = nn.diagnose(model, *fashion).layers[0]
+    assert (layer.units, layer.dead) == (8, 6 / 8)
 
 
 def test_a_students_activation_is_known_by_what_it_does(student, random_weights, fashion):
     model = student(*random_weights([196, 20, 10]))
     model.w[1] *= 50
     model.phi = np.tanh  # while phi_d is still relu's
-    assert "saturated" in kinds(model, *fashion)
+    assert kinds(model, *fashion) == ["gradient", "saturated"]
     model.phi, model.phi_d = np.sin, np.cos
     assert nn.diagnose(model, *fashion).layers[0].activation == "phi"

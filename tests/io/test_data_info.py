@@ -16,9 +16,9 @@ FRUIT = {"blue": "plum", "green": "pear", "red": "cherry"}
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-def train(data, **settings):
+def train(data, held=None, **settings):
     settings = fitting.settings_for(data, **{"epochs": 20, "hidden": 16, **settings})
-    return fitting.fit(fitting.prepare(data, seed=0), settings, 0, verbose=0).model
+    return fitting.fit(fitting.prepare(data, held, seed=0), settings, 0, verbose=0).model
 
 
 def score(model, *source):
@@ -131,7 +131,7 @@ def test_flat_pixels_train_the_same_model_in_any_type():
     fashion = nn.load_dataset()
     x, y = fashion.train_x[:200], fashion.train_y[:200]
     forms = x, x.astype(int), x / 255
-    models = [train(as_dataset((each, y), pixels=True), epochs=2) for each in forms]
+    models = [train(as_dataset((each, y), pixels=True), held=0, epochs=2) for each in forms]
     for model, each in zip(models, forms, strict=True):
         assert model.data_info.image_shape == (28, 28)
         np.testing.assert_allclose(model.predict(each), models[0].predict(x), atol=1e-4)

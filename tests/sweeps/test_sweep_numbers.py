@@ -137,7 +137,7 @@ def test_regression_is_ranked_by_error_in_the_targets_units(run, tmp_path, helpe
     data = x[:900], y[:900], x[900:], y[900:]
     results = run({"lr": [1e-5, 0.1]}, data=data, hidden="none", epochs=5, out=tmp_path, plots=True)
     assert results.best.values == {"learning_rate": 0.1}
-    assert results.best.final().mean == pytest.approx(100**2, rel=0.3)
+    assert results.best.final().mean == pytest.approx(100**2, rel=0.4)  # 180 rows: a deviation of 11%
     assert results.test_score().mean == pytest.approx(100**2, rel=0.3)
     assert "val_accuracy" not in helpers.table(tmp_path / "results.csv")[0]
 

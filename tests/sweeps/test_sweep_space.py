@@ -59,7 +59,7 @@ def test_samples_never_repeat_a_setting():
         ({"hidden": [10, 10**7]}, {}, "parameters"),
         ({"lr": [1]}, {"data": ([[1.0], [np.inf]] * 6, [0, 1] * 6)}, "inf"),
         ({"lr": [1]}, {"data": (np.eye(12), [0, 1])}, "does not fit"),
-        ({"lr": [1]}, {"data": (np.eye(12), [0, 1] * 6), "target": "y"}, "how to read a file"),
+        ({"lr": [1]}, {"data": (np.eye(12), [0, 1] * 6), "target": "y"}, "is for a table's file"),
         ({"lr": [1]}, {"data": (np.eye(12), range(12))}, 'give task="regress"'),
         ({"lr": [1]}, {"data": (np.eye(12), np.arange(12) * 1e200)}, "change its units"),
         ({"epsilon": [1]}, {}, "is the setting learning_rate"),
