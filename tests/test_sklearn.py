@@ -53,6 +53,7 @@ def test_a_grid_search_over_a_pipeline_finds_that_a_square_needs_its_feature():
 
 
 @pytest.mark.parametrize(("kind", "target"), [(BackpropClassifier, "grade"), (BackpropRegressor, "price")])
+@pytest.mark.filterwarnings("ignore:.*treated as missing")
 def test_a_table_with_text_and_gaps_gives_the_commands_model(kind, target, tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"size": rng.normal(size=90).round(2), "town": rng.choice(["Ayr", "Ely", "Rye"], 90)})

@@ -54,9 +54,11 @@ class Diagnosis:
     findings: list[Finding]
     rows: int  # how many examples were looked at
     loss: float  # as training logs it, without any penalty on the weights
-    accuracy: float | None  # on all the examples given; None for regression
+    accuracy: float | None  # on `scored` examples; None for regression
     learnt: bool  # whether it does far better than giving every example the same answer
     verdict: str  # what there is to say besides the findings
+    scored: int
+    smoothed: bool  # whether the loss and delta are against smoothed labels
 
     def __repr__(self) -> str:
         table = [_HEADINGS.split()]
@@ -72,8 +74,13 @@ class Diagnosis:
                     *(f"{size:.3g}" for size in sizes),
                 ]
             )
-        score = "" if self.accuracy is None else f"Its accuracy is {self.accuracy:.1%}. "
-        lines = [f"{score}On {plural(self.rows, 'example')}, the loss is {self.loss:.4g} and:", ""]
+        score = (
+            ""
+            if self.accuracy is None
+            else f"On {self.scored:,} examples its accuracy is {self.accuracy:.1%}. "
+        )
+        loss = f"the loss is {self.loss:.4g}{', with label smoothing' * self.smoothed}"
+        lines = [f"{score}On {plural(self.rows, 'example')} {loss}:", ""]
         lines += [*aligned(table, "<><>"), ""]
         for number, finding in enumerate(self.findings):
             lines += textwrap.wrap(f"{finding.kind}: {finding.evidence}", 96, subsequent_indent="  ")
@@ -93,7 +100,7 @@ def diagnose(
     if validation is not None and (not isinstance(validation, (tuple, list)) or len(validation) != 2):
         raise BackpropError("validation must be (x, y)")
     view = view_of(model)
-    all_x, all_targets = view.examples(x, y)
+    all_x, all_targets = view.sample(x, y, passes=1, most=5000, fewest=1000)
     rows = np.random.default_rng(0).permutation(len(all_x))[: min(1000, view.rows_in_time(3))]
     x, targets = all_x[rows], all_targets[rows]
     with np.errstate(all="ignore"):
@@ -105,7 +112,9 @@ def diagnose(
         cause = _wrong_gradient(model, trace, inquiry.runs) or inquiry.cause(unseen)
     findings = [] if cause is None else inquiry.with_signs(cause)
     verdict = "" if findings else inquiry.verdict
-    return Diagnosis(layers, findings, len(x), loss, score.accuracy, score.skill > LEARNT, verdict)
+    smoothed = bool(getattr(trace.loss_function, "label_smoothing", 0))
+    learnt = score.skill > LEARNT
+    return Diagnosis(layers, findings, len(x), loss, score.accuracy, learnt, verdict, len(all_x), smoothed)
 
 
 def _wrong_gradient(model: Any, trace: Trace, runs: ShortRuns | None) -> Finding | None:

@@ -149,10 +149,12 @@ class View:
         """How many rows can go forward `passes` times while one waits. It does not depend on the computer."""
         return max(_FEWEST_ROWS, _BUDGET // (self.cost * passes))
 
-    def sample(self, x: ArrayLike, y: ArrayLike, passes: int, most: int = 1000) -> tuple[Array, Array]:
-        """`examples`, cut down to a fixed sample of at most `rows_in_time(passes)`."""
+    def sample(
+        self, x: ArrayLike, y: ArrayLike, passes: int, most: int = 1000, fewest: int = 0
+    ) -> tuple[Array, Array]:
+        """`examples`, cut down to a fixed sample of `rows_in_time(passes)`, within the limits."""
         x, targets = self.examples(x, y)
-        count = min(len(x), most, self.rows_in_time(passes))
+        count = min(len(x), most, max(fewest, self.rows_in_time(passes)))
         rows = np.sort(np.random.default_rng(0).choice(len(x), count, replace=False))
         return x[rows], targets[rows]
 

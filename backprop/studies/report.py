@@ -59,7 +59,7 @@ def compile_typst(source: Path, root: Path) -> bytes:
         return bytes(typst.compile(str(source.resolve()), root=str(root.resolve()), ignore_system_fonts=True))
     except typst.TypstError as error:
         diagnostic = str(getattr(error, "diagnostic", None) or error).strip().removeprefix("error: ")
-        hint = "; to write < as itself, put a backslash before it" * ("unclosed label" in diagnostic)
+        hint = "\nTo write < as itself, put a backslash before it." * ("unclosed label" in diagnostic)
         raise BackpropError(f"{source} cannot be built: {diagnostic}{hint}") from error
 
 

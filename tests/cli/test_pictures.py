@@ -92,6 +92,7 @@ FORMS = {  # the change, the file's suffix, and the share of predictions that mu
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.filterwarnings("ignore:to look like")
 def test_a_picture_is_brought_to_the_form_of_the_training_images(fashion_model, tmp_path, form):
     (change, suffix, share), x = FORMS[form], load_dataset().test_x[:30]
     for n, image in enumerate(x):

@@ -77,6 +77,7 @@ def test_names_last_only_through_a_choice_of_rows(folder):
     assert isinstance(x.mean(), float)
 
 
+@pytest.mark.filterwarnings("ignore:.*treated as missing")
 def test_a_data_frame_is_matched_by_name(folder, fruit_model):
     frame = pytest.importorskip("pandas").read_csv(folder / "more.csv")
     assert np.array_equal(fruit_model.predict(frame[:1]), fruit_model.predict([[3, 1, 0, 0]]))

@@ -411,6 +411,7 @@ def test_the_task_can_be_given(load):
     assert load("x,y\n1,0.5\n2,1.5\n", task="classify").labels == ("0.5", "1.5")
 
 
+@pytest.mark.filterwarnings("ignore:.*far from all other")
 def test_a_full_stop_after_a_label_changes_nothing(load):
     assert labels_of(load(CLEAN.replace("setosa", "setosa.", 1) + BODY)) == SPECIES * 2
 
