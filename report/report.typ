@@ -34,10 +34,14 @@
   adamw: [I. Loshchilov, F. Hutter. Decoupled weight decay regularization. ICLR, 2019.],
   norm: [S. Ioffe, C. Szegedy. Batch normalization: accelerating deep network training by reducing internal covariate shift. ICML, 2015.],
   dropout: [N. Srivastava et al. Dropout: a simple way to prevent neural networks from overfitting. JMLR 15, 2014.],
+  muon: [K. Jordan et al. Muon: an optimizer for hidden layers in neural networks. 2024.],
 )
 #let see(key) = "[" + str(works.keys().position(k => k == key) + 1) + "]"
 
-We trained #count(sweeps.map(e => e.runs).sum()) networks with our NumPy implementation of backpropagation. The learning rate matters most: it
+// A setting that two experiments share is the same runs in both.
+#let distinct = (sweeps.slice(0, 6).map(e => e.settings).flatten().dedup(key: s => (s.hidden, s.activation, s.learning_rate, s.batch_size, s.epochs)))
+#let trained = distinct.map(s => s.val_accuracy.len() + s.diverged).sum() + deep-he.runs + ablation.runs - 2 * ablation.seeds  // its first two steps are among the rates
+We trained #count(trained) networks with our NumPy implementation of backpropagation. The learning rate matters most: it
 takes one network from chance to #share(best(rate)). Once it is tuned, width is worth a few points, while a few more layers, moderate batch sizes
 and the choice among the usual activations are worth about one or less. The coursework's class, tuned, scores *#pct(final.accuracy, digits: 2)* on the test set.
 With further techniques we reach *#pct(mlp.accuracy, digits: 2)* with dense layers and *#pct(convnet.accuracy, digits: 2)* with convolutions.
@@ -58,7 +62,7 @@ were held out, a standard error of #sampling(mean(best(rate).val_accuracy), rate
 *Fairness.* The best learning rate shifts with the batch size, the shape and the activation, so we compare each value of those at the best of several rates.
 @tab-summary has the outcome of all five experiments.
 
-#figure(summary(..five), caption: [Validation accuracy of the baseline's value, the best, and the worst that did not diverge. The first row is at rate #best(time).learning_rate, and the last three at each value's best rate.]) <tab-summary>
+#figure(summary(..five), caption: [Validation accuracy of the baseline's value, the best, and the worst that did not diverge. A best value may be tied with others within the noise. The first row is at rate #best(time).learning_rate, and the last three at each value's best rate.]) <tab-summary>
 
 = Training time
 
@@ -68,17 +72,15 @@ were held out, a standard error of #sampling(mean(best(rate).val_accuracy), rate
 #claim(lead(after(narrow, 10), after(narrow, 1)) > 3 * lead(narrow, after(narrow, 10)), "most of the gain comes early")
 #claim(turn.epochs < half.epochs and mean(wide.val_loss) > 1.2 * mean(turn.val_loss), "the wide network over-fits")
 #claim(calc.abs(lead(wide, half)) < 1, "over-fitting hardly shows in the accuracy")
-#claim(lowest-loss(narrow).epochs > turn.epochs, "the baseline's loss turns later")
 
 We trained the baseline and a network with one layer of #wide.hidden units for #wide.epochs epochs, at rate #wide.learning_rate (@fig-time). Most of the gain comes early.
 The baseline scores #val(after(narrow, 1)) after one epoch and #val(after(narrow, 10)) after ten; going on to #narrow.epochs adds #gap(narrow, after(narrow, 10)).
 
-#figures("training_time", "training_time_loss")[Accuracy and loss by epoch. Training keeps improving; validation does not.] <fig-time>
+#figures("training_time", "training_time_loss")[Accuracy and loss by epoch. Training figures are means over each epoch, so at first they lag behind validation, which is scored at its end.] <fig-time>
 
 The wider network's validation loss is lowest at epoch #turn.epochs (#fixed(mean(turn.val_loss), digits: 2)) and climbs to #fixed(mean(wide.val_loss), digits: 2) by the end, when it gets
 #train(wide) of its training images right but #share(wide) of the others. That is over-fitting. It shows in the loss far more than in the accuracy, which changes by
-#gap(wide, half) after epoch #half.epochs: the network makes about as many mistakes, with more confidence. The baseline has fewer weights with which to memorise, so its
-loss turns later (epoch #lowest-loss(narrow).epochs).
+#gap(wide, half) after epoch #half.epochs: the network makes about as many mistakes, with more confidence.
 
 = Learning rate
 
@@ -89,7 +91,7 @@ loss turns later (epoch #lowest-loss(narrow).epochs).
 #claim(calc.abs(100 * mean(at-rate(0.002).accuracy) - score(at-rate(0.002))) < 2, "low rates under-fit")
 #claim(score(at-rate(1)) < 30 and dead("1") > 0.6 and dead("1") > 2 * dead("0.1"), "high rates kill the units")
 
-We tried #rates.len() rates from #rates.first() to #rates.last() (@fig-rate). The best is #best(rate).learning_rate, with #val(best(rate)). The peak is broad, with every rate from
+We tried #rates.len() rates from #rates.first() to #rates.last() (@fig-rate). The highest mean is at #best(rate).learning_rate, with #val(best(rate)). The peak is broad, with every rate from
 0.05 to 0.2 within a point of it, but the coursework's default of 0.01 gives up #gap(best(rate), at-rate(0.01)).
 
 #figures("learning_rate", "learning_rate_curves")[Final accuracy by rate, and the learning curves of four rates.] <fig-rate>
@@ -110,7 +112,6 @@ A large step pushes a ReLU's input below zero, where its slope is zero and nothi
 #claim(calc.max(..diagonal.map(score)) - calc.min(..diagonal.map(score)) < 1.2, "rate over batch size decides")
 #claim(at-batch(200).learning_rate > at-batch(20).learning_rate, "the best rate grows with the batch")
 #claim(at-batch(1000).learning_rate < 1 and lead(best(batch), at-batch(1000)) > 2, "the largest batch meets the cliff")
-#claim(at-batch(20).seconds > at-batch(100).seconds, "small batches are slower")
 
 At the default rate, batch size looks decisive: #val(at-default(sizes.first())) in batches of #sizes.first(), and #share(at-default(sizes.last())) in batches of
 #count(sizes.last()) (@fig-batch). Most of that is the number of steps, since a larger batch takes fewer in an epoch. Keeping rate over batch size constant, as Goyal et al. advise
@@ -120,8 +121,7 @@ At the default rate, batch size looks decisive: #val(at-default(sizes.first())) 
 #figures("batch_size", "batch_size_by_rate")[Accuracy by batch size, and the whole grid, with each size's best rate in bold.] <fig-batch>
 
 The rule breaks down beyond that, because the rate meets the cliff of @fig-rate and can grow no further: batches of #count(sizes.last()) lose
-#gap(best(batch), at-batch(sizes.last())) even at their best rate. Small batches cost time instead: a run in batches of 20 took
-#fixed(at-batch(20).seconds / at-batch(100).seconds) times as long as one in batches of 100.
+#gap(best(batch), at-batch(sizes.last())) even at their best rate. Small batches cost time instead, as an epoch has more steps.
 
 = Topology
 
@@ -147,13 +147,13 @@ same eight layers then reach #val(best(deep-he)), up from #val(at-depth(8)).
 
 #let leaders = ("relu", "leaky_relu", "elu", "tanh").map(at-phi)
 #let sigmoid = at-phi("sigmoid")
-#claim(calc.abs(lead(at-phi("identity"), at-depth(0))) < 0.7, "the identity matches no hidden layer")
+#claim(calc.abs(lead(at-phi("identity"), at-depth(0))) < 1, "the identity matches no hidden layer")
 #claim(calc.max(..leaders.map(score)) - calc.min(..leaders.map(score)) < 1, "the leaders are within a point")
 #claim(sigmoid.learning_rate >= 0.5 and score(at-phi("sigmoid", learning_rate: 0.01)) < 30, "the sigmoid needs a high rate")
 #claim(("leaky_relu", "elu").all(name => at-phi(name, learning_rate: 1).diverged > 0), "leaky ReLU and ELU explode")
 #claim(score(at-phi("tanh", learning_rate: 1)) > 70, "tanh survives rate 1")
 
-Having a non-linearity matters more than which one (@fig-phi). With the identity the layers collapse into a linear model, and its #val(at-phi("identity")) matches that of no
+Having a non-linearity matters more than which one (@fig-phi). With the identity the layers collapse into a linear model, and its #val(at-phi("identity")) is within a point of having no
 hidden layer. ReLU, leaky ReLU, ELU and tanh lie within a point of each other, from #pct(calc.min(..leaders.map(score)) / 100) to #pct(calc.max(..leaders.map(score)) / 100), and we
 would not trust their order. They differ in how they fail. At rate 1, ReLU's units die; leaky ReLU and ELU, which keep a slope below zero and have no upper bound, explode
 instead; and the bounded tanh still reaches #share(at-phi("tanh", learning_rate: 1)).
@@ -185,14 +185,14 @@ it reaches #val(sigmoid).
 
 *The winners combined.* We gave the winners to the coursework's own class. One layer of #together.hidden units, #named.at(together.activation) and batches of #together.batch_size, with the rate tuned again, score
 #val(together), against #val(alone) for that shape with ReLU in batches of #alone.batch_size: the smaller gains do not add up. We then trained the better setting (#named.at(final.activation), batches of #final.batch_size, rate
-#final.learning_rate) on all #count(final.trained_on) images, for the #final.epochs epochs at which @fig-time peaks. It scores
+#final.learning_rate) on all #count(final.trained_on) images, for #final.epochs epochs, shortly before the validation loss of @fig-time turns. It scores
 *#pct(final.accuracy, digits: 2)* on the test set.
 
 *Beyond the coursework.* @tab-ablation improves the network step by step. A tuned rate, width and a falling rate, which lets the noise of the last steps die down, give most of the gain.
 AdamW #see("adamw"), batch normalisation #see("norm") and dropout #see("dropout") add less in ten epochs, when there is not yet much over-fitting to prevent. The last two rows are our recipes, which train for longer on images that
-are varied at random, and average each prediction with that for the mirrored image. Each was chosen on the validation images (from #span((mlp, convnet).map(r => r.validation.len())) candidates), then trained on all the images and scored once. The dense one has
+are varied at random, and average each prediction with that for the mirrored image. Each was chosen on another draw of as many validation images (from #span((mlp, convnet).map(r => r.validation.len())) candidates), then trained on all the images and scored once. The dense one has
 #described(mlp, "units"). The convolutional one has #described(convnet, "filters").
-#if (mlp, convnet).any(r => r.recipe.at("optimizer", default: none) == "muon") [Muon is an optimiser that makes each weight matrix's step nearly orthogonal.]
+#if (mlp, convnet).any(r => r.recipe.at("optimizer", default: none) == "muon") [Muon #see("muon") is an optimiser that makes each weight matrix's step nearly orthogonal.]
 
 #figure(
   ruled(
@@ -216,8 +216,8 @@ are varied at random, and average each prediction with that for the mirrored ima
 #claim(convnet.accuracy > mlp.accuracy + 0.015 and 2 * mistakes(tops) > mistakes(range(10)), "convolutions win, and fail on tops")
 
 The test set's standard error is about #sampling(mlp.accuracy, mlp.scored_on) points, so the #fixed(100 * (convnet.accuracy - mlp.accuracy)) between the recipes are real: a convolution shares each filter
-across the picture, whereas a dense layer learns a collar anew in every position. For comparison, #published.source lists #pct(published.mlp) for an MLP and
-#pct(published.two_layer_convnet) for its best network of two convolutions.
+across the picture, whereas a dense layer learns a collar anew in every position. For comparison, #published.source lists #pct(published.mlp) for an MLP,
+#pct(published.two_layer_convnet) for its best network of two convolutions, and #pct(published.best) for its best of all, a wide residual network.
 
 *What is left.* Of the convolutional model's #mistakes(range(10)) mistakes, #mistakes(tops) confuse one upper-body garment or dress with another (@tab-confusion). The hardest class is #worst.name, at
 #pct(worst.recall), taken for #worst.rival #worst.times times. These classes differ in details, such as buttons, that barely survive at this resolution, and some of the

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from backprop.course.assignment import read_assignment
 from backprop.course.grades_csv import Row, is_ours, most_marks, read_rows, write_rows
 from backprop.course.grading import Policy
 from backprop.course.marks import GRADER_FAILED, Grade
@@ -56,6 +57,8 @@ class Gradebook:
         self.out, self.assignment, self._most = out, policy.assignment, most_marks(policy.assignment)
         read_rows(out / GRADES, self._most)  # a mistake in it should stop us now, not at the end
         self._saved = _saved_grades(out)
+        self._is_set = policy.assignment != read_assignment()
+        self._refuse_another_assignment({each.place for each in submissions})
         new = [each for each in submissions if each.place not in self._saved]
         taken = [GRADES, REPORTS, *(entry.name for entry in out.glob("*"))]
         for submission, name in zip(new, folder_names([each.name for each in new], taken), strict=True):
@@ -77,6 +80,21 @@ class Gradebook:
             else:
                 self.changed.append(submission)
 
+    def _refuse_another_assignment(self, graded: set[Path]) -> None:
+        """One table of marks has one scheme."""
+        for place, saved in self._saved.items():
+            if saved.record.get("has_assignment") and not self._is_set:
+                raise BackpropError(f"{self.out} was marked with an assignment file; give --assignment again")
+            if (
+                saved.grade
+                and saved.grade.marks != self.assignment.parts
+                and place not in graded
+                and place.exists()
+            ):
+                raise BackpropError(
+                    f"{self.out} has {saved.grade.submission} under other marks; grade the whole class again"
+                )
+
     def report_file(self, submission: Submission) -> Path:
         return self.out / REPORTS / f"{self._saved[submission.place].folder.name}.pdf"
 
@@ -89,6 +107,7 @@ class Gradebook:
         # It stays new until grades.csv has it, which a kill may put off until the next run.
         saved.grade, saved.record = grade, {"place": place, "fingerprint": fingerprint, "is_new": True}
         saved.record |= {"account": submission.account, "is_late": submission.is_late}
+        saved.record["has_assignment"] = self._is_set
         saved.write()
         self._to_enter.append(submission.place)
 

@@ -12,7 +12,15 @@ from backprop.errors import BackpropError, plural
 from backprop.insight.any_model import view_of
 from backprop.insight.class_view import ClassView
 from backprop.insight.layer_health import LayerHealth, measure, signs
-from backprop.insight.short_runs import FEWEST_STEPS, PLAIN_WIDTH, Run, Score, ShortRuns, draw_afresh
+from backprop.insight.short_runs import (
+    FEWEST_STEPS,
+    PLAIN_WIDTH,
+    Run,
+    Score,
+    ShortRuns,
+    draw_afresh,
+    ends_unbounded,
+)
 from backprop.insight.views import Trace, View, norm
 from backprop.io.text import aligned
 
@@ -28,7 +36,7 @@ TINY = 0.2  # the norm of a layer's weights; it starts at about 1 or more
 _HEADINGS = "layer units activation spread dead saturated |delta| |dw| |w| |dw|/|w|"
 _FEWEST_TO_HOLD_BACK = 25
 _AFRESH = "start from fresh random weights (he_normal), with biases of zero."
-_PLAIN = f"two hidden layers of {PLAIN_WIDTH} relu units, on scaled inputs."
+_PLAIN = f"two hidden layers of {PLAIN_WIDTH} relu units, with no dropout or penalty, on scaled data."
 
 
 @dataclass(frozen=True)
@@ -139,6 +147,10 @@ def _wrong_gradient(model: Any, trace: Trace, runs: ShortRuns | None) -> Finding
     return Finding("gradient", layers, evidence, "mend that first; `explain` shows each step's numbers.")
 
 
+def _span(values: Any) -> str:
+    return f"from {values.min():.4g} to {values.max():.4g}"
+
+
 class _Inquiry:
     """The questions that short runs answer, in order.
 
@@ -185,10 +197,12 @@ class _Inquiry:
     def _out_of_scale(self) -> tuple[tuple[int, ...], str] | None:
         trace = self.trace
         parts = [(0, "the first layer's inputs", trace.inputs)]
-        parts += [(len(trace.layers), "the targets", trace.targets)] * (trace.layers[-1].steps == [])
+        parts += [(len(trace.layers), "the targets", trace.targets)] * ends_unbounded(trace)
         for layer, name, values in parts:
             if np.abs(values).mean(axis=0).max() > LARGE or 0 < values.std(axis=0).max() < SMALL:
-                return (layer,), f"{name} run from {values.min():.4g} to {values.max():.4g}."
+                is_own_doing = not layer and not np.isclose(np.ptp(values), np.ptp(trace.x))
+                why = f", because the model rescales x, which runs {_span(trace.x)}" * is_own_doing
+                return (layer,), f"{name} run {_span(values)}{why}."
         return None
 
     def _unscaled(self, runs: ShortRuns) -> Finding | None:
@@ -197,7 +211,7 @@ class _Inquiry:
         run = runs.best(fresh=True, scaled=True)
         if run.skill < max(self.score.skill + GAP / 2, GAP / 2, self.as_it_is.skill - GAP / 4):
             return None
-        advice = "subtract each column's mean and divide by its deviation, and start afresh."
+        advice = "scale them once, to a mean of 0 and a deviation of 1 in each column, and start afresh."
         return Finding("unscaled", *scale, f"{advice} {run}")
 
     def _start(self, runs: ShortRuns) -> Finding | None:
@@ -278,13 +292,15 @@ class _Inquiry:
         there = Score.of(view.outputs(x), targets, view.classes is not None)
         if self.score.skill < LEARNT or there.skill > self.score.skill - GAP - 1 / np.sqrt(len(x)):
             return None
+        if not 0.1 < x.std() / trace.x.std() < 10:
+            evidence = f"x runs {_span(trace.x)}, but the validation x {_span(x)}."
+            return Finding("unscaled", (0,), evidence, "scale both in the same way.")
         advice = "more examples to train on."
         if self.runs is not None:
-            both = view.trace(np.concatenate([trace.x, x]), np.concatenate([trace.targets, targets]))
-            runs = ShortRuns(view, both, len(x))
-            if found := self._labels(runs, len(x) * (len(x) >= _FEWEST_TO_HOLD_BACK)):
+            if found := self._labels(self.runs, self.held):
                 return found
-            if (run := runs.best(fresh=True)).score.skill > there.skill:
+            both = view.trace(np.concatenate([trace.x, x]), np.concatenate([trace.targets, targets]))
+            if (run := ShortRuns(view, both, len(x)).best(fresh=True)).score.skill > there.skill:
                 advice = f"stop earlier, when the validation loss is lowest. {run}"
         return Finding("overfit", (), f"it has {self.score} here, and {there} on the validation set.", advice)
 

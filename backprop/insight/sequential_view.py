@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import ACTIVATIONS, Elementwise, Sigmoid, Softmax
 from backprop.engine.layers.base import Layer, Workspace
+from backprop.engine.layers.dropout import Dropout
 from backprop.engine.layers.reshaping import Group
 from backprop.engine.losses import Crossentropy, get_loss
 from backprop.engine.network import Network
@@ -53,7 +54,8 @@ class SequentialView(View):
         architecture = self._network.architecture
         layers = [step for layer in architecture.layers for step in _opened(layer)]
         first = next(i for i, layer in enumerate(layers) if self._steps[self._starts[0]] in layer.parts())
-        return layers[first:], self._network.weights()
+        dropouts = [layer for layer in layers[:first] if isinstance(layer, Dropout)]
+        return [*dropouts, *layers[first:]], self._network.weights()
 
     @staticmethod
     def weights_of(model: Sequential) -> tuple[Array, Array]:

@@ -75,6 +75,11 @@ def standardised(values: Array) -> Array:
     return scaled.clip(-5, 5)  # a pixel that is nearly always black would be huge
 
 
+def ends_unbounded(trace: Trace) -> bool:
+    """Whether the outputs may have any size, and are not rescaled to the targets'."""
+    return trace.layers[-1].steps in ([], ["relu"])
+
+
 def draw_afresh(weights: Iterable[Array], rng: np.random.Generator) -> None:
     """He's weights and zero biases, in place.
 
@@ -141,9 +146,11 @@ class ShortRuns:
                 tensor[...] = values
         objective = Objective(network.architecture, get_loss(loss or self._trace.loss_function))
         if scaled:
-            ends_plainly = loss or self._trace.layers[-1].steps == []
-            is_value = ends_plainly and not isinstance(objective.loss, Crossentropy)
-            x, y = standardised(x), standardised(y) if is_value else y
+            x = standardised(x)
+            if (loss or ends_unbounded(self._trace)) and not isinstance(objective.loss, Crossentropy):
+                y = standardised(y) + 3 * (
+                    self._trace.layers[-1].activation == "relu"
+                )  # which gives no less than 0
         labels = y.argmax(axis=1) if isinstance(objective.loss, SparseCategoricalCrossentropy) else y
         return network, objective, objective.examples(x.astype(np.float32), labels)
 

@@ -136,8 +136,9 @@ class View:
         return x, y
 
     def _one_target(self, y: Any) -> Any:
-        """A lone whole number is a class's number, as `y[0]` gives it."""
-        return self.info.numbered(np.array([y])) if isinstance(y, (int, np.integer)) else [y]
+        """A lone whole number is a class's number, as `y[0]` gives it, unless it could be a label."""
+        is_number = isinstance(y, (int, np.integer)) and not any(map(str.isdigit, self.info.labels or ()))
+        return self.info.numbered(np.array([y])) if is_number else [y]
 
     def one_example(self, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
         """`examples`, where there must be just one."""

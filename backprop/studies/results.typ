@@ -19,7 +19,7 @@
   show figure: set block(above: 1em, below: 1em)
   align(center)[#text(size: 16pt, weight: "bold", title) \ #assignment.title, task 6]
   // In Typst a tilde is a space that does not break. Before a number, people mean "about".
-  show regex("\u{a0}\\d"): it => "~" + it.text.last()
+  show regex("[ (]\u{a0}\\d"): it => it.text.replace("\u{a0}", "~")
   body
 }
 

@@ -71,7 +71,8 @@ def prepare(
     training, held, order = np.arange(count), np.arange(0), None
     if real_number("validation_split", share, below=1):
         order = order_of(data, whole_number("seed", seed or 0, minimum=0), share, split)
-        training, held = split_at(order.place, share)
+        least = 0 if data.groups is None else np.nextafter(order.place.min(), 1)  # one whole group
+        training, held = split_at(order.place, max(share, least))
     info = DataInfo.of(data, training if len(held) else slice(None), bins)
     if not (info.target_scaling.scale[0] if info.target_scaling else np.ptp(data.train_y[training])):
         name, cure = (

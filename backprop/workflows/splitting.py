@@ -36,6 +36,8 @@ def order_of(data: Dataset, seed: int, share: float, split: str | None = None) -
         if split is not None:
             raise BackpropError(f"give {option('group')} or {option('split')}, not both")
         keys, why = data.groups, f"each of the {len(np.unique(data.groups)):,} groups is held out whole"
+        if np.unique(np.column_stack([keys, y]), axis=0).shape[0] > len(np.unique(keys)):
+            classes = None  # a group of several classes belongs to none of them
     elif in_blocks is not False:
         _, first, copy_of = np.unique(keys, return_index=True, return_inverse=True)
         rows = np.sort(first)
@@ -63,18 +65,29 @@ def _columns(x: Array, rows: Array) -> Array:
     return standard
 
 
+def _unsorted(z: Array) -> Array:
+    """Less what follows from a column that the rows are sorted by, as rooms follow from a house's area."""
+    steps = np.diff(z, axis=0)
+    is_sorted = ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)) & (np.count_nonzero(steps, axis=0) > 10)
+    if not is_sorted.any():
+        return z
+    powers = np.vander(z[:, is_sorted.argmax()], 4)
+    rest: Array = z - powers @ np.linalg.lstsq(powers, z)[0]
+    return rest
+
+
 def _neighbours_are_alike(x: Array, by_class: list[Array]) -> bool:
-    """Whether most columns change little from a row to the next of its class. One may just be sorted."""
-    parts = [_columns(x, rows[: _MOST_ROWS // len(by_class) + 2]) for rows in by_class]
+    """Whether most columns change little from a row to the next of its class, sorting aside."""
+    parts = [_unsorted(_columns(x, rows[: _MOST_ROWS // len(by_class) + 2])) for rows in by_class]
     steps, spread = (
         sum(np.sum(values(z) ** 2, axis=0) for z in parts)
         for values in (lambda z: np.diff(z, axis=0), np.asarray)
     )
-    ratios = np.sort(np.divide(steps, 2 * spread, where=spread > 0, out=np.full(np.shape(spread), np.nan)))
+    ratios = np.sort(np.divide(steps, 2 * spread, where=spread > 1e-9, out=np.full(np.shape(spread), np.nan)))
     ratios = ratios[~np.isnan(ratios)]
     return (
         sum(map(len, parts)) >= 10 * len(parts) + 20
-        and len(ratios) > 1
+        and len(ratios) > 0
         and bool(ratios[len(ratios) // 2] < _ALIKE)
     )
 

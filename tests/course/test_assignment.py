@@ -79,7 +79,9 @@ def solved_notebook():
     """The kit's notebook, with tasks 1 to 4 done in a last cell."""
     assert main(["starter", "kit", "--assignment", "lab.toml", "--notebook"]) == 0
     notebook = json.loads(Path("kit/backprop-softmax.ipynb").read_text(encoding="utf-8"))
-    notebook["cells"].append({"cell_type": "code", "source": "%matplotlib inline\n" + RIGHT})
+    notebook["cells"].append(
+        {"cell_type": "code", "source": "%matplotlib inline\nnp.outer?\nf = !ls\n" + RIGHT}
+    )
     return json.dumps(notebook)
 
 
@@ -120,6 +122,8 @@ def test_a_notebook_from_canvas_is_marked_with_the_lecturers_checks():
     feedback = next(Path("marks").glob("*ada*/feedback.txt")).read_text(encoding="utf-8")
     assert "it needs more layers" in feedback and "12 units" not in feedback
     assert [row["ID"] for row in table("marks/canvas.csv") if row["ID"]] == ["101", "102"]
+    assert main(["grade", "class", "--out", "marks"]) != 0  # which would mark them against other data
+    assert table("marks/grades.csv") == [ada, bo]
 
 
 def test_names_with_numbers_stay_apart_and_zstandard_opens():

@@ -3,6 +3,7 @@
 import csv
 import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -332,3 +333,18 @@ def test_inspect_ranks_the_columns_first(run):
     lines = run("inspect", "m.npz", "target-copy.csv", "--out", "out")[0].splitlines()
     assert [line.split()[0] for line in lines[:3]] == ["column", "outcome_code", "noise"]
     assert float(lines[1].split()[1]) == pytest.approx(0.5, abs=0.1) and Path("out/columns.png").exists()
+
+
+def test_a_table_that_is_sorted_by_an_input_is_no_time_series():
+    rng = np.random.default_rng(0)
+    area = np.sort(rng.uniform(40, 200, 400))
+    x = np.column_stack([area, area**0.5 + rng.normal(0, 0.4, 400), area / 30 + rng.normal(0, 0.4, 400)])
+    data = as_dataset((x, area + rng.normal(0, 9, 400)))
+    assert not fitting.prepare(data, seed=0).order.in_stretches
+
+
+def test_a_few_groups_of_mixed_classes_are_each_held_out():
+    x, y = np.random.default_rng(0).normal(size=(300, 3)), np.arange(300) % 3
+    data = replace(as_dataset((x, y)), groups=np.arange(300) // 60)
+    prepared = fitting.prepare(data, seed=0)
+    assert len(prepared.held) == 60 and len(np.unique((prepared.order.place * 5).astype(int))) == 5

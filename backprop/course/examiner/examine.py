@@ -108,7 +108,9 @@ class Examiner:
         student, attempts = self.student, []
         setups = self._fair_setups(name, setup)
         # Their own faulty code may prove a function right, but is a poor witness to how wrong it is.
-        unaided = [replace(setup, stand_ins=())] if setup.stand_ins and not student.stuck else []
+        # Not predict, though: there two faults can cancel, and mending one would then cost marks.
+        may_prove = setup.stand_ins and not student.stuck and name != "predict"
+        unaided = [replace(setup, stand_ins=())] if may_prove else []
         for number, each in enumerate(setups + unaided):
             step = f"{name}, shape {each.shape}, other phi {each.other_phi}, attempt {number}"
             attempts.append(self._run(name, step, each.stand_ins, partial(self._on_bench, name, each)))

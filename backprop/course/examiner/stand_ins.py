@@ -93,9 +93,11 @@ class RightMethods:
         if not rows or not labels or (rows > 1 and a0.shape[-1] != self.inputs):
             raise _cannot_stand_in("backward")
         y = min(reversed(labels), key=np.count_nonzero).reshape(rows, -1)
-        mean = reference.batch_gradient(
-            net.parameters(), a0.reshape(rows, -1), y, self.activation, 0, (), True
-        )
+        parameters, a0, p = net.parameters(), a0.reshape(rows, -1), net.layer("a", net.L - 1)
+        if rows > 1 and p.shape == y.shape and 0 <= p.min() <= p.max() <= 1:
+            # So that delta is its own p - y, and a softmax that fails only on batches still shows.
+            y = y + reference.forward(parameters, a0, self.activation)[1][-1] - p
+        mean = reference.batch_gradient(parameters, a0, y, self.activation, 0, (), True)
         for i, part in enumerate(mean):
             name, l, part = ("dw", "db")[i % 2], i // 2 + 1, part * (rows if self.style.sums_rows else 1)
             so_far = net.layer(name, l)

@@ -138,6 +138,7 @@ class Solution:
     def _run(self, source: Source, name: str, label: str) -> ModuleType:
         self.module = module = sys.modules[name] = ModuleType(name)  # dataclasses and pickle look there
         module.__file__ = str(source.path)
+        vars(module).update({"display": print} if source.path.suffix == ".ipynb" else {})
         run = self.script_run
         for node, code in source.statements():
             had_trained = run.trains

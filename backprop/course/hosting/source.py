@@ -15,7 +15,11 @@ from backprop.errors import BackpropError
 MAX_REPAIRS = 40
 MAX_SOURCE_BYTES = 50_000_000
 _IMPORTERS = "import_module", "__import__"
-_NOT_PYTHON = re.compile(r"(?m)^([ \t]*)(?:%+[a-z]|![^=]|import check$|check\.task\().*")
+# A notebook's magics, shell commands and calls for help; and the kit's checks.
+_NOT_PYTHON = re.compile(
+    r"(?m)^([ \t]*)(?:(?:\w+ *= *)?(?:%+[a-z]|![^=])|\?|[\w.]+\?+$|(?:pip|conda) install "
+    r"|import check$|check\.task\().*"
+)
 _DEF = re.compile(r"(\s*)def\s+(\w+)")
 _BLANK_TO_FILL = re.compile(r"[^#]*=\s*(#.*)?")  # as in the skeleton's `self.w[l] = # TODO`
 _TO_DO = re.compile(r"#.*\s*\n?.*\Z")  # a comment where the block should be, just before the error
