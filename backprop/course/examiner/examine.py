@@ -46,6 +46,10 @@ def examine(paper: Paper, solution: Solution) -> Iterator[dict[str, Any]]:
     yield Grade("", findings=findings, notes=notes, misnamed=list(misnamed(solution.module))).as_json()
 
 
+def _is_explained(findings: list[Finding]) -> bool:
+    return not any(each.for_review or each.kind is Kind.CRASH for each in findings)
+
+
 class Examiner:
     def __init__(self, student: Student) -> None:
         self.student = student
@@ -105,13 +109,14 @@ class Examiner:
 
     def _best(self, name: str, setup: Setup) -> list[Finding]:
         """A fault costs marks once, so a function is right if it works in any fair setup."""
-        student, attempts = self.student, []
+        student, attempts = self.student, list[list[Finding]]()
         setups = self._fair_setups(name, setup)
-        # Their own faulty code may prove a function right, but is a poor witness to how wrong it is.
-        # Not predict, though: there two faults can cancel, and mending one would then cost marks.
-        may_prove = setup.stand_ins and not student.stuck and name != "predict"
-        unaided = [replace(setup, stand_ins=())] if may_prove else []
+        unaided = [replace(setup, stand_ins=())] if setup.stand_ins and not student.stuck else []
         for number, each in enumerate(setups + unaided):
+            # Their own code may prove a function right by its own habits. But in these, two faults can
+            # cancel.
+            if number == len(setups) and name in ("predict", "sgd") and any(map(_is_explained, attempts)):
+                break
             step = f"{name}, shape {each.shape}, other phi {each.other_phi}, attempt {number}"
             attempts.append(self._run(name, step, each.stand_ins, partial(self._on_bench, name, each)))
             if not is_faulty(attempts[-1]):
@@ -120,6 +125,7 @@ class Examiner:
                 break
         # The likeliest setup says what is wrong. Another could only blame it for that setup's own habits.
         judged = [findings for findings in attempts if 0 < cost_of(findings) < PART[name].marks]
+        judged.sort(key=lambda findings: not _is_explained(findings))
         return judged[0] if judged and not (cost_of(attempts[0]) and name != "sgd") else attempts[0]
 
     def _on_bench(self, name: str, setup: Setup) -> Iterable[Finding]:

@@ -8,6 +8,7 @@ import numpy as np
 from backprop.engine.arrays import Array, Shape
 from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.layers.windows import Window, require_images
+from backprop.engine.tuning.channels import copy_pixels
 from backprop.engine.tuning.chunks import cut, for_each, temporary
 
 
@@ -57,7 +58,7 @@ class Pooling(Layer):
                 if overlapping:
                     place += share
                 else:
-                    place[...] = share
+                    copy_pixels(place, share)
             if padded is not dx:
                 dx[...] = self.window.crop(padded, x.shape[1:])
 
@@ -72,9 +73,9 @@ class MaxPooling2D(Pooling):
         first, *others = self.window.places(self.window.pad(x, -np.inf))
         winner = np.zeros(out.shape, np.min_scalar_type(len(others)))
         values = temporary("values", out.shape, out.dtype)
-        out[...] = first
+        copy_pixels(out, first)
         for number, place in enumerate(others, 1):
-            values[...] = place  # read twice below, and faster once contiguous
+            copy_pixels(values, place)  # read twice below, and faster once contiguous
             np.maximum(winner, (values > out).view(np.uint8) * winner.dtype.type(number), out=winner)
             np.maximum(out, values, out=out)
         return winner
