@@ -169,7 +169,8 @@ def summary(rows: Sequence[Mapping[str, str]], grades: Sequence[Grade]) -> str:
 def _spread(totals: list[float], most: float) -> list[str]:
     middle = f"mean {statistics.mean(totals):.2f}, median {statistics.median(totals):g}"
     lines = [
-        f"tasks 1 to 5, for the {len(totals)} with marks: {middle}, from {min(totals):g} to {max(totals):g}"
+        f"automatic marks, for the {len(totals)} with marks: {middle}, from {min(totals):g} to"
+        f" {max(totals):g}"
     ]
     edges = [round(most * fifteenths / 15, 1) for fifteenths in (15, 14, 13, 12, 9, 6, 3, 0)]
     bands = {f"{most:g}": (edges[0], math.inf)} | {

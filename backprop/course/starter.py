@@ -54,13 +54,15 @@ def write_starter(
             if assignment.data
             else helper
         )
+    if notebook:  # which has the same sheet, but for how to run it
+        how = "Open it in Jupyter or Colab, with the kit's other files beside it, and run the cells in order."
+        sheet = re.sub(r"(?s)In this folder, run.*?start again\.", how, sheet).replace(SCRIPT, NOTEBOOK)
+        sheet = re.sub(r" Without `-i`.*", "", sheet).replace("`python check.py`", "Each `check` cell")
     later = [name for name in assignment.marks if name not in read_assignment().marks]
     texts = {
         **({NOTEBOOK: _notebook(skeleton, sheet, assignment)} if notebook else {SCRIPT: skeleton}),
         "fnn_utils.py": helper,
-        "TASKS.md": sheet.replace(
-            f"--implementation {SCRIPT}", f"--implementation {NOTEBOOK if notebook else SCRIPT}"
-        ),
+        "TASKS.md": sheet,
         "check.py": (KIT / "check.py").read_text(encoding="utf-8"),
         "check.json": _stored_numbers(assignment),
         ASSIGNMENT: assignment.as_toml(data=assignment.data and data_folder, checks=None, later=later),
@@ -183,15 +185,13 @@ def _notebook(skeleton: str, sheet: str, assignment: Assignment) -> str:
         cells += [("code", f"import check\ncheck.task({task}, globals());")] * (
             task in task_marks(assignment.parts)
         )
-    ending = sheet[sheet.index("## Task 6") :].replace(
-        f"--implementation {SCRIPT}", f"--implementation {NOTEBOOK}"
-    )
     cells += [
         (
             "code",
-            "def main():\n    bp = BackPropagation()\n    bp.sgd(epochs=3)\n    return bp\n\n\nbp = main()",
+            "def main():\n    bp = BackPropagation()\n    bp.sgd(epsilon=0.1, epochs=5)\n    return"
+            " bp\n\n\nbp = main()",
         ),
-        ("markdown", ending),
+        ("markdown", sheet[sheet.index("## Task 6") :]),
     ]
     blank: dict[str, Any] = {"code": {"outputs": [], "execution_count": None}, "markdown": {}}
     written = [

@@ -27,7 +27,7 @@
 The baseline network has hidden layers of #best(rate).hidden ReLUs and a softmax output. It minimises cross-entropy by
 stochastic gradient descent, in batches of #best(rate).batch_size, for #span(five.slice(1).map(e => best(e).epochs)) epochs.
 #if final.marks == none [It was trained by the engine of the backprop-softmax package.] else [It was trained by the
-class in `backprop-softmax.py`, with the experiments run by the backprop-softmax package.]
+class that is handed in, with the experiments run by the backprop-softmax package.]
 Each experiment changes one setting. The best learning rate shifts with the batch size, the shape and the activation,
 so each value of those is shown at the best of the few rates that it was given.
 
@@ -56,11 +56,11 @@ in the loss or in the accuracy? Is this over-fitting, and how would more images 
 = Learning rate
 
 The rates were #listed(tried(rate, "learning_rate")) (@fig-rate). The best is #best(rate).learning_rate, with #val(best(rate))\; the
-coursework's 0.01 gives #val(pick(rate, learning_rate: 0.01)).
+default of 0.01 gives #val(pick(rate, learning_rate: 0.01)).
 
 #figures("learning_rate", "learning_rate_curves")[Final accuracy by learning rate, and the curves of some rates.] <fig-rate>
 
-#ask[The lowest and the highest rate both do badly. Use their curves to say how the two failures differ. Which would more
+#ask[Use the curves to say how too low a rate and too high a rate each fail. Which would more
 epochs cure? What does one very large step do to a ReLU?]
 
 = Batch size
@@ -96,7 +96,7 @@ Each at its best rate, the activations give: #tried(phi, "activation").map(name 
 
 #figures("activation", "activation_by_rate")[Accuracy by activation, and every pair of activation and rate that was tried.] <fig-phi>
 
-#ask[What is the sigmoid's steepest slope, and what does that do to $delta$ over three layers? How does it explain the rate that the
+#ask[What is the sigmoid's steepest slope, and what does that do to $delta$ in each hidden layer? How does it explain the rate that the
 sigmoid needs? What would you have concluded from one rate for all?]
 
 = The best accuracy

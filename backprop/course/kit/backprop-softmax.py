@@ -11,7 +11,7 @@ import numpy as np
 
 
 def sigmoid(x):
-    """1 / (1 + e^-x). Like the three below, it takes a number or an array, and leaves its argument alone."""
+    """1 / (1 + e^-x). Like each activation, it takes a number or an array, and leaves its argument alone."""
     raise NotImplementedError("Task 5: sigmoid")
 
 

@@ -94,6 +94,8 @@ def task(number: int, names: dict[str, Any]) -> bool:
 
 
 if __name__ == "__main__":
-    solution = runpy.run_path(str(STORED.with_name("backprop-softmax.py")))
+    if not (script := STORED.with_name("backprop-softmax.py")).exists():
+        sys.exit(f"there is no {script.name} here; in a notebook, run the check below each task")
+    solution = runpy.run_path(str(script))
     verdicts = [task(int(number), solution) for number in json.loads(STORED.read_text())["tasks"]]
     sys.exit(not all(verdicts))

@@ -187,7 +187,9 @@ def _is_header(
         return bool(over_numbers) or not row.cells[0] or None
     if not numbers:
         return bool(over_numbers) or len(new) > like_data or (bool(new) and not like_data)
-    return over_numbers > like_data or (None if over_numbers else False)
+    # A word that a column of a few labels never has again may be that column's name.
+    is_odd = any(len({other.cell(c) for other in below}) <= len(below) / 10 for c in new)
+    return over_numbers > like_data or (None if over_numbers or is_odd else False)
 
 
 def _count_up(row: Row, columns: list[int], others: int) -> bool:
