@@ -8,7 +8,6 @@ import numpy as np
 from backprop.engine.arrays import Array, Shape
 from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.layers.windows import Window, require_images
-from backprop.engine.tuning.channels import copy_pixels
 from backprop.engine.tuning.chunks import cut, for_each, temporary
 
 
@@ -58,7 +57,7 @@ class Pooling(Layer):
                 if overlapping:
                     place += share
                 else:
-                    copy_pixels(place, share)
+                    place[...] = share
             if padded is not dx:
                 dx[...] = self.window.crop(padded, x.shape[1:])
 
@@ -73,9 +72,9 @@ class MaxPooling2D(Pooling):
         first, *others = self.window.places(self.window.pad(x, -np.inf))
         winner = np.zeros(out.shape, np.min_scalar_type(len(others)))
         values = temporary("values", out.shape, out.dtype)
-        copy_pixels(out, first)
+        out[...] = first
         for number, place in enumerate(others, 1):
-            copy_pixels(values, place)  # read twice below, and faster once contiguous
+            values[...] = place  # read twice below, and faster once contiguous
             np.maximum(winner, (values > out).view(np.uint8) * winner.dtype.type(number), out=winner)
             np.maximum(out, values, out=out)
         return winner

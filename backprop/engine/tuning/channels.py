@@ -42,11 +42,3 @@ def window_matrix(images: Array, slide: Callable[[Array], Array]) -> Array:
     copy[...] = windows
     matrix = copy.reshape(math.prod(windows.shape[:3]), -1)
     return matrix.T if by_column else matrix
-
-
-def copy_pixels(to: Array, source: Array) -> None:
-    """`to[...] = source`, with each pixel's channels moved as one piece: NumPy is slow over short rows."""
-    if to.dtype == source.dtype and to.strides[-1] == source.strides[-1] == to.itemsize:
-        pixel = f"V{to.shape[-1] * to.itemsize}"
-        to, source = to.view(pixel), source.view(pixel)
-    to[...] = source
