@@ -193,7 +193,7 @@ def test_building_again_keeps_the_weights_and_refused_data_builds_nothing():
         (lambda model: nn.Adam(clipvalue=1), "Adam has no option clipvalue"),
         (lambda model: nn.Dense(3, kernel_constraint=None), "Dense has no option kernel_constraint"),
         (lambda model: nn.MeanSquaredError(reduction="sum"), "no option reduction"),
-        (lambda model: nn.ModelCheckpoint("m.npz", save_freq=3), "no option save_freq"),
+        (lambda model: nn.EarlyStopping(warmup=3), "no option warmup"),
         (lambda model: model.compile("sgd", "mse", jit_compile=True), "no option jit_compile"),
         (lambda model: model.fit([[1]], [1], steps_per_epoch=2), "fit has no option steps_per_epoch"),
         (lambda model: model.evaluate([[1]], [1], steps=2), "no option steps"),

@@ -70,7 +70,7 @@ def test_figures_show_the_results(run):
 
     (axes,) = factor_plot(results, "learning_rate").axes
     assert (axes.get_xscale(), axes.get_xlabel()) == ("log", "learning rate  (only 2 seeds)")
-    dots = sorted(y for drawn in axes.collections[:2] for _, y in drawn.get_offsets())
+    dots = sorted(y for drawn in axes.collections[:4:2] for _, y in drawn.get_offsets())
     assert dots == pytest.approx(sorted(100 * score for s in results.ranked for score in s.scores()))
     for line, size in zip(axes.lines, (10, 50), strict=False):
         assert line.get_ydata()[:2] == pytest.approx([means[0.001, size], means[0.1, size]])
