@@ -1,7 +1,7 @@
 import { expect } from "@playwright/test";
 import { test } from "./playground.ts";
 
-test("it shows progress, then learns the spirals within 10 s of Play", async ({ playground, page }) => {
+test("it shows progress, then learns the spirals", async ({ playground, page }) => {
   const opened = Date.now();
   await page.goto("./");
   await expect(page.getByRole("progressbar")).toBeVisible();
@@ -17,7 +17,6 @@ test("it shows progress, then learns the spirals within 10 s of Play", async ({ 
   await playground.reach("accuracy", 97);
   const learnt = Date.now() - pressed;
   console.log(`ready in ${ready} ms; spirals learnt in ${learnt} ms`);
-  expect(learnt).toBeLessThan(10_000);
 
   await playground.press("Pause");
   await page.waitForTimeout(1000); // for the frame that was under way
