@@ -40,7 +40,7 @@ cd "$root/source" && "${AUTOGRADER_PYTHON:-$root/venv/bin/python}" -m backprop.c
 
 
 def write_autograder(file: Path, policy: Policy) -> None:
-    """Write the zip to upload: the two scripts, the policy, the assignment with its data, and this package."""
+    """Write the zip to upload: the two scripts, the policy, the assignment and its data, and this package."""
     if file.suffix.lower() != ".zip":
         raise BackpropError(f"Gradescope takes a zip file, so {file} should end in .zip")
     check_file(file, ours=lambda old: zipfile.is_zipfile(old) and zipfile.Path(old, POLICY).exists())

@@ -158,7 +158,7 @@ def _stored_numbers(assignment: Assignment) -> str:
 
 
 def _notebook(skeleton: str, sheet: str, assignment: Assignment) -> str:
-    """The skeleton, cut into a cell for each task, between its equations from the task sheet and its check."""
+    """The skeleton, in a cell for each task, between its equations from the task sheet and its check."""
     lines, functions = skeleton.splitlines(keepends=True), {}
     for node in ast.walk(ast.parse(skeleton)):
         if isinstance(node, ast.FunctionDef):

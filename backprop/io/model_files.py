@@ -95,7 +95,7 @@ def read_manifest(archive: Archive) -> Any:
 
 
 def read_weights(path: str | os.PathLike[str], architecture: Architecture) -> tuple[list[Array], DataInfo]:
-    """The weights in either kind of file, which must fit `architecture`, and the description of their data."""
+    """The weights in either kind of file, fitting `architecture`, and the description of their data."""
     with open_archive(Path(path)) as archive:
         manifest, weights = read_manifest(archive), _weights(archive, architecture.weight_shapes())
         return weights, data_from_json(manifest.get("data", {}), manifest["format_version"], architecture)

@@ -97,7 +97,7 @@ def label_key(label: str) -> str:
 
 
 def twin_key(label: str) -> Decimal | str:
-    """Equal for labels that may be meant as one: `1.1` and `1.10`, or `Cat` and `cat`, but not `A` and `a`."""
+    """Equal for labels that may mean the same: `1.1` and `1.10`, or `Cat` and `cat`, but not `A` and `a`."""
     label = unicodedata.normalize("NFKC", tidy(label))
     is_numeric = re.fullmatch(r"[+-]?(\d+([.,]\d*)?|\.\d+)([eE][+-]?\d{1,4})?", label)
     if is_numeric and not re.search(r",\d{3}", label):

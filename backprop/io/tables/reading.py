@@ -136,7 +136,7 @@ def _number_or_gap(missing: Sequence[str] | None, cell: str) -> float:
 
 
 def _for_numpy(layout: Layout, swap: dict[int, int]) -> Iterator[list[str]]:
-    """The file's lines in blocks, with the characters of `swap` exchanged, and `_BLANK` in each blank cell."""
+    """The file's lines in blocks, with `swap`'s characters exchanged, and `_BLANK` in each blank cell."""
     s = layout.separator
     pairs = [(s + s, s + _BLANK + s)] * 2 + [("\n" + s, "\n" + _BLANK + s), (s + "\n", s + _BLANK + "\n")]
     with layout.file.open() as file:
