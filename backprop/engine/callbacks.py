@@ -14,7 +14,8 @@ class Callback:
     params: Mapping[str, Any] = {}  # the fit's `verbose`, `epochs`, and `steps` an epoch
     remembers: tuple[str, ...] = ()  # the attributes that a checkpoint must keep
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         if "__init__" in vars(cls):
             cls.__init__ = refusing_options(cls.__init__)  # type: ignore[method-assign]
 

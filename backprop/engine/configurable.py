@@ -21,7 +21,8 @@ class Configurable:
         made._keywords = keywords  # a signature does not show what went into its **kwargs
         return made
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
         if "__init__" in vars(cls):
             cls.__init__ = refusing_options(cls.__init__)  # type: ignore[method-assign]
 
