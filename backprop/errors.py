@@ -56,17 +56,22 @@ def refuse_options(owner: str, names: Iterable[str]) -> None:
         raise BackpropError(f"{owner} has no option {' or '.join(names)} here; leave it out")
 
 
-def refusing_options(constructor: Callable[..., None]) -> Callable[..., None]:
-    """An `__init__` that does so for any keyword that it has no place for."""
+class RefusesOptions:
+    """The `__init__` of each subclass does so for any keyword that it has no place for."""
 
-    @functools.wraps(constructor)
-    def construct(self: object, /, *args: Any, **keywords: Any) -> None:
-        if keywords and not (spec := constructor.__code__).co_flags & inspect.CO_VARKEYWORDS:
-            known = spec.co_varnames[: spec.co_argcount + spec.co_kwonlyargcount]
-            refuse_options(type(self).__name__, (name for name in keywords if name not in known))
-        constructor(self, *args, **keywords)
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if (constructor := vars(cls).get("__init__")) is None:
+            return
 
-    return construct
+        @functools.wraps(constructor)
+        def construct(self: object, /, *args: Any, **keywords: Any) -> None:
+            if keywords and not (spec := constructor.__code__).co_flags & inspect.CO_VARKEYWORDS:
+                known = spec.co_varnames[: spec.co_argcount + spec.co_kwonlyargcount]
+                refuse_options(type(self).__name__, (name for name in keywords if name not in known))
+            constructor(self, *args, **keywords)
+
+        cls.__init__ = construct  # type: ignore[method-assign, assignment]
 
 
 def look_up[T](kind: str, name: object, table: Mapping[str, T]) -> T:

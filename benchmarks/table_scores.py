@@ -8,6 +8,7 @@ Each seed draws a fifth of the rows to test on. Scores are accuracy, or R2 for r
 
 import argparse
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,11 @@ def predictions(data: Dataset, x: Array, seed: int) -> list[Array]:
     """Ours as `backprop train` makes it, the linear model's and boosting's."""
     prepared, settings, stops = fitting.prepare(data, seed=seed), fitting.settings_for(data), []
     if folds.suits(data):
-        stops = [folds.StopAfter(folds.cross_validate(prepared, settings, seed).epoch)]
+        stops = [
+            folds.StopAfter(
+                folds.cross_validate(prepared, settings, seed, None, lambda _: nullcontext()).epoch
+            )
+        ]
         prepared = fitting.prepare(data, 0, seed)
     outputs = fitting.fit(prepared, settings, seed, stops, verbose=0).model.predict(x)
     linear = linear_model.LogisticRegression(max_iter=2000) if data.labels else linear_model.RidgeCV()

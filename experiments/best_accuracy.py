@@ -118,7 +118,7 @@ class Contest:
         for key in keys:
             check_file(self._file(self.out, f"validation-{key}"), ours=is_a_result)
         data = nn.load_dataset()
-        x, y = DataInfo.of(data).from_pixels(data.train_x), data.train_y
+        x, y = DataInfo.of(data).scaled(data.train_x), data.train_y
         kept, held = prepare(data, 1 / 6, seed=0)[2:4]  # the same rows as in every sweep
         train, held_out = (x[kept], y[kept]), (x[held], y[held])
         del x
@@ -154,8 +154,8 @@ class Contest:
         assert data.test_x is not None and data.test_y is not None
         info = DataInfo.of(data)
         train, test = (
-            (info.from_pixels(data.train_x), data.train_y),
-            (info.from_pixels(data.test_x), data.test_y),
+            (info.scaled(data.train_x), data.train_y),
+            (info.scaled(data.test_x), data.test_y),
         )
         with nn.Checkpoint(nn.Checkpoint.beside(model_file), self.args.resume) as checkpoint:
             model, result = self._train(recipe, train, test, checkpoint)

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import secrets
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -15,19 +14,12 @@ from backprop.io.tables.layout import MARKS
 from backprop.workflows.settings import ALIASES, Settings, format_setting, parse_setting
 from backprop.workflows.splitting import SPLITS
 
-DATA_HELP = (
-    "a CSV file, a spreadsheet, a .npz file, or a folder of pictures or idx files (default: Fashion-MNIST)"
-)
+DATA_HELP = "a table, a .npz file, or a folder of pictures or idx files (default: Fashion-MNIST)"
 _COLUMN_LISTS = {
     "ignore": "leave these out: names or numbers, with commas between",
     "categorical": "read these as categories, though they hold numbers",
     "keep": "use these, though they count the rows or seldom repeat",
 }
-
-
-def new_seed() -> int:
-    """What `--seed` is when it is left out: short enough to print and to type again."""
-    return secrets.randbelow(1_000_000)
 
 
 def expanded(paths: Sequence[str]) -> list[str]:
@@ -52,7 +44,7 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     add(
         "--split",
         choices=SPLITS,
-        help="hold out random rows, or stretches (default: if neighbours are alike)",
+        help="hold out random rows, or stretches (default: as suits them)",
     )
     add_file_flags(add)
 
@@ -60,9 +52,7 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
 def add_file_flags(add: Callable[..., object]) -> None:
     """How a table was saved."""
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first full row holds the names")
-    add(
-        "--decimal", choices=MARKS, metavar="MARK", help="point or comma, for a number such as 1.700 or 1,700"
-    )
+    add("--decimal", choices=MARKS, metavar="MARK", help="point or comma, for a number such as 1.700")
     add("--sheet", metavar="NAME", help="of a spreadsheet (default: the first that is visible)")
     add("--encoding", metavar="NAME", help="of the text, such as cp1252 (default: UTF-8)")
 
@@ -84,9 +74,7 @@ def given_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def add_assignment_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--assignment", type=Path, metavar="FILE", help="the assignment's TOML file (default: ours)"
-    )
+    parser.add_argument("--assignment", type=Path, metavar="FILE", help="its TOML file (default: ours)")
 
 
 def assignment(args: argparse.Namespace, own_folder: Path | None = None) -> Any:

@@ -24,13 +24,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "paths",
         metavar="PATH",
         nargs="+",
-        help="a solution's file, folder or archive; or a class's folder or zip",
+        help="a solution, or a class's folder or zip",
     )
     add(
         "--out",
         metavar="DIR",
         type=Path,
-        help=f"keep {GRADES}, feedback and reports there, with earlier ones",
+        help=f"keep {GRADES}, the feedback and the reports there",
     )
     add("--jobs", metavar="N", type=int, help="submissions to mark at once (default: one a core)")
     add_policy_flags(parser)
@@ -48,9 +48,8 @@ def add_policy_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_policy(args: argparse.Namespace, own_folder: Path | None = None) -> Policy:
-    given = {field.name: getattr(args, field.name) for field in fields(Policy)} | {
-        "assignment": flags.assignment(args, own_folder)
-    }
+    given = {field.name: getattr(args, field.name) for field in fields(Policy)}
+    given["assignment"] = flags.assignment(args, own_folder)
     return Policy(**{name: value for name, value in given.items() if value is not None})
 
 
@@ -69,9 +68,7 @@ def run(args: argparse.Namespace) -> None:
             grades = _show(submissions, policy, jobs, hints)
     if failed := [grade for grade in grades if grade.status == GRADER_FAILED]:
         cause = feedback.printable(failed[0].doubts[0])
-        raise BackpropError(
-            f"the grader failed on {len(failed)}, which have no marks: {cause}; mend that and run it again"
-        )
+        raise BackpropError(f"the grader failed on {len(failed)}, which have no marks: {cause}; run it again")
 
 
 def _show(submissions: list[Submission], policy: Policy, jobs: int, hints: str) -> list[Grade]:
@@ -97,8 +94,6 @@ def _keep(submissions: list[Submission], policy: Policy, jobs: int, book: Gradeb
         rows = book.save()
     if len(rows) > 1:
         print(feedback.summary(rows, book.grades()), end="\n\n")
-    unchanged = f"{len(submissions) - len(changed)} unchanged since the last run"
-    print(
-        f"wrote {out / GRADES}, with the feedback and reports beside it ({len(changed)} marked, {unchanged})"
-    )
+    counts = f"{len(changed)} marked, {len(submissions) - len(changed)} unchanged since the last run"
+    print(f"wrote {out / GRADES}, with the feedback and reports beside it ({counts})")
     return grades

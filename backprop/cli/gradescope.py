@@ -15,7 +15,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     write_autograder(args.file, policy := chosen_policy(args))
     points = sum(policy.assignment.parts.values())
-    print(
-        f"wrote {args.file}; upload it under Configure Autograder, in a programming assignment of"
-        f" {points:g} points"
-    )
+    print(f"wrote {args.file}; upload it under Configure Autograder, in an assignment of {points:g} points")

@@ -25,9 +25,8 @@ def run(args: argparse.Namespace) -> None:
     check_folder(args.out)
     x, y, *_ = using.examples_for(model, [args.data], flags.reading(args), answers=True)
     assert y is not None
-    falls = (
-        using.importances(model, x, y) if model.data_info.fill and x.shape[1] <= _MOST_INPUTS_RANKED else {}
-    )
+    is_ranked = model.data_info.fill and x.shape[1] <= _MOST_INPUTS_RANKED
+    falls = using.importances(model, x, y) if is_ranked else {}
     gallery.check(model, args.out, falls)
     if falls:
         measure = "accuracy" if using.labels_of(model) else "R2"

@@ -5,7 +5,7 @@ import sys
 
 from backprop.cli import console, flags
 from backprop.errors import BackpropError
-from backprop.io.writing import write_rows
+from backprop.io.writing import csv_text
 from backprop.keras.models import load_model
 from backprop.workflows import using
 
@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="COLUMNS",
-        help="copy these beside each prediction",
+        help="copy these too",
     )
     add("--probabilities", action="store_true", help="add a column for each class")
     flags.add_file_flags(add)
@@ -39,6 +39,6 @@ def run(args: argparse.Namespace) -> None:
         raise BackpropError(f"--probabilities is for classes, and {args.model} predicts numbers; drop it")
     examples = using.examples_for(model, sources, flags.reading(args), answers=False)
     for rows in using.prediction_rows(model, examples, args.probabilities):
-        write_rows(sys.stdout, rows)
+        sys.stdout.write(csv_text(rows))
         if console.output_is_closed():
             break

@@ -17,9 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     drafted = build_report(args.results, Path(), assignment := flags.assignment(args, Path()))
-    print(
-        f"Wrote the draft {DRAFT}, and built {REPORT}." if drafted else f"Built {REPORT} from your {DRAFT}."
-    )
+    print(f"Wrote the draft {DRAFT}, and built {REPORT}." if drafted else f"Built {REPORT} from {DRAFT}.")
     problems = report_problems(Path(REPORT), assignment) + unanswered_questions(Path(REPORT))
     for problem in problems:
         print(f"Still to do: {problem}")

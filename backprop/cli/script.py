@@ -10,7 +10,7 @@ from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.errors import BackpropError
 from backprop.graded import BackPropagation
 from backprop.io.array_files import check_destination
-from backprop.io.datasets import load_idx_folder
+from backprop.io.idx_folders import load_idx_folder
 from backprop.io.writing import check_file
 from backprop.workflows.settings import Settings, parse_sizes
 
@@ -19,19 +19,12 @@ FIGURES = "training.png", "predictions.png", "confusion.png"
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     default = Settings()
-    parser = argparse.ArgumentParser(
-        prog="backprop-softmax.py", description="Train the coursework's network."
-    )
+    parser = argparse.ArgumentParser("backprop-softmax.py", description="Train the coursework's network.")
     add = parser.add_argument
     add("--epochs", type=int, default=default.epochs, help="passes over the data (%(default)s)")
     add("--batch-size", type=int, default=default.batch_size, help="examples in each step (%(default)s)")
-    add(
-        "--epsilon",
-        *spellings("learning_rate"),
-        type=float,
-        default=default.learning_rate,
-        help="the step size (%(default)s)",
-    )
+    rate = "--epsilon", *spellings("learning_rate")
+    add(*rate, type=float, default=default.learning_rate, help="the step size (%(default)s)")
     sizes = parser.add_mutually_exclusive_group().add_argument
     sizes("--shape", help="every layer's size (784,20,20,20,10, with the two ends following the data)")
     sizes("--hidden", default=default.hidden, help="just the hidden layers' sizes, such as 100-50, or none")
@@ -67,15 +60,13 @@ def train(bp: BackPropagation, options: argparse.Namespace) -> None:
     """Train, then save and score the result. Ctrl-C skips ahead with the weights so far."""
     from backprop import plots
 
-    windows = []
+    windows, settings = [], (options.batch_size, options.epsilon, options.epochs)
     if options.show:
         from backprop.plots.live import LiveWindows
 
         windows.append(LiveWindows())
     try:
-        bp.sgd(
-            options.batch_size, options.epsilon, options.epochs, verbose=2, track_test=True, callbacks=windows
-        )
+        bp.sgd(*settings, verbose=2, track_test=True, callbacks=windows)
     except KeyboardInterrupt:
         print("\ninterrupted; going on with the weights so far", file=sys.stderr)
     if options.save:

@@ -9,9 +9,7 @@ from backprop.course.starter import write_starter
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "folder", metavar="DIR", type=Path, help="where to write it; files already there are kept"
-    )
+    parser.add_argument("folder", metavar="DIR", type=Path, help="files that are already there are kept")
     parser.add_argument("--notebook", action="store_true", help="a notebook in place of the script")
     flags.add_assignment_flag(parser)
 

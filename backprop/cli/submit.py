@@ -17,13 +17,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         default=Path(),
-        help="the solution's folder (default: this one)",
+        help="the solution's (default: this one)",
     )
     add(
         "--out",
         metavar="FILE",
         type=Path,
-        help="where to write it (default: in DIR, named as the assignment says)",
+        help="where to write it (default: in DIR)",
     )
     add("--force", action="store_true", help="write it even if it breaks the handout's rules")
     flags.add_assignment_flag(parser)

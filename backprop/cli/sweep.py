@@ -18,16 +18,9 @@ _SETTINGS_HELP = (
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--vary",
-        action="append",
-        required=True,
-        metavar="NAME=VALUES",
-        help="a setting and its values, as learning_rate=0.01,0.1, or a log range, as learning_rate=0.001:1",
-    )
-    add(
-        "--out", type=Path, required=True, metavar="DIR", help="for the results; a rerun adds what is missing"
-    )
+    values = "a setting and its values, as learning_rate=0.01,0.1, or a log range, as learning_rate=0.001:1"
+    add("--vary", action="append", required=True, metavar="NAME=VALUES", help=values)
+    add("--out", type=Path, required=True, metavar="DIR", help="for the results; a rerun adds to them")
     add("--repeats", type=int, metavar="N", help="seeds for each setting (default: 3)")
     add("--seed", type=int, metavar="N", help="the first of them (default: 0)")
     add("--samples", type=int, metavar="N", help=f"draw N settings (default with a range: {DEFAULT_SAMPLES})")
@@ -57,15 +50,10 @@ def run(args: argparse.Namespace) -> None:
     if args.scheduler:
         logging.disable(logging.ERROR)  # Dask logs a traceback for each failure that we report in one line
     # Every other flag is a keyword of the same name.
-    given = {
-        name: value
-        for name, value in vars(args).items()
-        if value is not None and name not in ("vary", "run", "assignment")
-    }
+    keywords = vars(args).keys() - {"vary", "run", "assignment"}
+    given = {name: value for name, value in vars(args).items() if name in keywords and value is not None}
     if args.assignment or args.implementation:  # its data and its network are the defaults
-        assignment = flags.assignment(
-            args, flags.folder_of(args.implementation) if args.implementation else None
-        )
+        assignment = flags.assignment(args, args.implementation and flags.folder_of(args.implementation))
         given = ({} if "hidden" in vary else {"hidden": assignment.shape[1:-1]}) | given
         given = ({"data": assignment.dataset()} if assignment.data else {}) | given
     try:

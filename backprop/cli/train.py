@@ -1,6 +1,7 @@
 """`backprop train`"""
 
 import argparse
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from backprop.io.loading import read_dataset
 from backprop.keras.checkpoint import Checkpoint
 from backprop.workflows import fitting, folds, using
 from backprop.workflows.describing import describe
-from backprop.workflows.scores import report
+from backprop.workflows.scores import Scored
 from backprop.workflows.settings import MAIN_SETTINGS, format_setting, refuse_idle
 from backprop.workflows.splitting import Order
 
@@ -24,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--validation-split",
         type=float,
         metavar="SHARE",
-        help="of the rows to hold out, not cross-validating; 0 for none",
+        help="to hold out in one split; 0 for none",
     )
     add("--seed", type=int, metavar="N", help="repeats a run exactly (default: drawn, and printed)")
     add("--save", type=Path, metavar="MODEL", help="write the model to this .npz or .h5 file")
@@ -33,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--bins",
         type=int,
         metavar="N",
-        help="extra inputs for each of a table's columns of numbers; 0 for none",
+        help="extra inputs for each column of numbers; 0 for none",
     )
     add("--image-size", type=int, metavar="N", help="the longer side, in pixels, to bring pictures to")
     flags.add_table_flags(parser)
@@ -50,9 +51,7 @@ def run(args: argparse.Namespace) -> None:
 
     print(*describe(prepared, folds.FOLDS if is_folded else 0), sep="\n")
     shown = {name: format_setting(getattr(settings, name)) for name in [*MAIN_SETTINGS, *given]}
-    print(
-        "settings:", *(f"{flags.spellings(name)[0]} {text}" for name, text in shown.items()), "--seed", seed
-    )
+    print("settings:", *(f"{flags.spellings(name)[0]} {shown[name]}" for name in shown), "--seed", seed)
     order, stops = prepared.order or Order(prepared.training, prepared.training), []
     if is_folded:
         result = folds.cross_validate(prepared, settings, seed, args.bins, saving.checkpoint)
@@ -67,47 +66,27 @@ def run(args: argparse.Namespace) -> None:
     if args.save:
         print(f"saved {args.save}")
 
-    training_y, names, held = data.train_y[prepared.training], data.class_names, prepared.held
+    names, rows = data.class_names, prepared.held if len(prepared.held) else prepared.training
+    part, training_y = "validation", data.train_y[prepared.training]
     if is_folded:
-        about = f"on all {len(training_y):,} rows, each scored by a model that had not seen it"
-        lines = report(
-            result.predicted,
-            data.train_y,
-            names,
-            "validation",
-            about,
-            groups=order.groups,
-            in_stretches=order.in_stretches,
-            linear=result.linear,
-        )
-    elif len(held):
-        x, y = prepared.rows(held)
-        about = f"on {plural(len(held), 'row')} that were held out, and chose the epoch"
-        lines = report(
-            using.answers(model, x),
-            y,
-            names,
-            "validation",
-            about,
-            training_y=training_y,
-            groups=order.groups[held],
-            in_stretches=order.in_stretches,
-        )
+        about = f"on all {len(rows):,} rows, each scored by a model that had not seen it"
+    elif len(prepared.held):
+        about = f"on {plural(len(rows), 'row')} that were held out, and chose the epoch"
     else:
-        about = f"on the {plural(len(training_y), 'row')} that it trained on, which says little of new rows"
-        lines = report(using.answers(model, data.train_x), data.train_y, names, "training", about)
+        part = "training"
+        about = f"on the {plural(len(rows), 'row')} that it trained on, which says little of new rows"
+    x, y = prepared.rows(rows)
+    predicted, linear = (result.predicted, result.linear) if is_folded else (using.answers(model, x), None)
+    scored = Scored(predicted, y, names, order.groups[rows], order.in_stretches, linear)
+    lines = scored.report(part, about, training_y)
     if data.test_x is not None and data.test_y is not None:  # one table of classes is enough
-        lines = lines[len(names) + 1 if names else 0 :] + using.evaluation(
-            model, data.test_x, data.test_y, "test", training_y
-        )
+        del lines[: len(names) + 1 if names else 0]
+        lines += using.evaluation(model, data.test_x, data.test_y, "test", training_y)
     print(*lines, sep="\n")
 
 
 class _Saving:
-    """The checkpoints of a run's fits, in one file.
-
-    A run that resumes takes the seed that was drawn for it.
-    """
+    """The checkpoints of a run's fits, in one file. A run that resumes keeps its drawn seed."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         self.path, notes = args.save and Checkpoint.beside(args.save), {}
@@ -117,13 +96,10 @@ class _Saving:
             check_destination(args.save)
             notes = Checkpoint.notes_in(self.path)  # which refuses a file that is someone's own
         if args.resume:
-            print(
-                f"resuming from {self.path}"
-                if notes
-                else f"there is no {self.path} to resume; starting afresh"
-            )
-        self.stopped_in = notes.get("fit", -1) if args.resume else -1
-        drawn = notes.get("seed", flags.new_seed()) if args.resume else flags.new_seed()
+            print(f"resuming from {self.path}" if notes else f"there is no {self.path}; starting afresh")
+        notes = notes if args.resume else {}
+        self.stopped_in = notes.get("fit", -1)
+        drawn = notes.get("seed", secrets.randbelow(1_000_000))  # short enough to print and to type again
         self.seed: int = drawn if args.seed is None else args.seed
 
     @contextmanager

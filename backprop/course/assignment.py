@@ -18,7 +18,8 @@ from backprop.course.marks import PART
 from backprop.engine.arrays import as_shape
 from backprop.errors import BackpropError, look_up, real_number, unknown, whole_number
 from backprop.io import pixels
-from backprop.io.datasets import Dataset, load_idx_folder
+from backprop.io.datasets import Dataset
+from backprop.io.idx_folders import load_idx_folder
 from backprop.io.loading import read_dataset
 from backprop.io.options import Reading
 

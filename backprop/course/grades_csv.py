@@ -13,7 +13,7 @@ from backprop.course.assignment import Assignment
 from backprop.course.feedback import AUTOMATIC, Feedback, printable
 from backprop.course.marks import CHECKS, GRADER_FAILED, MARKED, NEEDS_REVIEW, Grade, task_marks
 from backprop.errors import BackpropError
-from backprop.io.writing import as_text, atomically
+from backprop.io.writing import as_text, csv_text, write_bytes
 
 _FIVE_TASKS = list(AUTOMATIC)[:5]
 COLUMNS = [
@@ -147,11 +147,8 @@ def read_rows(file: Path, most: Mapping[str, float]) -> list[Row]:
 
 def write_rows(file: Path, rows: Sequence[Row]) -> None:
     columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))
-    cells = (
-        [as_text(row[column]) if column in _OUR_TEXT else row[column] for column in columns] for row in rows
-    )
-    with atomically(file) as temporary, open(temporary, "w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream, lineterminator="\n").writerows([columns, *cells])
+    cells = [[as_text(row[name]) if name in _OUR_TEXT else row[name] for name in columns] for row in rows]
+    write_bytes(file, csv_text([columns, *cells], spell=str).encode())
 
 
 def _mark(file: Path, row: Row, column: str, most: float) -> str:

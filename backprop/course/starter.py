@@ -21,8 +21,8 @@ from backprop.course.marks import CHECKS, TASKS, task_marks
 from backprop.course.rules import ASSIGNMENT, DATA_FILES, KIT, NOTEBOOK, SCRIPT
 from backprop.errors import BackpropError
 from backprop.graded.adapter import Adapter
-from backprop.io.datasets import bundled_folder
 from backprop.io.idx import idx_bytes
+from backprop.io.idx_folders import bundled_folder
 from backprop.io.writing import check_folder, write_bytes
 
 _TO_WRITE = {

@@ -62,18 +62,13 @@ class Architecture:
                     f"{self.describe(index)} expects {step.input_shape} but gets {self.shapes[-1]}"
                 )
             self.shapes.append(tuple(step.output_shape(self.shapes[-1])))
-        self.parameters = Layout(
-            [step.parameter_shapes(s) for step, s in zip(self.steps, self.shapes, strict=False)]
-        )
-        self.state = Layout([step.state_shapes(s) for step, s in zip(self.steps, self.shapes, strict=False)])
-        # In multiply-adds an example. A convolution uses its kernel once for each place in its output.
-        uses = (math.prod(output[:-1]) for output in self.shapes[1:])
-        products = (
-            n * math.prod(s)
-            for n, places in zip(uses, self.parameters.places, strict=True)
-            for _, s in places
-        )
-        self.largest_product = max(products, default=0)
+        with_inputs = list(zip(self.steps, self.shapes, strict=False))
+        self.parameters = Layout([step.parameter_shapes(shape) for step, shape in with_inputs])
+        self.state = Layout([step.state_shapes(shape) for step, shape in with_inputs])
+        self.largest_product = 0  # in multiply-adds an example
+        for output, places in zip(self.shapes[1:], self.parameters.places, strict=True):
+            for _, shape in places:  # a convolution uses its kernel once for each place in its output
+                self.largest_product = max(self.largest_product, math.prod(output[:-1]) * math.prod(shape))
         self.uses_threads = any(step.uses_threads for step in self.steps)
         self.inference_rows = 1 + INFERENCE_FLOATS // max(map(math.prod, self.shapes))
         if self.uses_threads:  # such layers cut a batch into pieces themselves
@@ -82,24 +77,16 @@ class Architecture:
 
     def frozen(self) -> set[int]:
         """Which of `parameters.tensors` belong to layers that are not `trainable` just now."""
-        trained = (
-            step.trainable and self.layers[owner].trainable
-            for step, owner in zip(self.steps, self.owners, strict=True)
-        )
-        by_tensor = (
-            flag for flag, places in zip(trained, self.parameters.places, strict=True) for _ in places
-        )
-        return {index for index, flag in enumerate(by_tensor) if not flag}
+        trained: list[bool] = []
+        for step, owner, places in zip(self.steps, self.owners, self.parameters.places, strict=True):
+            trained += [step.trainable and self.layers[owner].trainable] * len(places)
+        return {index for index, flag in enumerate(trained) if not flag}
 
     def weight_shapes(self) -> list[Shape]:
         """The shapes of `Network.weights`, found on views of a single zero."""
         params, state = (part.views(np.broadcast_to(0, part.size)) for part in (self.parameters, self.state))
-        works = (Workspace(p, (), s) for p, s in zip(params, state, strict=True))
-        return [
-            tensor.shape
-            for step, work in zip(self.steps, works, strict=True)
-            for tensor in step.weights(work)
-        ]
+        works = zip(self.steps, map(Workspace, params, params, state), strict=True)
+        return [tensor.shape for step, work in works for tensor in step.weights(work)]
 
     def describe(self, step: int) -> str:
         """The layer that a step belongs to, as messages name it: "layer 2 (Dense)"."""

@@ -16,16 +16,6 @@ type Logs = dict[str, Any]  # an epoch's figures by name: each a number, or a li
 CACHE_LINE = 64  # bytes
 
 
-class ExtendedArray(np.ndarray):
-    """For arrays with something extra. They print as plain ones, and arithmetic on them gives plain ones."""
-
-    def __repr__(self) -> str:
-        return repr(np.asarray(self))
-
-    def __array_wrap__(self, array: Any, *_: Any, **__: Any) -> Any:
-        return np.asarray(array)[()]
-
-
 def buffer(shape: Shape, dtype: DTypeLike) -> Array:
     """Zeros that start on a cache line, which BLAS and NumPy's vector loops read fastest."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
@@ -110,6 +100,22 @@ def as_shape(name: str, sizes: Any) -> Shape:
     return tuple(whole_number(f"each size in {name}", size) for size in sizes)
 
 
+def blocks(x: Array, values: int = 1 << 16) -> list[slice]:
+    """x's rows, about this many values at a time: few enough to stay in the cache."""
+    step = max(16, values * len(x) // max(x.size, 1))
+    return [slice(start, start + step) for start in range(0, len(x), step)]
+
+
+class ExtendedArray(np.ndarray):
+    """For arrays with something extra. They print as plain ones, and arithmetic on them gives plain ones."""
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __array_wrap__(self, array: Any, *_: Any, **__: Any) -> Any:
+        return np.asarray(array)[()]
+
+
 class Tensor(ExtendedArray):
     """An ordinary array that also answers `.numpy()`, which Keras scripts call on a tensor."""
 
@@ -122,11 +128,3 @@ def as_tensor(values: ArrayLike, writeable: bool = True) -> Tensor:
     tensor = np.array(values).view(Tensor)
     tensor.flags.writeable = writeable
     return tensor
-
-
-def blocks(x: Array, values: int = 1 << 16) -> list[slice]:
-    """x's rows, about this many values at a time: few enough to stay in the cache, and to need no large
-    copy.
-    """
-    step = max(16, values * len(x) // max(x.size, 1))
-    return [slice(start, start + step) for start in range(0, len(x), step)]

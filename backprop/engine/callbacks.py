@@ -1,23 +1,21 @@
-"""Code that runs between epochs: the history, and your own."""
+"""What happens around the epochs of any training: callbacks, the history, stopping early, and Ctrl-C."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from backprop.engine.arrays import Logs
-from backprop.errors import BackpropError, refusing_options, unknown
+from backprop.errors import BackpropError, RefusesOptions, unknown, whole_number
 
 
-class Callback:
+class Callback(RefusesOptions):
     """Override any hook. `self.model` is what is being trained; set its `stop_training` to stop."""
 
     model: Any = None
     params: Mapping[str, Any] = {}  # the fit's `verbose`, `epochs`, and `steps` an epoch
     remembers: tuple[str, ...] = ()  # the attributes that a checkpoint must keep
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if "__init__" in vars(cls):
-            cls.__init__ = refusing_options(cls.__init__)  # type: ignore[method-assign]
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
         pass
@@ -81,3 +79,54 @@ class History(Callback):
     def __repr__(self) -> str:
         last = (f", {name}={v[-1]:.4g}" for name, v in self.history.items() if isinstance(v[-1], float))
         return f"History(epochs={len(self.epoch)}{''.join(last)})"
+
+
+class Loop:
+    """The callbacks see `model`, and may set its `stop_training`. Use it like this:
+
+    with loop.running():
+        for epoch in loop:
+            ...  # train
+            loop.end_epoch({"loss": ...})
+    """
+
+    def __init__(self, model: Any, callbacks: list[Callback], epochs: int, initial_epoch: int = 0) -> None:
+        self.model = model
+        self.history = History()
+        self.callbacks = [*callbacks, self.history]  # last, so that it records what the others add
+        self.epochs = whole_number("epochs", epochs, minimum=0)
+        self.epoch = whole_number("initial_epoch", initial_epoch, minimum=0)
+        self.logs: Logs = {}
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """However training ends, errors and Ctrl-C included, each callback hears of it."""
+        self.model.stop_training = False
+        # We judge by the values, not by warnings, which some BLAS builds raise falsely.
+        with np.errstate(all="ignore"), contextlib.ExitStack() as ending:
+            for callback in self.callbacks:
+                callback.model = self.model
+                callback.on_train_begin({})
+                ending.callback(lambda told: told.on_train_end(self.logs), callback)
+            yield
+
+    def __iter__(self) -> Iterator[int]:
+        while self.epoch < self.epochs and not self.model.stop_training:
+            for callback in self.callbacks:
+                callback.on_epoch_begin(self.epoch, {})
+            yield self.epoch
+            self.epoch += 1
+
+    @property
+    def in_last_epoch(self) -> bool:
+        return self.epoch + 1 == self.epochs
+
+    def progress(self, fraction: float) -> None:
+        """Say what share of this epoch is done."""
+        for callback in self.callbacks:
+            callback.on_progress(fraction)
+
+    def end_epoch(self, logs: Logs) -> None:
+        self.logs = logs
+        for callback in self.callbacks:
+            callback.on_epoch_end(self.epoch, logs)

@@ -1,8 +1,9 @@
 """Objects that can be made again from their constructor's arguments, as a model file does."""
 
+import re
 from typing import Any, Self
 
-from backprop.errors import BackpropError, refusing_options, signature
+from backprop.errors import BackpropError, RefusesOptions, refuse_options, signature
 
 
 def is_ours(kind: type) -> bool:
@@ -10,7 +11,12 @@ def is_ours(kind: type) -> bool:
     return kind.__module__.startswith(("backprop.engine.", "backprop.keras."))
 
 
-class Configurable:
+def snake_case(kind: type) -> str:
+    """`max_pooling2d` for MaxPooling2D, as Keras names things."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", kind.__name__).lower()
+
+
+class Configurable(RefusesOptions):
     """A layer, loss, metric, optimiser, schedule, initialiser or regulariser."""
 
     prefix = ""  # before its name in a file, where two kinds of class share names
@@ -21,14 +27,8 @@ class Configurable:
         made._keywords = keywords  # a signature does not show what went into its **kwargs
         return made
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if "__init__" in vars(cls):
-            cls.__init__ = refusing_options(cls.__init__)  # type: ignore[method-assign]
-
-    @refusing_options
-    def __init__(self) -> None:
-        pass
+    def __init__(self, **lacking: Any) -> None:
+        refuse_options(type(self).__name__, lacking)
 
     def get_config(self) -> dict[str, Any]:
         """The constructor's arguments, read from the attributes of the same names."""

@@ -1,13 +1,12 @@
 """Compares backpropagation with finite differences: dL/dθ ≈ (L(θ + h) - L(θ - h)) / 2h."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from backprop.engine.arrays import Array, Shape
-from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.network import Network, Pass
 from backprop.engine.objective import Objective
 from backprop.engine.training_data import Examples
@@ -25,10 +24,8 @@ class Mismatch(NamedTuple):
     numerical: float
 
     def __str__(self) -> str:
-        return (
-            f"{self.tensor}, entry {list(self.entry)}: "
-            f"backprop gives {self.backprop:.6g}, finite differences give {self.numerical:.6g}"
-        )
+        place = f"{self.tensor}, entry {list(self.entry)}"
+        return f"{place}: backprop gives {self.backprop:.6g}, finite differences give {self.numerical:.6g}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,9 +65,7 @@ def compare(loss: Callable[[], float], tensors: Iterable[tuple[str, Array, Array
     return GradientReport(checked, mismatches)
 
 
-def _disagreement(
-    loss: Callable[[], float], values: Array, entry: tuple[int, ...], claimed: float
-) -> float | None:
+def _disagreement(loss: Callable[[], float], values: Array, entry: Shape, claimed: float) -> float | None:
     """The slope by finite differences, unless it agrees with `claimed`."""
     original = values[entry]
     try:
@@ -110,47 +105,38 @@ def check_network(network: Network, objective: Objective, data: Examples) -> Gra
 
     outputs = forward().copy()
     delta = objective.loss.gradient(outputs, targets) / len(x)
-    of_loss = compare(
-        lambda: total(outputs), [(f"the loss ({type(objective.loss).__name__})", outputs, delta)]
-    )
-    if not of_loss:
+    name = f"the loss ({type(objective.loss).__name__})"
+    if not (of_loss := compare(lambda: total(outputs), [(name, outputs, delta)])):
         return of_loss
     dx = run.backward(delta).copy()
     for regularizer, weights, gradient in network.penalties:
         gradient += regularizer.gradient(weights)
-    report = compare(
-        lambda: total(forward()) + network.penalty(), [*_parameters(network), ("the input", x, dx)]
-    )
-    if not report:
-        report.mismatches[:0] = _faulty_step(network, run.values[: objective.depth + 1])
+    tensors = [
+        (f"{network.architecture.describe(index)}, parameter {number}", values, work.grads[number].copy())
+        for index, work in reversed(list(enumerate(network.workspaces())))
+        for number, values in enumerate(work.params)
+    ]
+    report = compare(lambda: total(forward()) + network.penalty(), [*tensors, ("the input", x, dx)])
+    # A wrong dx shows up in the layers before it, so try each step's by itself, from the output back.
+    for index in () if report else reversed(range(objective.depth)):
+        if not (alone := _check_dx(network, index, run.values[index].copy())):
+            report.mismatches.insert(0, alone.mismatches[0])
+            break
     return GradientReport(of_loss.checked + report.checked, report.mismatches)
 
 
-def _parameters(network: Network) -> Iterator[tuple[str, Array, Array]]:
-    for index, work in reversed(list(enumerate(network.workspaces()))):
-        for number, (values, gradient) in enumerate(zip(work.params, work.grads, strict=True)):
-            yield f"{network.architecture.describe(index)}, parameter {number}", values, gradient.copy()
-
-
-def _check_dx(name: str, step: Layer, work: Workspace, x: Array, y_shape: Shape) -> GradientReport:
+def _check_dx(network: Network, index: int, x: Array) -> GradientReport:
     """One step's dx alone, for the loss Σ y dy with a random dy."""
-    dy = np.random.default_rng(0).standard_normal(y_shape)
-    work.allocate(x.shape, y_shape, np.float64)
+    architecture, work = network.architecture, network.workspaces()[index]
+    step = architecture.steps[index]
+    dy = np.random.default_rng(0).standard_normal((len(x), *architecture.shapes[index + 1]))
+    work.allocate(x.shape, dy.shape, np.float64)
     work.training = True
 
     def forward() -> Array:
         work.rng = np.random.default_rng(0)
         return step.forward(x, work)
 
+    name = f"{architecture.describe(index)}, dx of its {type(step).__name__}"
     dx = step.backward(x, forward(), dy, work).copy()
     return compare(lambda: float(np.vdot(forward(), dy)), [(name, x, dx)])
-
-
-def _faulty_step(network: Network, values: list[Array]) -> list[Mismatch]:
-    """A wrong dx shows up in the layers before it, so try each step's by itself, from the output back."""
-    steps = zip(network.architecture.steps, network.workspaces(), values, values[1:], strict=False)
-    for index, (step, work, x, y) in reversed(list(enumerate(steps))):
-        name = f"{network.architecture.describe(index)}, dx of its {type(step).__name__}"
-        if not (report := _check_dx(name, step, work, x.copy(), y.shape)):
-            return report.mismatches[:1]
-    return []

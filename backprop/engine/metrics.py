@@ -3,6 +3,7 @@
 A metric is a function (targets, predictions) -> each row's score, (..., batch). The log has their mean.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from backprop.engine import losses
 from backprop.engine.arrays import Array
-from backprop.engine.configurable import Configurable
+from backprop.engine.configurable import Configurable, snake_case
 from backprop.errors import BackpropError, look_up, real_number, whole_number
 
 type Score = Callable[[Array, Array], Array]
@@ -21,10 +22,9 @@ class NamedMetric(Configurable):
     """A metric with settings, or one that is not a plain mean of the rows' scores, such as precision."""
 
     prefix = "metrics."
-    name: str
 
     def __init__(self, name: str | None = None) -> None:
-        self.name = name or self.name
+        self.name = name or snake_case(type(self))
 
     def __call__(self, targets: Array, predictions: Array) -> Array:
         """Each row's score, or several numbers for each row."""
@@ -44,15 +44,6 @@ def rounded_accuracy(targets: Array, predictions: Array) -> Array:
     return (np.rint(predictions) == np.rint(targets)).mean(axis=-1)
 
 
-def binary_accuracy(targets: Array, predictions: Array, threshold: float = 0.5) -> Array:
-    """The share of outputs that lie on their 0-or-1 target's side of `threshold`."""
-    return ((predictions > threshold) == targets).mean(axis=-1)
-
-
-def percentage_error(targets: Array, predictions: Array) -> Array:
-    return 100 * (np.abs(predictions - targets) / np.maximum(np.abs(targets), 1e-7)).mean(axis=-1)
-
-
 def accuracy(targets: Array, predictions: Array) -> Array:
     """Whether the likeliest class is the right one. A single output is rounded instead."""
     if targets.shape[-1] == 1:
@@ -60,27 +51,28 @@ def accuracy(targets: Array, predictions: Array) -> Array:
     return predictions.argmax(axis=-1) == targets.argmax(axis=-1)
 
 
-def r2_score(variance: Array) -> Score:
-    """R² = 1 - mean squared error / the targets' `variance`, averaged over the outputs."""
-    variance = np.where(variance > 0, variance, np.nan)  # a constant target has no R²
-    return lambda targets, predictions: 1 - ((predictions - targets) ** 2 / variance).mean(axis=-1)
+def r2_score(y: Array | None) -> Score:
+    """R² = 1 - mean squared error / the variance of y, averaged over the outputs. A constant y has none."""
+
+    @functools.cache
+    def variance() -> Array:
+        spread = np.var(np.asarray(y), axis=0, dtype=np.float64)
+        return np.where(spread > 0, spread, np.nan)
+
+    return lambda targets, predictions: 1 - ((predictions - targets) ** 2 / variance()).mean(axis=-1)
 
 
 class CategoricalAccuracy(NamedMetric):
-    name = "categorical_accuracy"
-
     def __call__(self, targets: Array, predictions: Array) -> Array:
         return accuracy(targets, predictions)
 
 
 class SparseCategoricalAccuracy(CategoricalAccuracy):
-    name = "sparse_categorical_accuracy"
+    """Class numbers arrive one-hot, so it is the same."""
 
 
 class TopKCategoricalAccuracy(NamedMetric):
     """Whether the right class is among the `k` likeliest."""
-
-    name = "top_k_categorical_accuracy"
 
     def __init__(self, k: int = 5, name: str | None = None) -> None:
         super().__init__(name)
@@ -93,52 +85,42 @@ class TopKCategoricalAccuracy(NamedMetric):
 
 
 class SparseTopKCategoricalAccuracy(TopKCategoricalAccuracy):
-    name = "sparse_top_k_categorical_accuracy"
+    """Class numbers arrive one-hot, so it is the same."""
 
 
 class BinaryAccuracy(NamedMetric):
-    name = "binary_accuracy"
+    """The share of outputs that lie on their 0-or-1 target's side of `threshold`."""
 
     def __init__(self, name: str | None = None, *, threshold: float = 0.5) -> None:
         super().__init__(name)
         self.threshold = real_number("threshold", threshold, -1e300)
 
     def __call__(self, targets: Array, predictions: Array) -> Array:
-        return binary_accuracy(targets, predictions, self.threshold)
+        return ((predictions > self.threshold) == targets).mean(axis=-1)
 
 
 class MeanAbsoluteError(NamedMetric):
-    name = "mean_absolute_error"
-
     def __call__(self, targets: Array, predictions: Array) -> Array:
         return losses.MeanAbsoluteError().value(predictions, targets)
 
 
 class MeanAbsolutePercentageError(NamedMetric):
-    name = "mean_absolute_percentage_error"
-
     def __call__(self, targets: Array, predictions: Array) -> Array:
-        return percentage_error(targets, predictions)
+        return 100 * (np.abs(predictions - targets) / np.maximum(np.abs(targets), 1e-7)).mean(axis=-1)
 
 
 class MeanSquaredError(NamedMetric):
-    name = "mean_squared_error"
-
     def __call__(self, targets: Array, predictions: Array) -> Array:
         return losses.MeanSquaredError().value(predictions, targets)
 
 
 class RootMeanSquaredError(MeanSquaredError):
-    name = "root_mean_squared_error"
-
     def result(self, means: Array) -> Any:
         return np.sqrt(means)
 
 
 class Precision(NamedMetric):
     """Of the outputs above `thresholds`, the share whose target is 1."""
-
-    name = "precision"
 
     def __init__(self, thresholds: float = 0.5, *, name: str | None = None) -> None:
         super().__init__(name)
@@ -157,8 +139,6 @@ class Precision(NamedMetric):
 class Recall(Precision):
     """Of the targets that are 1, the share whose output is above `thresholds`."""
 
-    name = "recall"
-
     def result(self, means: Array) -> Any:
         found, _, true = means
         return found / (true or 1)
@@ -166,8 +146,6 @@ class Recall(Precision):
 
 class AUC(NamedMetric):
     """The area under the ROC curve, drawn through `num_thresholds` evenly spaced thresholds."""
-
-    name = "auc"
 
     def __init__(self, num_thresholds: int = 200, *, name: str | None = None) -> None:
         super().__init__(name)
@@ -185,17 +163,10 @@ class AUC(NamedMetric):
         return positives @ (np.cumsum(negatives) - negatives / 2) / (negatives.sum() * positives.sum() or 1)
 
 
-_CLASSES: list[type[NamedMetric]] = [
-    AUC,
-    Precision,
-    Recall,
-    BinaryAccuracy,
-    CategoricalAccuracy,
-    SparseCategoricalAccuracy,
-]
-_CLASSES += [TopKCategoricalAccuracy, SparseTopKCategoricalAccuracy, MeanAbsolutePercentageError]
-_CLASSES += [MeanAbsoluteError, MeanSquaredError, RootMeanSquaredError]
-_BY_NAME = {name: kind for kind in _CLASSES for name in (kind.__name__, kind.name)}
+_CLASSES = [*NamedMetric.__subclasses__(), SparseCategoricalAccuracy, SparseTopKCategoricalAccuracy]
+_CLASSES += [Recall, RootMeanSquaredError]
+_BY_NAME = {name: kind for kind in _CLASSES for name in (snake_case(kind), kind.__name__)}
+_BY_NAME |= {"mae": MeanAbsoluteError, "mse": MeanSquaredError, "mape": MeanAbsolutePercentageError}
 
 
 def get_metrics(
@@ -207,26 +178,18 @@ def get_metrics(
     """
     if not isinstance(metrics, (list, tuple)):
         raise BackpropError(f'metrics must be a list, such as ["accuracy"], not {metrics!r}')
-    needs_variance = y is not None and ("r2" in metrics or "r2_score" in metrics)
-    r2 = r2_score(np.var(y, axis=0, dtype=np.float64) if y is not None and needs_variance else np.ones(1))
-    known: dict[str, Score] = {
-        **dict.fromkeys(["accuracy", "acc"], binary_accuracy if by_pixel else accuracy),
-        **dict.fromkeys(["categorical_accuracy", "sparse_categorical_accuracy"], accuracy),
-        "binary_accuracy": binary_accuracy,
-        "rounded_accuracy": rounded_accuracy,
-        **dict.fromkeys(["mae", "mean_absolute_error"], losses.MeanAbsoluteError().value),
-        **dict.fromkeys(["mse", "mean_squared_error"], losses.MeanSquaredError().value),
-        **dict.fromkeys(["mape", "mean_absolute_percentage_error"], percentage_error),
-        **dict.fromkeys(["r2", "r2_score"], r2),
-    }
+    functions: dict[str, Score] = dict.fromkeys(
+        ["accuracy", "acc"], BinaryAccuracy() if by_pixel else accuracy
+    )
+    functions |= {"rounded_accuracy": rounded_accuracy} | dict.fromkeys(["r2", "r2_score"], r2_score(y))
     scores: dict[str, Score] = {}
     for metric in metrics:
-        if isinstance(metric, str) and metric not in known and metric in _BY_NAME:  # such as "AUC"
-            metric = _BY_NAME[metric](name=metric)
-        by_name = isinstance(metric, str) or not callable(metric)
-        score: Any = look_up("metric", metric, known) if by_name else metric
-        name = metric if isinstance(metric, str) else getattr(metric, "__name__", type(metric).__name__)
-        name = metric.name if isinstance(metric, NamedMetric) else name
+        if isinstance(metric, str) or not callable(metric):
+            found: Any = look_up("metric", metric, functions | _BY_NAME)
+            name, score = str(metric), found() if isinstance(found, type) else found
+        else:
+            own_name = metric.name if isinstance(metric, NamedMetric) else type(metric).__name__
+            name, score = getattr(metric, "__name__", own_name), metric
         scores[f"{name}_{len(scores) + 1}" if name in (*scores, "loss") else name] = score
     return scores
 

@@ -47,24 +47,15 @@ class Network:
 
     def workspaces(self) -> list[Workspace]:
         """For each step, views of its parameters, their gradients and its state."""
-        parameters, state = self.architecture.parameters, self.architecture.state
-        views = zip(
-            parameters.views(self.theta),
-            parameters.views(self.gradient),
-            state.views(self.state),
-            strict=True,
-        )
-        return [Workspace(*arrays) for arrays in views]
+        views, state = self.architecture.parameters.views, self.architecture.state.views(self.state)
+        return list(map(Workspace, views(self.theta), views(self.gradient), state))
 
     @functools.cached_property
     def penalties(self) -> list[tuple[Any, Array, Array]]:
         """(regularizer, tensor, the tensor's gradient) for each parameter that has a penalty."""
-        pairs = zip(self.architecture.steps, self.workspaces(), strict=True)
-        triples = (
-            triple
-            for step, work in pairs
-            for triple in zip(step.regularizers(), work.params, work.grads, strict=False)
-        )
+        triples: list[tuple[Any, Array, Array]] = []
+        for step, work in zip(self.architecture.steps, self.workspaces(), strict=True):
+            triples += zip(step.regularizers(), work.params, work.grads, strict=False)
         return [triple for triple in triples if triple[0] is not None]
 
     def penalty(self) -> float:
@@ -131,13 +122,9 @@ class Network:
 
         # Dense layers and activations keep nothing between calls, so threads can each take some rows.
         size = 2 * self.architecture.inference_rows
-        shared = (
-            rows is None and len(x) > 2 * size and all(step.stackable for step in self.architecture.steps)
-        )
-        for_each(
-            fill,
-            [slice(start, start + size) for start in range(0, len(x), size)] if shared else [slice(None)],
-        )
+        is_dense = all(step.stackable for step in self.architecture.steps)
+        parts = [slice(start, start + size) for start in range(0, len(x), size)]
+        for_each(fill, parts if is_dense and rows is None and len(parts) > 2 else [slice(None)])
         return result
 
 
@@ -160,11 +147,9 @@ class Pass(Chain):
         self.works = network.workspaces()[:depth]
         steps: list[tuple[Layer, Workspace]] = []
         stack: Shape = ()  # before the first parameter, all the models of a stack compute the same thing
-        for step, work, x_shape, y_shape in zip(
-            architecture.steps, self.works, shapes, shapes[1:], strict=False
-        ):
+        for step, work, into, out_of in zip(architecture.steps, self.works, shapes, shapes[1:], strict=False):
             stack = network.stack if work.params else stack
-            work.allocate((rows, *x_shape), (rows, *y_shape), network.dtype, stack)
+            work.allocate((rows, *into), (rows, *out_of), network.dtype, stack)
             if rng is not None:
                 work.training, work.rng = True, rng
             if architecture.uses_threads:

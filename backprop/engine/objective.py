@@ -7,18 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from backprop.engine import losses
 from backprop.engine.architecture import Architecture
-from backprop.engine.arrays import Array, Logs, as_rows, require_finite
+from backprop.engine.arrays import Array, Logs, as_rows, blocks, require_finite
+from backprop.engine.configurable import is_ours, snake_case
 from backprop.engine.layers.activations import Sigmoid, Softmax
 from backprop.engine.layers.reshaping import Reshape
-from backprop.engine.losses import (
-    CategoricalCrossentropy,
-    Crossentropy,
-    Huber,
-    Loss,
-    MeanAbsoluteError,
-    MeanSquaredError,
-)
 from backprop.engine.metrics import Metric, NamedMetric, accuracy, get_metrics
 from backprop.engine.network import Network
 from backprop.engine.training_data import Examples
@@ -31,23 +25,17 @@ class Objective:
     """`depth` steps of the network come before the loss, which may apply the last step itself.
 
     The loss sees an image-shaped output as one flat row of `width` numbers.
-    If the targets have been scaled, `unscale` takes them and the outputs back for the metrics.
+    If the targets have been scaled, set `unscale` to take them and the outputs back for the metrics.
     """
 
-    def __init__(
-        self,
-        architecture: Architecture,
-        loss: Loss,
-        metrics: Sequence[Metric] = (),
-        unscale: Callable[[Array], Array] | None = None,
-    ) -> None:
-        self.unscale = unscale
+    def __init__(self, architecture: Architecture, loss: losses.Loss, metrics: Sequence[Metric] = ()) -> None:
+        self.unscale: Callable[[Array], Array] | None = None
         self.loss = loss
         self.metrics = metrics
         self.input_shape, self.output_shape = architecture.shapes[0], architecture.shapes[-1]
         self.width = math.prod(self.output_shape)
         self.by_pixel = len(self.output_shape) > 1
-        if self.by_pixel and isinstance(loss, CategoricalCrossentropy):
+        if self.by_pixel and isinstance(loss, losses.CategoricalCrossentropy):
             raise BackpropError(
                 f"{type(loss).__name__} needs one output for each class, not {self.output_shape}; "
                 "put Flatten() before the last Dense"
@@ -61,11 +49,9 @@ class Objective:
                 f"{type(loss).__name__} needs the last activation to be {loss.includes.__name__.lower()}; "
                 "change it, or give the loss from_logits=True"
             )
-        if isinstance(loss, Crossentropy):
+        if isinstance(loss, losses.Crossentropy):
             if loss.from_logits and isinstance(last, (Softmax, Sigmoid)):
-                raise BackpropError(
-                    f"from_logits=True, but the network ends in {type(last).__name__.lower()}"
-                )
+                raise BackpropError(f"from_logits=True, but the network ends in {snake_case(type(last))}")
             loss.activation().output_shape((self.width,))
         self.depth = len(architecture.steps) if loss.includes is None else len(steps) - 1
 
@@ -86,15 +72,13 @@ class Objective:
             weight = as_rows("sample_weight", weight, (1,))[:, 0]
             require_finite("sample_weight", weight)
             if len(weight) != len(x) or (weight < 0).any():
-                raise BackpropError(
-                    f"sample_weight needs a number of at least 0 for each of the {len(x)} rows"
-                )
+                raise BackpropError(f"sample_weight needs a number of 0 or more for each of {len(x)} rows")
         return Examples(x, y, weight)
 
     def require_reachable(self, y: Array) -> None:
         """Refuse regression targets that the last activation cannot give, such as 100 after a tanh."""
         bounds = getattr(self.last, "bounds", None)
-        if bounds is None or type(self.loss) not in (MeanSquaredError, MeanAbsoluteError, Huber):
+        if bounds is None or not is_ours(type(self.loss)) or isinstance(self.loss, losses.Crossentropy):
             return
         low, high = bounds
         if y.min() < low or y.max() > high:
@@ -123,16 +107,14 @@ class Objective:
     def score(self, predictions: Array, data: Examples, penalty: float = 0.0) -> Logs:
         """The same figures, for predictions that have been made already."""
         tally, outputs = Tally(self, data), self.loss.outputs_for(predictions.reshape(-1, self.width))
-        tally.add(
-            slice(None), outputs, self.targets(data, slice(None), outputs.dtype), penalty * len(outputs)
-        )
+        targets = self.targets(data, slice(None), outputs.dtype)
+        tally.add(slice(None), outputs, targets, penalty * len(outputs))
         return tally.means()
 
     def loss_of_zero_outputs(self, data: Examples) -> float:
         """What a network that knows nothing scores: log(classes), or the targets' mean square."""
         tally = Tally(self, data)
-        for start in range(0, len(data.y), 4096):
-            rows = slice(start, start + 4096)
+        for rows in blocks(data.y, 4096):
             targets = self.targets(data, rows, np.dtype(np.float64))
             tally.add(rows, np.zeros((len(targets), self.width)), targets)
         return float(tally.means()["loss"])
@@ -154,14 +136,14 @@ class Tally:
         """`outputs` (..., n, width) are what the loss takes, for these rows. `penalty` is their total."""
         self.sums["loss"] += penalty
         self.rows += len(targets)
-        losses = self.loss.value(outputs, targets)
-        self._count("loss", losses if self.weight is None else losses * self.weight[rows], outputs)
+        values = self.loss.value(outputs, targets)
+        self._count("loss", values if self.weight is None else values * self.weight[rows], outputs)
         if self.unscale:
             outputs, targets = self.unscale(outputs), self.unscale(targets)
         for name, score in self.scores.items():
             predictions = outputs
             by_order = score is accuracy and outputs.shape[-1] > 1  # which the activation would not change
-            if isinstance(self.loss, Crossentropy) and not by_order:
+            if isinstance(self.loss, losses.Crossentropy) and not by_order:
                 predictions = self.loss.probabilities(outputs)
             if isinstance(score, NamedMetric):
                 self.sums[name] += score.totals(targets, predictions)

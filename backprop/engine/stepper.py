@@ -7,21 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from backprop.engine.architecture import Place
-from backprop.engine.arrays import Array, buffer
+from backprop.engine.arrays import Array, Shape, buffer
+from backprop.engine.network import Network
 from backprop.engine.optimizers import Optimizer
 from backprop.engine.tuning.updates import FLUSH_EVERY, flush_subnormals, pieces
 from backprop.errors import BackpropError, real_number
 
 
 class Stepper:
-    """`theta` and `gradient` are (n,), and `tensors` says where each parameter tensor lies in them."""
+    """For a network, or one `model` of a stack. `tensors` says where each lies in `theta` and `gradient`."""
 
-    def __init__(
-        self, optimizer: Optimizer, theta: Array, gradient: Array, tensors: Sequence[Place] = ()
-    ) -> None:
-        self.optimizer, self.theta, self.gradient = optimizer, theta, gradient
-        self.tensors = tensors or [(slice(0, len(theta)), theta.shape)]
+    def __init__(self, optimizer: Optimizer, network: Network, model: Shape = ()) -> None:
+        self.optimizer, self.theta, self.gradient = optimizer, network.theta[model], network.gradient[model]
+        self.tensors = network.architecture.parameters.tensors
         self.slots: list[Array] = []
         self.steps = 0
         self._averages: list[Array] = []  # with `use_ema`: the average of θ, and θ as the last step left it
@@ -33,10 +31,8 @@ class Stepper:
         for gradient in self._clipped:
             self._clip(gradient)
         if self.optimizer.by_tensor:
-            for index, (theta, gradient, slots) in enumerate(self._pieces):
-                self.optimizer.update_tensor(
-                    index, len(self._pieces), theta, gradient, slots, rate, self.steps
-                )
+            for index, piece in enumerate(self._pieces):
+                self.optimizer.update_tensor(index, len(self._pieces), *piece, rate, self.steps)
         else:
             for theta, gradient, slots in self._pieces:
                 self.optimizer.update(theta, gradient, slots, rate, self.steps)
@@ -65,14 +61,12 @@ class Stepper:
         self._clipped += [gradient] if optimizer.global_clipnorm else []
         if not optimizer.by_tensor:
             trained = pieces(self.tensors, frozen, optimizer.slots)
-        self._pieces = [
-            (
-                theta[span].reshape(shape),
-                gradient[span].reshape(shape),
-                [s[span].reshape(shape) for s in self.slots],
+        self._pieces = []
+        for span, shape in trained:
+            part, its_gradient, *slots = (
+                each[span].reshape(shape) for each in (theta, gradient, *self.slots)
             )
-            for span, shape in trained
-        ]
+            self._pieces.append((part, its_gradient, slots))
 
     @contextlib.contextmanager
     def stepping(self, frozen: Collection[int] = ()) -> Iterator[None]:

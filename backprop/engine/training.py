@@ -2,15 +2,15 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from backprop.engine import health
 from backprop.engine.arrays import Array, Logs
-from backprop.engine.callbacks import Callback, History
+from backprop.engine.callbacks import Callback, History, Loop
 from backprop.engine.layers.activations import ReLU
-from backprop.engine.loop import Loop
 from backprop.engine.network import Network, Pass
 from backprop.engine.objective import Objective
 from backprop.engine.optimizers import Optimizer
@@ -26,11 +26,13 @@ class Trainer:
 
     gives_warnings = True  # of dead layers, and of ending at chance
 
-    def __init__(self, network: Network, objective: Objective, optimizer: Optimizer) -> None:
+    def __init__(
+        self, network: Network, objective: Objective, optimizer: Optimizer, stepper: Any = None
+    ) -> None:
         if not network.theta.size:
             raise BackpropError("the network has nothing to train; add a Dense layer")
         self.network, self.objective, self.optimizer = network, objective, optimizer
-        self.stepper = self._make_stepper()
+        self.stepper: Stepper = stepper or Stepper(optimizer, network)
         self.stop_training = False
         self.history = History()
 
@@ -64,13 +66,18 @@ class Trainer:
         network, objective, rows = self.network, self.objective, len(data.x)
         batch_size = min(whole_number("batch_size", batch_size), rows)
         mix = shuffle and batch_size < rows  # the order within a single batch is immaterial
-        loop = Loop(self if model is None else model, callbacks, epochs, initial_epoch)
+        loop = Loop(self if model is None else model, [*callbacks], epochs, initial_epoch)
         batches = Batches(network, objective, self.stepper, data, batch_size, rng)
         statistics = Statistics(network, data.x, batch_size, 0 if initial_epoch else self.stepper.steps)
-        watch = self._watch(data)
+        watch = health.Health(
+            lambda: (network.theta, network.state),
+            lambda: objective.loss_of_zero_outputs(data),
+            lambda part: objective.evaluate(network, data.take(part))["loss"],
+            network.stack,
+        )
         may_warn = self.gives_warnings
 
-        with network.threads(batch_size), loop:
+        with network.threads(batch_size), loop.running():
             for _ in loop:
                 order = rng.permutation(rows) if mix else np.arange(rows)
                 with self._stepping(statistics):
@@ -101,36 +108,19 @@ class Trainer:
             if self.stepper.steps > before:
                 statistics.measure()
 
-    def _make_stepper(self) -> Stepper:
-        network = self.network
-        return Stepper(
-            self.optimizer, network.theta, network.gradient, network.architecture.parameters.tensors
-        )
-
-    def _watch(self, data: Examples) -> health.Health:
+    def _warn_if_at_chance(self, data: Examples, history: History, batch_size: int) -> None:
         network, objective = self.network, self.objective
-        return health.Health(
-            lambda: (network.theta, network.state),
-            lambda: objective.loss_of_zero_outputs(data),
-            lambda rows: objective.evaluate(network, data.take(rows))["loss"],
-            network.stack,
-        )
+
+        def outputs_of(rows: Array) -> Array:
+            return network.predict(data.x[rows], depth=objective.depth).reshape(len(rows), -1)
+
+        targets_of = partial(objective.targets, data, dtype=network.dtype)
+        health.warn_if_at_chance(objective.loss, history, len(data.x), batch_size, targets_of, outputs_of)
 
     def _recover(self, blown_up: Array, epoch: int, logs: Logs) -> None:
         if blown_up:
             self.stepper.restart()
             raise health.divergence(epoch, logs["learning_rate"])
-
-    def _warn_if_at_chance(self, data: Examples, history: History, batch_size: int) -> None:
-        network, objective = self.network, self.objective
-        health.warn_if_at_chance(
-            objective.loss,
-            history,
-            len(data.x),
-            batch_size,
-            lambda rows: objective.targets(data, rows, network.dtype),
-            lambda rows: network.predict(data.x[rows], depth=objective.depth).reshape(len(rows), -1),
-        )
 
 
 def warn_if_dead(network: Network, last_values: list[Array], x: Array) -> bool:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from backprop.engine.arrays import Array
+from backprop.engine.arrays import Array, Shape
 from backprop.engine.layers.activations import softmax
 from backprop.errors import BackpropError, signature
 
@@ -24,6 +24,7 @@ BY_LAYER = "w", "b", "z", "a", "delta", "dw", "db"
 type Parameters = list[Array]  # or their gradients
 
 _ABSENT = object()
+_CHANGEABLE = list, dict, np.ndarray, np.random.Generator, MethodType
 
 
 def numbers(value: Any) -> Array:
@@ -94,9 +95,10 @@ class Adapter:
         """Zero these attributes in every layer after the input."""
         for name in names:
             for l in self.layers:
-                self.store(
-                    name, l, np.zeros((self.sizes[l], self.sizes[l - 1]) if name == "dw" else self.sizes[l])
-                )
+                self.store(name, l, np.zeros(self._shape(name, l)))
+
+    def _shape(self, name: str, l: int) -> Shape:
+        return (self.sizes[l], self.sizes[l - 1]) if name == "dw" else (self.sizes[l],)
 
     def parameters(self) -> Parameters:
         return [part for l in self.layers for part in (self.layer("w", l), self.layer("b", l).ravel())]
@@ -112,9 +114,7 @@ class Adapter:
         returned = self.bp.forward(x.copy())
         p = self.layer("a", self.L - 1) if returned is None else numbers(returned)
         if not p.size or p.size % self.sizes[-1]:
-            raise BackpropError(
-                f"forward must give {self.sizes[-1]} probabilities, not an array of {p.shape}"
-            )
+            raise BackpropError(f"forward must give {self.sizes[-1]} probabilities, not shape {p.shape}")
         return p.ravel()
 
     def backward(self, x: Array, y: Array) -> Parameters:
@@ -133,12 +133,9 @@ class Adapter:
         self.clear("dw", "db")
         parts = self.backward(x, y)
         for i, part in enumerate(parts):
-            l = i // 2 + 1
-            name, shape = ("db", (self.sizes[l],)) if i % 2 else ("dw", (self.sizes[l], self.sizes[l - 1]))
+            shape = self._shape(name := ("dw", "db")[i % 2], l := i // 2 + 1)
             if part.squeeze().shape != tuple(size for size in shape if size != 1):
-                raise BackpropError(
-                    f"after backward, {name}[{l}] has shape {part.shape}, but must have {shape}"
-                )
+                raise BackpropError(f"after backward, {name}[{l}] has shape {part.shape}, not {shape}")
             parts[i] = part.reshape(shape)
         return parts
 
@@ -194,8 +191,6 @@ class Adapter:
         for name, value in vars(bp).items():
             if name in ("forward", "backward", "loss", "predict") and isinstance(value, FunctionType):
                 setattr(twin, name, lent(value))
-            elif name not in DATA and isinstance(
-                value, (list, dict, np.ndarray, np.random.Generator, MethodType)
-            ):
+            elif name not in DATA and isinstance(value, _CHANGEABLE):
                 setattr(twin, name, copy.deepcopy(value, copied))
         return Adapter(twin)

@@ -1,55 +1,45 @@
 """The four arrays of the coursework: images in [0, 1] and one-hot labels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from backprop.engine.arrays import Array, as_numbers
 from backprop.engine.losses import one_hot
 from backprop.errors import BackpropError
-from backprop.io.classes import MAX_CLASSES
 from backprop.io.data_info import DataInfo
-from backprop.io.datasets import Dataset, Source, load_idx_folder
-from backprop.io.features import Named, features_of
+from backprop.io.datasets import Dataset, Source
+from backprop.io.features import MAX_CLASSES, Named, features_of
+from backprop.io.idx_folders import load_idx_folder
 from backprop.io.pixels import BEYOND_NOISE, BYTES, Range, spans_bytes
 
 _FEWEST_PIXELS = 64  # whole numbers in narrower rows are counts or codes, unless they are bytes
 
 
-class CourseData:
+class CourseData(NamedTuple):
     """Data that is never changed, and so can be shared between instances."""
 
-    def __init__(self, dataset: Dataset, info: DataInfo) -> None:
-        self.dataset = dataset
-        self.files = dataset.files
-        self.info = info
+    dataset: Dataset
+    info: DataInfo
 
     def __deepcopy__(self, memo: Any) -> CourseData:
         return self
 
     def copy_of(self, name: str) -> Array:
         """A new array for "trainX", "trainY", "testX" or "testY"."""
-        data = self.dataset
-        arrays = {"trainX": data.train_x, "trainY": data.train_y, "testX": data.test_x, "testY": data.test_y}
-        source = arrays[name]
+        source: Array | None = getattr(self.dataset, f"{name[:-1]}_{name[-1].lower()}")
         if source is None:
-            raise BackpropError(
-                "the data has no test set; add t10k-images and t10k-labels files to its folder"
-            )
+            raise BackpropError("the data has no test set; add t10k-images and t10k-labels to its folder")
         if self.info.labels is None:  # the user's own arrays
             return source.copy()
         if name.endswith("X"):
             inputs = self.info.scaled(self.info.values(source))
             return inputs.copy() if np.may_share_memory(inputs, source) else inputs
-        return one_hot(
-            self.info.targets(Named.of(np.asarray(source), data.labels)), len(self.info.labels)
-        ).astype(np.float32)
+        classes = self.info.targets(Named.of(np.asarray(source), self.dataset.labels))
+        return one_hot(classes, len(self.info.labels)).astype(np.float32)
 
     def sample(self, train_x: Any, inputs: int) -> Array | None:
-        """Some of the rows that a network of `inputs` trains on, if the user gave them.
-
-        `train_x` is the instance's, or None if it is unread.
-        """
+        """Some rows of `train_x`, or if that is unread of the user's own arrays, if they have `inputs`."""
         if train_x is None and self.info.labels is None:
             train_x = self.dataset.train_x
         if train_x is None or not len(train_x) or np.size(train_x[0]) != inputs:
@@ -78,12 +68,8 @@ def open_data(source: Source) -> CourseData:
         if all(y.ndim == 1 and y.dtype.kind in "biu" and y.min(initial=0) >= 0 for y in (train_y, test_y)):
             classes = 1 + int(max(train_y.max(initial=0), test_y.max(initial=0)))
             if classes > MAX_CLASSES:
-                raise BackpropError(
-                    f"the labels run up to {classes - 1:,}; the limit is {MAX_CLASSES} classes"
-                )
-            train_y, test_y = (
-                one_hot(y.astype(np.intp), classes).astype(np.float32) for y in (train_y, test_y)
-            )
+                raise BackpropError(f"the labels run to {classes - 1:,}; the limit is {MAX_CLASSES} classes")
+            train_y, test_y = (np.eye(classes, dtype=np.float32)[y.astype(int)] for y in (train_y, test_y))
         return CourseData(Dataset(train_x, train_y, test_x, test_y), info)
     data = source if isinstance(source, Dataset) else load_idx_folder(source)  # type: ignore[arg-type]
     if data.labels is None:

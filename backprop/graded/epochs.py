@@ -3,14 +3,13 @@
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from backprop.engine import health
 from backprop.engine.arrays import Array, as_rows, require_finite
-from backprop.engine.callbacks import Callback, as_callbacks
-from backprop.engine.loop import Loop
+from backprop.engine.callbacks import Callback, Loop, as_callbacks
 from backprop.engine.losses import CategoricalCrossentropy
 from backprop.errors import BackpropError, real_number, whole_number
 from backprop.graded.adapter import Adapter
@@ -47,11 +46,8 @@ class Epochs:
         self.loop.history.classes = self.Y.shape[1]
         self.epsilon = np.array(self.rate, self.Y.dtype)  # quicker to multiply by than a Python number
         self.rng: np.random.Generator = bp._generator()
-        self.health = health.Health(
-            lambda: [*bp.w[1:], *bp.b[1:]],
-            lambda: math.log(self.Y.shape[1]),
-            self._present_loss,
-        )
+        chance = math.log(self.Y.shape[1])
+        self.health = health.Health(lambda: [*bp.w[1:], *bp.b[1:]], lambda: chance, self._present_loss)
         self._may_be_dead = bp.phi is bp.activations["relu"][0]
         self._before: dict[str, Any] = {}  # what an epoch in progress will put back
         self._batches: list[tuple[Array, Array, Array]] = []  # not yet scored: targets, probabilities, logits
@@ -67,25 +63,20 @@ class Epochs:
         X = as_rows("trainX", self.bp.trainX, self.bp._shape[:1])
         Y = _LOSS.check(self.bp.trainY, self.bp._shape[-1], "trainY")
         if len(X) != len(Y) or not len(X):
-            raise BackpropError(
-                f"trainX has {len(X)} rows and trainY {len(Y)}; they need the same, at least one"
-            )
+            raise BackpropError(f"trainX has {len(X)} rows and trainY {len(Y)}; give as many, at least one")
         require_finite("trainX", X)
         if not self.takes_batches:
             return X, Y.astype(np.float64)
         X = self.bp._as_floats(X)
         return X, Y.astype(X.dtype, copy=False)
 
-    def __enter__(self) -> Epochs:
-        with contextlib.ExitStack() as ending:
-            ending.enter_context(self.bp._threads(min(self.batch_size, len(self.X))))
-            ending.enter_context(self.loop)
-            ending.callback(self._leave_epoch)  # Ctrl-C can come in the middle of one
-            self._ending = ending.pop_all()
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._ending.__exit__(*error)
+    @contextlib.contextmanager
+    def running(self) -> Iterator[Self]:
+        with self.bp._threads(min(self.batch_size, len(self.X))), self.loop.running():
+            try:
+                yield self
+            finally:  # Ctrl-C can come in the middle of an epoch
+                self._leave_epoch()
 
     def __iter__(self) -> Iterator[int]:
         for epoch in self.loop:

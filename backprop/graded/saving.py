@@ -12,10 +12,7 @@ from backprop.engine.layers import activations, dense, reshaping
 from backprop.engine.layers.activations import Activation
 from backprop.engine.layers.base import Layer
 from backprop.engine.layers.dense import Dense
-from backprop.engine.layers.reshaping import Rescaling
-from backprop.engine.losses import CategoricalCrossentropy
 from backprop.engine.network import Network
-from backprop.engine.optimizers import SGD
 from backprop.errors import BackpropError
 from backprop.graded.data import pixel_range
 from backprop.graded.more_activations import Function
@@ -29,7 +26,7 @@ type Pair = tuple[Function, Function]  # phi and phi_d
 
 def _layers(shape: Shape, pair: Pair, known: Mapping[str, Pair]) -> list[Layer]:
     names = [name for name in known if known[name] == pair]
-    layers: list[Layer] = [Rescaling(1, -0.5)]
+    layers: list[Layer] = [reshaping.Rescaling(1, -0.5)]
     for size in shape[1:]:
         dense = Dense(size, kernel_initializer="coursework_kernel", bias_initializer="coursework_bias")
         layers += [dense, Activation(names[0]) if names else Activation(*pair)]
@@ -52,24 +49,22 @@ def save(bp: Any, path: str | os.PathLike[str]) -> None:
     network = Network(Architecture(_layers(shape, (bp.phi, bp.phi_d), bp.activations), shape[:1]))
     for tensor, values in zip(network.weights(), bp.get_weights(), strict=True):
         tensor[...] = values
-    write_model(path, SavedModel(network, info, CategoricalCrossentropy(), SGD(), ["accuracy"]))
+    write_model(
+        path, SavedModel(network, info, losses.CategoricalCrossentropy(), optimizers.SGD(), ["accuracy"])
+    )
 
 
 def load(
     path: str | os.PathLike[str], custom_objects: Any, known: Mapping[str, Pair]
 ) -> tuple[list[Array], Pair, DataInfo]:
     """A model file's weights, its (phi, phi_d) and its labels."""
-    network, info, *_ = read_model(
-        path, Decoder((activations, dense, losses, optimizers, reshaping), custom_objects)
-    )
+    decode = Decoder((activations, dense, losses, optimizers, reshaping), custom_objects)
+    network, info, *_ = read_model(path, decode)
     layers, pair = network.architecture.layers, known["relu"]
     if len(layers) > 3 and isinstance(hidden := layers[2], Activation):
         own = hidden.derivative
         pair = (hidden.activation, own) if own else known.get(hidden.activation, pair)
-    shape = (
-        network.architecture.shapes[0][0],
-        *(layer.units for layer in layers if isinstance(layer, Dense)),
-    )
+    shape = network.architecture.shapes[0][:1] + tuple(l.units for l in layers if isinstance(l, Dense))
     if len(shape) < 2 or encode(layers) != encode(_layers(shape, pair, known)):
         raise BackpropError(f"{path} is not a BackPropagation network; open it with load_model")
     return network.weights(), pair, info

@@ -76,7 +76,7 @@ class Skeleton:
         self._rng = None if seed is None else generator(seed)
 
         self._data = open_data(data)
-        for file in self._data.files:
+        for file in self._data.dataset.files:
             print(f"Extracting {file}")
         self.data_info = self._data.info if self._data.dataset.train_x[:1].size == shape[0] else DataInfo()
 
@@ -84,7 +84,8 @@ class Skeleton:
         self.crossings = list(zip((1, *shape), shape, strict=False))
         self.w: list[Array] = [np.zeros((size, fan_in)) for fan_in, size in self.crossings]
         self.dw: list[Array] = [np.zeros_like(w) for w in self.w]
-        self.b, self.db, self.a, self.z, self.delta, self.batch_a = (self._zeros(shape) for _ in range(6))
+        vectors: Iterator[list[Array]] = ([np.zeros(size) for size in shape] for _ in range(6))
+        self.b, self.db, self.a, self.z, self.delta, self.batch_a = vectors
         self.nabla_C_out: Array = np.zeros(shape[-1])
         self.history = History()
         self.stop_training = False
@@ -93,10 +94,6 @@ class Skeleton:
             fan_in, size = self.crossings[l]
             self.w[l][...] = rng.uniform(-1, 1, (fan_in, size)).T / math.sqrt(fan_in)
             self.b[l][...] = rng.normal(0, 0.1, size)
-
-    @staticmethod
-    def _zeros(shape: Shape) -> list[Array]:
-        return [np.zeros(size) for size in shape]
 
     def _generator(self) -> np.random.Generator:
         return self._rng or generator(None)
@@ -133,9 +130,7 @@ class Skeleton:
         """The accuracy on N rows drawn without replacement; on all of them if N is at least `len(X)`."""
         X, Y = as_numbers("X", X), as_rows("Y", Y, self._shape[-1:])
         if X.shape[:1] != Y.shape[:1] or not len(Y):
-            raise BackpropError(
-                f"X has shape {X.shape} and Y {Y.shape}; they need the same rows, at least one"
-            )
+            raise BackpropError(f"X has shape {X.shape} and Y {Y.shape}; give as many rows, at least one")
         if N is not None and whole_number("N", N) < len(X):
             rows = self._generator().choice(len(X), N, replace=False)
             X, Y = X[rows], Y[rows]
@@ -155,9 +150,7 @@ class Skeleton:
         from backprop.graded import saving
 
         if self._overrides("forward", "softmax"):
-            raise BackpropError(
-                "a model file cannot hold your own forward or softmax; keep bp.w and bp.b instead"
-            )
+            raise BackpropError("a model file cannot hold your own forward or softmax; keep bp.w and bp.b")
         self._check_weights()
         saving.save(self, path)
 
@@ -179,7 +172,7 @@ class Skeleton:
         """The bookkeeping around a call of `sgd`."""
         from backprop.graded.epochs import Epochs
 
-        return Epochs(self, *options)
+        return Epochs(self, *options).running()
 
     def _threads(self, rows: int) -> contextlib.AbstractContextManager[None]:
         return blas_threads_for(max(int(np.size(w)) for w in self.w[1:]), rows)
@@ -208,10 +201,8 @@ class Skeleton:
 
     def _overrides(self, *methods: str) -> bool:
         """Whether any of these methods has been replaced, in a subclass, the class or the instance."""
-        functions = (getattr(getattr(self, name), "__func__", None) for name in methods)
-        return any(
-            function is not self._own_methods[name] for name, function in zip(methods, functions, strict=True)
-        )
+        functions = {name: getattr(getattr(self, name), "__func__", None) for name in methods}
+        return any(function is not self._own_methods[name] for name, function in functions.items())
 
     def _takes_batches(self, *methods: str) -> bool:
         """Whether these methods, with the present `phi` and `phi_d`, can be given a whole batch."""
@@ -258,9 +249,7 @@ class Skeleton:
             x = _vector_or_rows(x, self.w[1].shape[1])
             require_finite("x", x)
             if x.ndim == 2 and len(x) > 1 and not self._takes_batches("softmax"):
-                raise BackpropError(
-                    "your own softmax or phi takes one vector, not a batch; call forward for each row"
-                )
+                raise BackpropError("your own softmax or phi takes one vector; call forward for each row")
             x = self._as_floats(x, np.float64)
         return x
 
@@ -293,9 +282,7 @@ class Skeleton:
         """Both as rows: (n, classes)."""
         pred = np.atleast_2d(np.squeeze(as_numbers("pred", pred)))
         if pred.min() < 0:
-            raise BackpropError(
-                f"pred holds {pred.min():g}, but loss takes probabilities, as forward returns"
-            )
+            raise BackpropError(f"pred holds {pred.min():g}, but loss takes probabilities, as from forward")
         return pred, _targets(y, pred)
 
     def _loss_after_underflow(self, pred: Array, y: Array) -> float:

@@ -16,7 +16,7 @@ import numpy as np
 from backprop.engine.arrays import Array, Shape
 from backprop.errors import BackpropError, require
 from backprop.io.idx import MAX_BYTES
-from backprop.io.writing import atomically, check_file
+from backprop.io.writing import check_file, write_bytes
 
 # What zipfile, h5py, json and NumPy raise on a damaged file, and we on a manifest of the wrong form.
 _DAMAGE = (
@@ -48,10 +48,8 @@ def _holds_a_model(path: Path) -> bool:
 
 
 def write_archive(path: Path, arrays: dict[str, Any]) -> None:
-    """Write the arrays, whole or not at all. The file is made in memory, as HDF5 crashes on a full disk."""
-    content = (_Hdf5 if is_hdf5(path) else _Npz).pack(arrays)
-    with atomically(path) as temporary:
-        temporary.write_bytes(content)
+    """The file is made in memory, as HDF5 crashes on a full disk."""
+    write_bytes(path, (_Hdf5 if is_hdf5(path) else _Npz).pack(arrays))
 
 
 class _Npz:
@@ -111,11 +109,10 @@ _BY_FIRST_BYTES: dict[bytes, type[Archive]] = {b"PK\x03\x04": _Npz, b"\x89HDF": 
 @contextmanager
 def open_archive(path: Path) -> Iterator[Archive]:
     """Open either kind of file. Anything wrong with it, inside the block too, becomes one clear error."""
-    try:
-        with open(path, "rb") as stream:
-            start = stream.read(4)
-    except OSError as error:
-        raise BackpropError(f"cannot load {path}: {error.strerror}") from error
+    if not path.is_file():
+        raise BackpropError(f"cannot load {path}: there is no such file")
+    with open(path, "rb") as stream:
+        start = stream.read(4)
     try:
         if start not in _BY_FIRST_BYTES:
             kind = "a pickle, which we never open" if start[:1] == b"\x80" else "not a .npz or .h5 model file"

@@ -37,10 +37,7 @@ def encode(value: Any) -> Any:
         kind = type(value)
         # The user's own Dropout must never come back as ours.
         ours = is_ours(kind)
-        encoded: dict[str, Any] = {
-            "class": value.prefix + kind.__name__ if ours else kind.__name__,
-            "config": config,
-        }
+        encoded: dict[str, Any] = {"class": value.prefix * ours + kind.__name__, "config": config}
         if isinstance(value, Layer):
             encoded.update({"name": value.given_name} if value.given_name else {})
             encoded.update({} if value.trainable else {"frozen": True})
@@ -92,9 +89,7 @@ class Decoder:
         name = value["class"]
         found = self._users_own(name) if value.get("custom") else {**self.custom, **self.ours}.get(name)
         if found is None:
-            raise BackpropError(
-                f"its {name!r} is unknown here; use the newest load_model, or give custom_objects"
-            )
+            raise BackpropError(f"its {name!r} is unknown here; upgrade, or give custom_objects")
         made: Any = found(**{key: self(item, key) for key, item in value["config"].items()})
         if "name" in value:
             made.name = str(value["name"])

@@ -13,13 +13,16 @@ from backprop.io.datasets import Dataset
 from backprop.io.features import (
     Feature,
     Named,
+    category_inputs,
     features_of,
     filled,
     input_names,
     names_of,
+    unnamed,
     unnamed_features,
 )
 from backprop.io.scaling import Binning, Scaling, default_bins, measure, quantile_bins
+from backprop.io.tables.cells import sentinels
 
 _FAR = 4  # times an image's range, beyond which no noise takes a pixel
 
@@ -70,21 +73,15 @@ class DataInfo:
         if data.has_pixels:
             ends = data.pixel_range or pixels.pixel_range(x)
             framing = None if data.picture_white else pixels.framing(x, data.image_shape)
-            return replace(
-                info,
-                pixel_range=ends,
-                unit_floats=ends == pixels.BYTES and x.dtype.kind != "f",
-                framing=framing,
-            )
+            are_bytes = ends == pixels.BYTES and x.dtype.kind != "f"
+            return replace(info, pixel_range=ends, unit_floats=are_bytes, framing=framing)
         features = info.features or unnamed_features(x.shape[1])
-        is_category = np.repeat([f.categories is not None for f in features], [f.width for f in features])
+        is_category = category_inputs(features)
         scaling, ranges = measure(x, is_category)
         info = replace(info, fill=scaling.centre, scaling=scaling, ranges=tuple(map(tuple, ranges.tolist())))
-        if bins := default_bins(len(y), is_category) if bins is None else bins:
-            info = replace(
-                info, binning=quantile_bins(info.scaled(x[:: 1 + len(x) // 20_000]), is_category, bins)
-            )
-        return info
+        bins = default_bins(len(y), is_category) if bins is None else bins
+        sample = info.scaled(x[:: 1 + len(x) // 20_000])
+        return replace(info, binning=quantile_bins(sample, is_category, bins))
 
     def learnt_from(self, x: Any, y: Any, inputs: Array, outputs: int) -> DataInfo:
         """This description once `fit` has had x and y, and made `inputs` of them for a network of `outputs`.
@@ -132,29 +129,20 @@ class DataInfo:
         if not is_table and any(feature.categories for feature in features) and names_of(x) is None:
             cells = np.atleast_2d(x if isinstance(x, np.ndarray) else np.array(x, object))
             has_words = any(isinstance(cell, str) for cell in cells[:1].flat)
-            if is_table := cells.shape[1:] == (len(features),) and (
-                has_words or len(features) < len(self.columns or ())
-            ):
-                x = cells  # a cell for each column, as in the file
+            if cells.shape[1:] == (len(features),) and (has_words or len(features) < len(self.columns or ())):
+                x, is_table = cells, True  # a cell for each column, as in the file
         if features and is_table:
             from backprop.io.tables.inputs import values_of
 
-            x = values_of(
-                x, name, features, self.fill is not None, decimal=self.decimal, missing=self.missing
-            )
+            x = values_of(x, name, features, bool(self.fill), decimal=self.decimal, missing=self.missing)
         values = as_numbers(name, x)
         if self.fill is None:
             return values
-        values = as_rows(
-            name, values[None] if values.shape == (len(self.fill),) else values, (len(self.fill),)
-        )
+        shape = (len(self.fill),)
+        values = as_rows(name, values[None] if values.shape == shape else values, shape)
         if self.missing:
-            from backprop.io.tables.reading import sentinels
-
-            is_number = np.repeat([f.categories is None for f in features], [f.width for f in features])
-            values = np.where(
-                np.isin(values, sentinels(self.missing, self.decimal)) & is_number, np.nan, values
-            )
+            is_gap = np.isin(values, sentinels(self.missing, self.decimal)) & ~category_inputs(features)
+            values = np.where(is_gap, np.nan, values)
         return values
 
     def warn_if_far(self, values: Array, name: str) -> None:
@@ -163,18 +151,14 @@ class DataInfo:
             return
         low, high = np.array(self.ranges) / 4  # in quarters, which cannot overflow
         lowest, highest = np.fmin.reduce(values) / 4, np.fmax.reduce(values) / 4
-        is_far = (low < high) & ((lowest < 2 * low - high) | (highest > 2 * high - low))
-        names = self.columns or input_names(unnamed_features(len(low))) or ()
+        is_low, is_high = lowest < 2 * low - high, highest > 2 * high - low
+        names, worst = self.columns or list(map(unnamed, range(len(low)))), np.where(is_low, lowest, highest)
         far = [
-            f"{names[c]!r} has"
-            f" {4 * (lowest[c] if lowest[c] < 2 * low[c] - high[c] else highest[c]):.4g}, where"
-            f" training had {4 * low[c]:.4g} to {4 * high[c]:.4g}"
-            for c in np.flatnonzero(is_far)
+            f"{names[c]!r} has {4 * worst[c]:.4g}, where training had {4 * low[c]:.4g} to {4 * high[c]:.4g}"
+            for c in np.flatnonzero((low < high) & (is_low | is_high))
         ]
         if far:
-            warnings.warn(
-                f"{name}: {listed(far, 3)}; predictions so far outside are not to be trusted", stacklevel=2
-            )
+            warnings.warn(f"{name}: {listed(far, 3)}; do not trust predictions so far outside", stacklevel=2)
 
     def scaled(self, values: Array, name: str = "x", rows: Array | None = None) -> Array:
         """What `values` gave, or just these `rows` of it, as the network takes it."""
@@ -194,24 +178,11 @@ class DataInfo:
         low, high = (0, 1) if are_unit else self.pixel_range
         for value in (values.min(), values.max()) if values.size else ():
             if abs(float(value) - (low + high) / 2) > _FAR * (high - low):
-                cure = (
-                    "give bytes as integers, such as uint8, or divide them by 255"
-                    if are_unit
-                    else "scale them alike"
-                )
-                kind = "floats" if are_unit else "pixels"
-                raise BackpropError(
-                    f"{name} has {value:g}, but this model's {kind} run from {low:g} to {high:g}; {cure}"
-                )
-        return (
-            values
-            if (low, high) == (0, 1) and values.dtype.kind == "f"
-            else pixels.to_unit_range(values, (low, high))
-        )
-
-    def from_pixels(self, x: Array) -> Array:
-        """Pixels as a file stores them, brought to float32 in [0, 1]."""
-        return pixels.to_unit_range(x, self.pixel_range or pixels.BYTES)
+                cure = "give bytes as integers, or divide them by 255" if are_unit else "scale them alike"
+                usual = f"this model's {'floats' if are_unit else 'pixels'} run from {low:g} to {high:g}"
+                raise BackpropError(f"{name} has {value:g}, but {usual}; {cure}")
+        is_unit = (low, high) == (0, 1) and values.dtype.kind == "f"
+        return values if is_unit else pixels.to_unit_range(values, (low, high))
 
     def targets(self, y: Any, name: str = "y") -> Any:
         """A user's targets as the network learns them. Classes are labels, one-hot rows, or a loader's y."""
@@ -226,18 +197,15 @@ class DataInfo:
         given, count = np.asarray(y), len(self.labels)
         are_numbers = given.dtype.kind in "buif"
         is_column = self.target is not None and getattr(y, "name", None) == self.target
-        if given.shape[1:] not in ((), (1,)) or (
-            are_numbers and self.labels == tuple(map(str, range(count)))
-        ):
+        count_from_0 = self.labels == tuple(map(str, range(count)))
+        if given.shape[1:] not in ((), (1,)) or (are_numbers and count_from_0):
             return y
         could_be_indices = are_numbers and not is_column and np.isin(given, range(count)).all()
         numbers = self.class_numbers(given.ravel(), name, strict=not could_be_indices)
         if could_be_indices and (numbers != given.ravel()).any():
             raise BackpropError(
-                f"{name} has plain whole numbers, which could count the classes from 0 in any order;"
-                f" the model's are"
-                f" {listed(self.labels, 10)}. Give those labels as text, one-hot rows, or a loader's"
-                f" y as it came"
+                f"{name} has plain whole numbers, which could count the classes in any order; the model's are"
+                f" {listed(self.labels, 10)}. Give those as text, one-hot rows, or a loader's y as it came"
             )
         return numbers
 

@@ -1,7 +1,7 @@
 """A model's description of its data as JSON, and back."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from backprop.engine.arrays import as_shape
 from backprop.engine.layers.reshaping import Rescaling
 from backprop.errors import BackpropError
 from backprop.io.data_info import DataInfo
-from backprop.io.datasets import FASHION_NAMES
 from backprop.io.features import Feature, unnamed
+from backprop.io.idx_folders import FASHION_NAMES
 from backprop.io.pixels import BYTES, Framing
 from backprop.io.scaling import Binning, Scaling
 
@@ -50,9 +50,7 @@ def _tuples(value: Any) -> Any:
 
 def _from_format_1(old: dict[str, Any], architecture: Architecture) -> dict[str, Any]:
     """Format 1 named each input, as in `skin = red`, and left a table's scaling to the network's layers."""
-    fields = {
-        name: old.get(name) for name in ("target", "labels", "class_names", "image_shape", "pixel_range")
-    }
+    fields = {key: old.get(key) for key in ("target", "labels", "class_names", "image_shape", "pixel_range")}
     if old.get("columns"):
         categories: dict[str, list[str]] = {}
         for column in old["columns"]:
@@ -80,25 +78,22 @@ def _check(info: DataInfo, architecture: Architecture) -> None:
         is_sound = _are_numbers(edges, (2, len(ramps.columns))) and np.less(*edges).all()
         if not (is_sound and all(isinstance(c, int) and 0 <= c < inputs for c in ramps.columns)):
             raise BackpropError("its bins do not fit its architecture")
-    classes = max(outputs, 2)
+    classes, words = max(outputs, 2), (info.target or "", *(info.file_columns or ()), *(info.missing or ()))
     for names, count in ((info.columns, inputs), (info.labels, classes), (info.class_names, classes)):
-        if names is not None and (len(names) != count or not all(isinstance(name, str) for name in names)):
+        if names is not None and not (len(names) == count and all(isinstance(n, str) for n in names + words)):
             raise BackpropError("its column or class names do not fit its architecture")
-    if not all(
-        isinstance(name, str)
-        for name in (info.target or "", *(info.file_columns or ()), *(info.missing or ()))
+    for what, values, shape in (
+        ("scaling", info.scaling and astuple(info.scaling), (2, inputs)),
+        ("target's scaling", info.target_scaling and astuple(info.target_scaling), (2, outputs)),
+        ("filling of gaps", info.fill, (inputs,)),
+        ("range of each column", info.ranges, (2, inputs)),
+        ("range of inputs", info.input_range, (2,)),
     ):
-        raise BackpropError("its description of the training table is damaged")
-    for scaling, count in ((info.scaling, inputs), (info.target_scaling, outputs)):
-        if scaling is not None and not _are_numbers((scaling.centre, scaling.scale), (2, count)):
-            raise BackpropError("its scaling does not fit its architecture")
-    for values, shape in ((info.fill, (inputs,)), (info.ranges, (2, inputs)), (info.input_range, (2,))):
         if values is not None and not _are_numbers(values, shape):
-            raise BackpropError("its description of the training values is damaged")
+            raise BackpropError(f"its {what} does not fit its architecture")
     if info.framing is not None and not all(0 <= share <= 1 for share in filter(None, info.framing)):
         raise BackpropError("its description of the training images is damaged")
-    if info.image_shape is not None:
-        as_shape("image_shape", info.image_shape)
+    as_shape("image_shape", info.image_shape or (1,))
     if (ends := info.pixel_range) is not None and not (_are_numbers(ends, (2,)) and ends[0] < ends[1]):
         raise BackpropError("its pixel range is not (low, high)")
 

@@ -1,4 +1,4 @@
-"""The columns of a table that a model learns from, and arrays that remember what they stand for."""
+"""The columns that a model learns from, its classes, and arrays that remember what they stand for."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from backprop.engine.arrays import Array, ExtendedArray
-from backprop.errors import listed, plural
+from backprop.errors import BackpropError, listed, plural
 
 
 class Feature(NamedTuple):
@@ -51,6 +51,11 @@ def first_inputs(features: Sequence[Feature]) -> list[int]:
     """Where in a row each feature starts."""
     starts: list[int] = np.cumsum([0, *(feature.width for feature in features)])[:-1].tolist()
     return starts
+
+
+def category_inputs(features: Sequence[Feature]) -> Array:
+    """Which numbers in a row stand for a category."""
+    return np.repeat([f.categories is not None for f in features], [f.width for f in features])
 
 
 def has_gaps(x: Array) -> bool:
@@ -127,3 +132,25 @@ def features_of(x: Any) -> tuple[Feature, ...] | None:
     if hasattr(x, "columns") and all(isinstance(name, str) for name in x.columns):
         return tuple(map(Feature, x.columns))
     return names_of(x)
+
+
+MAX_CLASSES = 1000
+
+
+def is_one_hot(y: Array) -> bool:
+    """Whether y is (n, 2 or more), with one 1 in each row and otherwise 0."""
+    return y.ndim == 2 and y.shape[1] > 1 and bool(np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all())
+
+
+def number_classes(name: object, ys: Sequence[Array], for_regression: str) -> tuple[Array, list[Array]]:
+    """The different labels in `ys`, sorted, and each of `ys` as indices into them.
+
+    Too many of them are probably numbers to regress on, and the error says what to do `for_regression`.
+    """
+    labels = np.unique(np.concatenate(ys))
+    if len(labels) > MAX_CLASSES:
+        raise BackpropError(
+            f"{name} has {len(labels):,} different labels, and the limit is {MAX_CLASSES} classes;"
+            f" for regression, {for_regression}"
+        )
+    return labels, [np.searchsorted(labels, y) for y in ys]

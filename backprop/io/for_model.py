@@ -1,7 +1,6 @@
 """Reading a file's examples in the form that an already trained model expects."""
 
 import math
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,6 +14,7 @@ from backprop.errors import BackpropError
 from backprop.io import pictures, pixels
 from backprop.io.array_files import read_npz
 from backprop.io.data_info import DataInfo
+from backprop.io.datasets import Location
 from backprop.io.idx import read_idx
 from backprop.io.idx_folders import check_images, is_on_its_side
 from backprop.io.loading import Format, format_of, read_dataset
@@ -33,11 +33,7 @@ class FileExamples(NamedTuple):
 
 
 def read_examples(
-    sources: Sequence[str | os.PathLike[str] | None],
-    info: DataInfo,
-    shape: Shape,
-    options: Reading,
-    answers: bool,
+    sources: Sequence[Location], info: DataInfo, shape: Shape, options: Reading, answers: bool
 ) -> FileExamples:
     """Read one table, some pictures, or a data set's test set (failing that, its training set).
 
@@ -55,36 +51,30 @@ def read_examples(
     else:
         options.only((), kinds[0].value)
         paths = [Path(each or "") for each in sources]
-        examples = (
-            _from_pictures(paths, info, shape, answers)
-            if are_pictures
-            else _from_arrays(source, kinds[0], info, width, answers)
-        )
+        if are_pictures:
+            examples = _from_pictures(paths, info, shape, answers)
+        else:
+            examples = _from_arrays(source, kinds[0], info, width, answers)
     name = str(source or "Fashion-MNIST")
     if info.fill is not None:
         x = info.values(examples.x)
         info.warn_if_far(x, name)
         return examples._replace(x=x)
     are_images = are_pictures or kinds[0] in (Format.IDX_FILE, Format.IDX_FOLDER)
-    return examples._replace(
-        x=_in_model_units(examples.x, info, name, are_images, pixels.image_shape(shape) is not None)
-    )
+    takes_images = pixels.image_shape(shape) is not None
+    return examples._replace(x=_in_model_units(examples.x, info, name, are_images, takes_images))
 
 
 def _from_pictures(sources: list[Path], info: DataInfo, shape: Shape, answers: bool) -> FileExamples:
     image_shape = info.image_shape or (None if info.fill else pixels.image_shape(shape))
     if image_shape is None or image_shape[2:] not in ((), (1,), (3,)):
-        raise BackpropError(
-            "the model was not trained on grey or colour images; give data of the kind that it learnt"
-        )
+        raise BackpropError("the model was not trained on grey or colour images; give it data of its kind")
     paths = [path for each in sources for path in (pictures.pictures_in(each) if each.is_dir() else [each])]
     y, parts = None, []
     if answers:
         parts = pictures.labelled_pictures(sources[0]) if sources[0].is_dir() else []
         if not parts or info.labels is None:
-            raise BackpropError(
-                f"{sources[0]} has no classes to score against; give a folder with a sub-folder for each"
-            )
+            raise BackpropError(f"{sources[0]} has no classes to score against; give a sub-folder for each")
         paths, names = list(parts[-1]), np.array([*parts[-1].values()])
         by_name = info.class_names and names[0] in info.class_names
         classes = replace(info, labels=info.class_names) if by_name else info
@@ -95,9 +85,7 @@ def _from_pictures(sources: list[Path], info: DataInfo, shape: Shape, answers: b
     return FileExamples(x, y, len(parts) > 1, {"file": Text(np.arange(len(paths)), list(map(str, paths)))})
 
 
-def _from_arrays(
-    source: str | os.PathLike[str] | None, kind: Format, info: DataInfo, width: int, answers: bool
-) -> FileExamples:
+def _from_arrays(source: Location, kind: Format, info: DataInfo, width: int, answers: bool) -> FileExamples:
     path, name = Path(source or ""), str(source or "Fashion-MNIST, the default data,")
     alone = [read_idx(path)] if kind is Format.IDX_FILE and not answers else []
     if kind is Format.NPZ and not answers:
@@ -114,10 +102,7 @@ def _from_arrays(
     if is_turned and len(shape) == 2:
         x = x.reshape(-1, *shape).swapaxes(1, 2)
     if x[0].size != width:
-        raise BackpropError(
-            f"{name} has {x[0].size} values an example but the model takes {width};"
-            " give data of the kind that it learnt"
-        )
+        raise BackpropError(f"{name} has {x[0].size} values an example but the model takes {width}")
     if answers and labels and y is not None:
         present, indices = np.unique(y, return_inverse=True)
         y = info.class_numbers(np.array(labels)[present], name)[indices]
@@ -125,10 +110,7 @@ def _from_arrays(
 
 
 def _in_model_units(x: Array, info: DataInfo, name: str, are_images: bool, takes_images: bool) -> Array:
-    """A file's pixels as the model takes them.
-
-    They have one scale: bytes if all are whole, or else 0 to 1.
-    """
+    """A file's pixels as the model takes them. They have one scale: bytes if all are whole, or 0 to 1."""
     if info.pixel_range is not None and not info.bytes_only:
         if info.unit_floats:
             return info.scaled(x if x.dtype.kind != "f" or (x % 1).any() else x.astype(np.int64), name)
@@ -147,9 +129,6 @@ def _in_model_units(x: Array, info: DataInfo, name: str, are_images: bool, takes
     if is_unit and (pixels.spans_bytes(low, high) or low < 0 < high <= pixels.BEYOND_NOISE):
         return pixels.from_unit_range(x, pixels.BYTES if high > 127 else (low, high))
     if info.input_range and np.abs(x - (low + high) / 2).max() > 3 * (high - low):
-        warnings.warn(
-            f"{name} has values unlike the {low:.3g} to {high:.3g} that the model was trained on;"
-            " scale them as the training data was scaled",
-            stacklevel=2,
-        )
+        unlike = f"{name} has values unlike the {low:.3g} to {high:.3g} that the model was trained on"
+        warnings.warn(f"{unlike}; scale them as the training data was scaled", stacklevel=2)
     return x if whole is None else whole

@@ -6,11 +6,11 @@ dimension. The values follow, last index fastest. Everything is big-endian.
 
 import gzip
 import io
-import itertools
 import math
 import os
 import struct
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,17 +40,18 @@ def read_idx(path: str | os.PathLike[str]) -> NDArray[Any]:
         except (gzip.BadGzipFile, zlib.error) as error:
             cause = "its checksum is wrong" if "CRC" in str(error) else str(error)
             raise BackpropError(f"{path} is a damaged gzip file ({cause}); download it again") from None
+        except EOFError as error:
+            raise BackpropError(f"{path} is cut short: {error}; download it again") from None
         except BackpropError as error:
             raise BackpropError(f"{path} {error}") from None
 
 
 def write_idx(path: str | os.PathLike[str], array: ArrayLike) -> None:
     """Write an idx file, whole or not at all. It is gzipped if its name ends in `.gz`."""
-    from backprop.io.writing import atomically  # the coursework only reads, and loads no more than it needs
+    from backprop.io.writing import write_bytes  # the coursework only reads, and loads no more than it needs
 
     content = idx_bytes(array)
-    with atomically(path) as temporary:
-        temporary.write_bytes(gzip.compress(content, 6, mtime=0) if temporary.suffix == ".gz" else content)
+    write_bytes(path, gzip.compress(content, 6, mtime=0) if Path(path).suffix == ".gz" else content)
 
 
 def idx_bytes(array: ArrayLike) -> bytes:
@@ -69,39 +70,25 @@ def idx_bytes(array: ArrayLike) -> bytes:
 
 def _read_array(stream: io.BufferedIOBase, capacity: int) -> NDArray[Any]:
     """The array in `stream`, which cannot hold more than `capacity` bytes."""
-    try:
-        start = stream.read(_LONGEST_HEADER)
-    except EOFError:
-        raise BackpropError("is cut short within its header; download it again") from None
-    dtype, shape = _parse_header(start)
+    dtype, shape = _parse_header(start := stream.read(_LONGEST_HEADER))
     size = math.prod(shape) * dtype.itemsize
     promise = f"its header promises {' x '.join(map(str, shape))} values ({size:,} bytes)"
     if math.prod(filter(None, shape)) * dtype.itemsize > MAX_BYTES:
         raise BackpropError(f"is damaged or too large: {promise}, and the limit is {MAX_BYTES >> 30} GiB")
     capacity -= 4 + 4 * len(shape)
     if size > capacity:
-        raise BackpropError(
-            f"is cut short: {promise} but it holds at most {capacity:,} bytes; download it again"
-        )
+        raise EOFError(f"{promise} but it holds at most {capacity:,} bytes")
 
-    values = np.empty(size, np.uint8)
-    filled = 0
-    try:
-        # Reading on to the end is what makes gzip verify the checksum.
-        chunks = iter(lambda: stream.read1(_CHUNK), b"")
-        for chunk in itertools.chain([start[4 + 4 * len(shape) :]], chunks):
+    values, filled, chunk = np.empty(size, np.uint8), 0, start[4 + 4 * len(shape) :]
+    with suppress(EOFError):
+        while chunk or (chunk := stream.read1(_CHUNK)):  # reading to the end makes gzip verify the checksum
             if filled + len(chunk) > size:
-                raise BackpropError(
-                    f"is damaged: {promise} but it holds at least {filled + len(chunk):,}; download it again"
-                )
+                raise BackpropError(f"is damaged: {promise} but it holds at least {filled + len(chunk):,}")
             values.data[filled : filled + len(chunk)] = chunk
-            filled += len(chunk)
-        complete = filled == size
-    except EOFError:
-        complete = False
-    if not complete:
-        raise BackpropError(f"is cut short: {promise} and it breaks off after {filled:,}; download it again")
-    return values.view(dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+            filled, chunk = filled + len(chunk), b""
+        if filled == size:
+            return values.view(dtype).reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+    raise EOFError(f"{promise} and it breaks off after {filled:,}")
 
 
 def _parse_header(start: bytes) -> tuple[np.dtype[Any], tuple[int, ...]]:
@@ -118,7 +105,5 @@ def _parse_header(start: bytes) -> tuple[np.dtype[Any], tuple[int, ...]]:
         raise BackpropError(f"is not an idx file: it starts {start[:4].hex(' ')}, not like 00 00 08 03")
     dimensions = start[3]
     if len(start) < 4 + 4 * dimensions:
-        raise BackpropError(
-            f"is cut short: {len(start)} bytes of a {4 + 4 * dimensions}-byte header; download it again"
-        )
+        raise EOFError(f"{len(start)} bytes of a {4 + 4 * dimensions}-byte header")
     return np.dtype(TYPES[start[2]]), struct.unpack_from(f">{dimensions}I", start, 4)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,13 +67,14 @@ def write_model(path: str | os.PathLike[str], model: SavedModel) -> None:
     if training:
         arrays.update({f"optimizer_{name}": array for name, array in training.optimizer.items()})
     check_destination(Path(path))
-    write_with_manifest(Path(path), manifest, arrays)
+    write_with_manifest(Path(path), json.dumps(manifest), arrays)
 
 
 def write_weights(path: str | os.PathLike[str], weights: Sequence[Array], info: DataInfo) -> None:
     """Write the weights and the description of their data, with nothing of the layers that they belong to."""
     check_destination(Path(path))
-    write_with_manifest(Path(path), {"format_version": FORMAT_VERSION, "data": asdict(info)}, _named(weights))
+    manifest = {"format_version": FORMAT_VERSION, "data": asdict(info)}
+    write_with_manifest(Path(path), json.dumps(manifest), _named(weights))
 
 
 def _named(weights: Sequence[Array]) -> dict[str, Array]:
@@ -83,15 +84,15 @@ def _named(weights: Sequence[Array]) -> dict[str, Array]:
     return arrays
 
 
-def write_with_manifest(path: Path, manifest: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-    write_archive(path, {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays})
+def write_with_manifest(path: Path, manifest: str, arrays: Mapping[str, Array]) -> None:
+    write_archive(path, {"manifest": np.frombuffer(manifest.encode(), np.uint8), **arrays})
 
 
-def read_manifest(archive: Archive) -> Any:
+def read_manifest(archive: Archive, decode: Callable[[dict[str, Any]], Any] | None = None) -> Any:
     shape, dtype = _header(archive, "manifest")
     if dtype != np.uint8 or len(shape) != 1 or shape[0] > MAX_MANIFEST_BYTES:
         raise BackpropError(f"its manifest is not text of at most {MAX_MANIFEST_BYTES >> 20} MB")
-    return json.loads(archive.read("manifest").tobytes())
+    return json.loads(archive.read("manifest").tobytes(), object_hook=decode)
 
 
 def read_weights(path: str | os.PathLike[str], architecture: Architecture) -> tuple[list[Array], DataInfo]:
@@ -112,16 +113,10 @@ def read_model(path: str | os.PathLike[str], decode: Decoder, compiled: bool = T
         if not (isinstance(loss, (Loss, type(None))) and isinstance(optimizer, (Optimizer, type(None)))):
             raise BackpropError("its loss or optimiser is something else")
         get_metrics(metrics)
-        return SavedModel(
-            network,
-            data_from_json(manifest["data"], manifest["format_version"], network.architecture),
-            loss,
-            optimizer,
-            metrics,
-            manifest["name"],
-            bool(manifest["average_mirrored"]),
-            manifest["training"] and _training(archive, manifest["training"], network, optimizer),
-        )
+        info = data_from_json(manifest["data"], manifest["format_version"], network.architecture)
+        training = manifest["training"] and _training(archive, manifest["training"], network, optimizer)
+        mirrored = bool(manifest["average_mirrored"])
+        return SavedModel(network, info, loss, optimizer, metrics, manifest["name"], mirrored, training)
 
 
 def _in_current_format(manifest: Any) -> Any:
@@ -172,8 +167,7 @@ def _training(archive: Archive, fields: Any, network: Network, optimizer: Optimi
         np.random.PCG64().state = fields["random"]  # refuses a damaged one
     state = {}
     if fields["optimizer"] and optimizer is not None:
-        fresh = Stepper(optimizer, network.theta, network.gradient, network.architecture.parameters.tensors)
-        for name, like in fresh.state().items():
+        for name, like in Stepper(optimizer, network).state().items():
             state[name] = _array(archive, f"optimizer_{name}", like.shape, like.dtype.kind)
         whole_number("its count of steps", state["steps"].item(), minimum=0)
     share = fields.get("held_share", 0.0)  # format 2 drew other rows from its seed
@@ -183,9 +177,7 @@ def _training(archive: Archive, fields: Any, network: Network, optimizer: Optimi
 
 def _header(archive: Archive, name: str) -> tuple[Shape, np.dtype[Any]]:
     if name not in archive:
-        raise BackpropError(
-            f"it has no {name}, so it is not a whole backprop model (nor can we read Keras' own)"
-        )
+        raise BackpropError(f"it has no {name}, so it is not a whole backprop model (we cannot read Keras')")
     return archive.header(name)
 
 

@@ -94,13 +94,11 @@ def read_for_model(
         )
     images = np.empty((len(paths), height, width, channels), np.uint8)
 
-    changes: list[str] = []
+    mode, changes = "RGB" if channels == 3 else "L", list[str]()
 
     def read(rows: range) -> None:
         for row in rows:
-            picture = _decoded(
-                paths[row], "RGB" if channels == 3 else "L", max(width, height), white or _WHITE
-            )
+            picture = _decoded(paths[row], mode, max(width, height), white or _WHITE)
             images[row] = np.atleast_3d(np.asarray(_fitted(picture, width, height, framing, changes)))
 
     threads = min(usable_threads(), 4)  # each may hold a large picture
@@ -120,17 +118,10 @@ def _opened(path: Path) -> Iterator[Any]:
         with open(path, "rb") as file:
             picture = Image.open(file, formats=["PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP"])
             if picture.width * picture.height > MAX_PIXELS:
-                raise BackpropError(
-                    f"{path} has {picture.width} x {picture.height} pixels, and the limit is"
-                    f" {MAX_PIXELS // 10**6} million; shrink it"
-                )
+                raise Image.DecompressionBombError
             yield picture
-    except BackpropError:
-        raise
     except Image.DecompressionBombError:
-        raise BackpropError(
-            f"{path} is too large: the limit is {MAX_PIXELS // 10**6} million pixels"
-        ) from None
+        raise BackpropError(f"{path} passes the limit of {MAX_PIXELS // 10**6} million pixels") from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise BackpropError(f"cannot read {path} as a picture ({error}); replace or remove it") from None
 
@@ -138,10 +129,8 @@ def _opened(path: Path) -> Iterator[Any]:
 def _measures(path: Path) -> tuple[tuple[int, int], int, int]:
     """Its size once it is upright, its channels, and if it has 16 bits its brightest level."""
     with _opened(path) as picture:
-        is_deep, is_on_its_side = (
-            picture.mode.startswith("I"),
-            picture.getexif().get(0x0112, 1) in (5, 6, 7, 8),
-        )
+        is_deep = picture.mode.startswith("I")
+        is_on_its_side = picture.getexif().get(0x0112, 1) in (5, 6, 7, 8)
         channels = 1 if is_deep or picture.mode in ("1", "L", "LA") else 3
         return picture.size[:: -1 if is_on_its_side else 1], channels, int(np.max(picture)) if is_deep else 0
 
@@ -154,16 +143,14 @@ def _decoded(path: Path, mode: str, side: int, white: int) -> Image:
         stored.draft(None, (16 * side, 16 * side))  # a large JPEG is decoded small, which is much quicker
         picture = ImageOps.exif_transpose(stored) or stored
     if picture.mode.startswith("I"):
-        picture = Image.fromarray(
-            np.minimum(np.asarray(picture) // ((white + 1) // 256), 255).astype(np.uint8)
-        )
+        levels = np.asarray(picture) // ((white + 1) // 256)
+        picture = Image.fromarray(np.minimum(levels, 255).astype(np.uint8))
     if picture.mode.endswith("A") or "transparency" in picture.info:
         picture = picture.convert("RGBA")
         opacity = picture.getchannel("A")
         is_white_ink = opacity.getbbox() and ImageStat.Stat(picture.convert("L"), opacity).mean[0] > 230
-        picture = Image.alpha_composite(
-            Image.new("RGBA", picture.size, "black" if is_white_ink else "white"), picture
-        )
+        paper = Image.new("RGBA", picture.size, "black" if is_white_ink else "white")
+        picture = Image.alpha_composite(paper, picture)
     return picture.convert(mode)
 
 

@@ -31,9 +31,8 @@ class EpochLines(Callback):
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         seconds = time.perf_counter() - self.started
-        self._unshown = (
-            f"Epoch {epoch + 1:{len(str(self.epochs))}}/{self.epochs} - {describe(logs)} - {seconds:.1f} s"
-        )
+        count = f"{epoch + 1:{len(str(self.epochs))}}/{self.epochs}"
+        self._unshown = f"Epoch {count} - {describe(logs)} - {seconds:.1f} s"
         if epoch == 0 or (epoch + 1) % self.every == 0:
             self._show()
 

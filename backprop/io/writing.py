@@ -9,7 +9,7 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 from backprop.errors import BackpropError
 
@@ -52,9 +52,7 @@ def check_file(path: str | os.PathLike[str], ours: Callable[[Path], bool] | None
         if existing and not stat.S_ISREG(existing.st_mode):
             return
         if existing and existing.st_size and ours and not ours(path):
-            raise WriteError(
-                f"{path} holds something else, so it is not replaced; move it, or give another name"
-            )
+            raise WriteError(f"{path} holds something else, so it is not replaced; move or rename it")
         _try_writing_in(Path(os.path.realpath(path)).parent)
 
 
@@ -123,23 +121,24 @@ def as_text(cell: object) -> object:
     return cell
 
 
-def write_rows(stream: IO[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write CSV rows to an open stream."""
-    text = io.StringIO()  # as each write to a console is slow
-    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
-    stream.write(text.getvalue())
+def csv_text(rows: Iterable[Sequence[object]], spell: Callable[[Any], object] = as_text) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(spell, row) for row in rows)
+    return text.getvalue()
+
+
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write a file, whole or not at all. So do the three below."""
+    with atomically(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def write_csv(path: str | os.PathLike[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a CSV file, whole or not at all."""
-    with atomically(path) as temporary, open(temporary, "w", encoding="utf-8", newline="") as stream:
-        write_rows(stream, rows)
+    write_bytes(path, csv_text(rows).encode())
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
-    """Write `text` and a line end, whole or not at all."""
-    with atomically(path) as temporary:
-        temporary.write_text(text + "\n", encoding="utf-8")
+    write_bytes(path, f"{text}\n".encode())
 
 
 def write_json(path: str | os.PathLike[str], content: object) -> None:
@@ -168,9 +167,3 @@ def locked(folder: Path, rival: str) -> Iterator[None]:
             lock.close()
             with suppress(OSError):
                 path.unlink()
-
-
-def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
-    """Write a file, whole or not at all."""
-    with atomically(path) as temporary:
-        temporary.write_bytes(content)

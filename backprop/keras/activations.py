@@ -1,11 +1,11 @@
 """`keras.activations`: give one to a layer, or call it on an array."""
 
 from backprop.engine.layers.activations import get_activation
-from backprop.keras.lookup import NamedFunction, named
+from backprop.keras.lookup import NamedFunction
 
 
 def _function(name: str) -> NamedFunction:
-    return named(name, get_activation(name))
+    return NamedFunction(name, get_activation(name))
 
 
 elu = _function("elu")

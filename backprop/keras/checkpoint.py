@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,14 @@ from backprop.engine.architecture import MAX_PARAMETERS
 from backprop.engine.arrays import Array, Logs
 from backprop.engine.callbacks import Callback, History
 from backprop.errors import BackpropError, DivergenceError
-from backprop.io.array_files import Archive, check_destination, open_archive
+from backprop.io.array_files import check_destination, open_archive
 from backprop.io.configs import encode
 from backprop.io.model_files import TrainingState, read_manifest, write_with_manifest
 
 # The share of the time that each kind of saving may take. The first write is taken to cost a hundredth of
 # a second, so a run of under a second writes nothing.
 COPYING, WRITING, FIRST_WRITE_SECONDS = 0.003, 0.01, 0.01
+CHECKPOINT_VERSION = 1
 
 
 class Checkpoint(Callback):
@@ -77,17 +78,13 @@ class Checkpoint(Callback):
                 signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def attach(
-        self,
-        model: Any,
-        callbacks: Sequence[Callback],
-        data: Sequence[Array | None],
-        settings: Mapping[str, Any],
+        self, model: Any, callbacks: list[Callback], data: list[Array | None], settings: dict[str, Any]
     ) -> None:
         """Called by `fit` before it trains. If there is a run to resume, the model is put back to it."""
         if self._run:
             raise BackpropError("a Checkpoint keeps one fit; give each fit its own, with another file")
         self._callbacks = [callback for callback in callbacks if callback.get_state()]
-        self._data, self._epochs = data, settings["epochs"]
+        self._data, self._epochs = [array for array in data if array is not None], settings["epochs"]
         parts = {"layers": model.network.architecture.layers, "loss": model.loss, "metrics": model.metrics}
         names = [type(callback).__name__ for callback in self._callbacks]
         run = {**self.notes, **settings, **parts, "optimizer": model.optimizer, "callbacks": names}
@@ -100,9 +97,7 @@ class Checkpoint(Callback):
 
     def _described(self) -> dict[str, Any]:
         if "data" not in self._run:  # a pass over all the data, which a short run is spared
-            self._run["data"] = [
-                zlib.crc32(np.ascontiguousarray(a).data) for a in self._data if a is not None
-            ]
+            self._run["data"] = [zlib.crc32(np.ascontiguousarray(array).data) for array in self._data]
         return dict(self._run)
 
     def _restore(self, model: Any) -> None:
@@ -164,45 +159,32 @@ class Checkpoint(Callback):
         assert self._copy is not None
         logs = [entry for entry in self._logs if entry[0] < self._copy["epochs"]]
         content = {"notes": self.notes, "run": self._described(), "diverged": diverged, "logs": logs}
-        write_checkpoint(self.path, {**content, "copy": self._copy})
-        self.saved_epochs = self._copy["epochs"]
+        arrays: dict[str, Array] = {}
 
-
-CHECKPOINT_VERSION = 1
-
-
-def write_checkpoint(path: Path, content: Mapping[str, Any]) -> None:
-    arrays: dict[str, Array] = {}
-
-    def set_aside(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            name = f"array_{len(arrays)}"
-            arrays[name] = value
+        def set_aside(value: Any) -> Any:
+            if not isinstance(value, np.ndarray):
+                return encode(value)
+            arrays[name := f"array_{len(arrays)}"] = value
             return {"stored_as": name}
-        if isinstance(value, Mapping):
-            return {name: set_aside(item) for name, item in value.items()}
-        return [set_aside(item) for item in value] if isinstance(value, (list, tuple)) else encode(value)
 
-    write_with_manifest(path, {"checkpoint_version": CHECKPOINT_VERSION, **set_aside(content)}, arrays)
+        content |= {"checkpoint_version": CHECKPOINT_VERSION, "copy": self._copy}
+        write_with_manifest(self.path, json.dumps(content, default=set_aside), arrays)
+        self.saved_epochs = self._copy["epochs"]
 
 
 def read_checkpoint(path: Path, *keys: str) -> list[Any]:
     """The entries of these names."""
+
+    def with_array(entry: dict[str, Any]) -> Any:
+        if "stored_as" not in entry:
+            return entry
+        shape, dtype = archive.header(entry["stored_as"])
+        if math.prod(shape) > 2 * MAX_PARAMETERS or dtype.kind not in "buif":
+            raise BackpropError(f"it holds {dtype} {shape}, which is no part of a network")
+        return archive.read(entry["stored_as"])
+
     with open_archive(path) as archive:
-        manifest = read_manifest(archive)
+        manifest = read_manifest(archive, with_array)
         if manifest.get("checkpoint_version") != CHECKPOINT_VERSION:
             raise BackpropError("it is not a checkpoint of this release; move it away")
-        return [_with_arrays(manifest[key], archive) for key in keys]
-
-
-def _with_arrays(value: Any, archive: Archive) -> Any:
-    if isinstance(value, list):
-        return [_with_arrays(item, archive) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "stored_as" not in value:
-        return {name: _with_arrays(item, archive) for name, item in value.items()}
-    shape, dtype = archive.header(value["stored_as"])
-    if math.prod(shape) > 2 * MAX_PARAMETERS or dtype.kind not in "buif":
-        raise BackpropError(f"it holds {dtype} {shape}, which is no part of a network")
-    return archive.read(value["stored_as"])
+        return [manifest[key] for key in keys]

@@ -8,7 +8,7 @@ import numpy as np
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
 from backprop.io.array_files import read_npz
-from backprop.io.datasets import load_idx_folder
+from backprop.io.idx_folders import load_idx_folder
 from backprop.keras.lookup import other_names
 
 __all__ = ["fashion_mnist", "mnist"]
@@ -22,11 +22,8 @@ class fashion_mnist:
         """60,000 and 10,000 images of 28 x 28 bytes, and their classes, as arrays of your own."""
         data = load_idx_folder()
         assert data.test_x is not None and data.test_y is not None
-        train, test = (
-            (x.reshape(-1, 28, 28).copy(), y.astype(np.uint8))
-            for x, y in ((data.train_x, data.train_y), (data.test_x, data.test_y))
-        )
-        return train, test
+        train = data.train_x.reshape(-1, 28, 28).copy(), data.train_y.astype(np.uint8)
+        return train, (data.test_x.reshape(-1, 28, 28).copy(), data.test_y.astype(np.uint8))
 
 
 class mnist:
@@ -48,11 +45,6 @@ class mnist:
         return (x_train, y_train), (x_test, y_test)
 
 
-__getattr__ = other_names(
-    globals(),
-    {
-        "nothing is downloaded; use fashion_mnist, or backprop.load_dataset(path)": (
-            "boston_housing california_housing cifar10 cifar100 imdb reuters"
-        )
-    },
-)
+_NOT_HERE = "nothing is downloaded; use fashion_mnist, or backprop.load_dataset(path)"
+_OTHERS = "boston_housing california_housing cifar10 cifar100 imdb reuters"
+__getattr__ = other_names(globals(), {_NOT_HERE: _OTHERS})

@@ -33,9 +33,6 @@ class Constant(Configurable):
 class _ByName(Configurable):
     kind: str
 
-    def __init__(self) -> None:
-        """It has no settings."""
-
     def __call__(self, rng: np.random.Generator, shape: Shape, fan_in: int, fan_out: int) -> Array:
         return INITIALIZERS[self.kind](rng, shape, fan_in, fan_out)
 

@@ -8,7 +8,7 @@ from backprop.engine.layers.base import NO_FUNCTIONAL_API, Layer
 from backprop.engine.layers.convolution import Conv2D
 from backprop.engine.layers.dense import Dense
 from backprop.engine.layers.dropout import Dropout
-from backprop.engine.layers.normalization import BatchNormalization
+from backprop.engine.layers.normalization import BatchNormalization, Normalization
 from backprop.engine.layers.pooling import (
     AveragePooling2D,
     GlobalAveragePooling2D,
@@ -16,7 +16,6 @@ from backprop.engine.layers.pooling import (
     UpSampling2D,
 )
 from backprop.engine.layers.reshaping import Flatten, Input, Rescaling, Reshape
-from backprop.engine.layers.standardization import Normalization
 from backprop.keras.lookup import other_names
 
 __all__ = [

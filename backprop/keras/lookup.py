@@ -1,7 +1,7 @@
 """How Keras' modules answer for names: those that stand for a string, and those that we do not have."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from backprop.errors import BackpropError, unknown
 
@@ -11,17 +11,16 @@ class NamedFunction(str):
 
     function: Callable[..., Any]
 
+    def __new__(cls, name: str, function: Callable[..., Any]) -> Self:
+        made = super().__new__(cls, name)
+        made.function = function
+        return made
+
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (str(self),)
-
-
-def named(name: str, function: Callable[..., Any]) -> NamedFunction:
-    made = NamedFunction(name)
-    made.function = function
-    return made
 
 
 def refusal(name: str, reason: str) -> Any:

@@ -10,7 +10,7 @@ from backprop.engine.losses import (
     SparseCategoricalCrossentropy,
     get_loss,
 )
-from backprop.keras.lookup import NamedFunction, named
+from backprop.keras.lookup import NamedFunction
 
 __all__ = [
     "BinaryCrossentropy",
@@ -24,7 +24,7 @@ __all__ = [
 
 
 def _function(name: str) -> NamedFunction:
-    return named(name, get_loss(name).each_row)
+    return NamedFunction(name, get_loss(name).each_row)
 
 
 binary_crossentropy = _function("binary_crossentropy")

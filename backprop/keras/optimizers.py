@@ -1,7 +1,6 @@
 """`keras.optimizers`."""
 
-from backprop.engine.muon import Muon
-from backprop.engine.optimizers import SGD, Adagrad, Adam, AdamW, Optimizer, RMSprop
+from backprop.engine.optimizers import SGD, Adagrad, Adam, AdamW, Muon, Optimizer, RMSprop
 from backprop.keras.lookup import other_names
 
 __all__ = ["SGD", "Adagrad", "Adam", "AdamW", "Muon", "Optimizer", "RMSprop"]

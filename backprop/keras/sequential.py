@@ -4,7 +4,6 @@ import itertools
 import json
 import math
 import os
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,26 +25,19 @@ from backprop.engine.arrays import (
 )
 from backprop.engine.callbacks import Callback, History, as_callbacks
 from backprop.engine.health import TrainingWarning
-from backprop.engine.layers.base import NO_FUNCTIONAL_API, Layer, Symbolic, assign
+from backprop.engine.layers.base import NO_FUNCTIONAL_API, HasWeights, Layer
 from backprop.engine.layers.reshaping import Group, Input
 from backprop.engine.losses import Crossentropy, Loss, get_loss
 from backprop.engine.metrics import Metric, get_metrics
 from backprop.engine.network import Network
 from backprop.engine.objective import Objective
-from backprop.engine.optimizer_names import get_optimizer
-from backprop.engine.optimizers import Optimizer
+from backprop.engine.optimizers import Optimizer, get_optimizer
 from backprop.engine.training import Trainer
 from backprop.engine.training_data import Examples, copies, places, split_at
 from backprop.errors import BackpropError, refuse_options, unknown, whole_number
 from backprop.io.configs import encode
 from backprop.io.data_info import DataInfo
-from backprop.io.model_files import (
-    SavedModel,
-    TrainingState,
-    read_weights,
-    write_model,
-    write_weights,
-)
+from backprop.io.model_files import SavedModel, TrainingState, read_weights, write_model, write_weights
 from backprop.io.progress import ProgressBar, describe, display
 from backprop.io.text import aligned
 from backprop.keras.checkpoint import Checkpoint
@@ -54,11 +46,8 @@ from backprop.keras.shared_weights import SharedWeights
 type Member = Layer | Sequential
 
 
-class Sequential:
+class Sequential(HasWeights):
     """Layers in a chain. `seed` fixes the weights and the shuffles; without it `np.random.seed` does."""
-
-    automatic_name = "sequential"
-    input = output = Symbolic()
 
     def __init__(
         self, layers: Sequence[Member] | None = None, name: str | None = None, *, seed: int | None = None
@@ -71,7 +60,7 @@ class Sequential:
         self.stop_training = False
         self._rng = None if seed is None else generator(shuffle_seed)  # or else drawn by the first fit
         self._trainer: Trainer | None = None
-        if isinstance(layers, (Layer, Sequential)):
+        if isinstance(layers, HasWeights):
             raise BackpropError(f"Sequential takes a list of layers, not {layers!r}")
         self.given_name = name
         self._average_mirrored: bool | None = None
@@ -80,14 +69,6 @@ class Sequential:
         self._layers: list[Member] = []
         self._declared_shape: Shape | None = None
         self._arrange(layers or [])
-
-    @property
-    def name(self) -> str:
-        return self.given_name or self.automatic_name
-
-    @name.setter
-    def name(self, name: str | None) -> None:
-        self.given_name = name
 
     def __getstate__(self) -> dict[str, Any]:
         # The trainer holds views, which a copy would detach.
@@ -125,7 +106,7 @@ class Sequential:
             return self._layers[index]
         found = [layer for layer in self._layers if layer.name == name]
         if not found:
-            raise unknown("layer", name, [str(layer.name) for layer in self._layers])
+            raise unknown("layer", name, [layer.name for layer in self._layers])
         if any(layer is not found[0] for layer in found):
             raise BackpropError(f"several layers are called {name!r}; give an index, or name them")
         return found[0]
@@ -146,7 +127,9 @@ class Sequential:
     def as_group(self) -> Group:
         """The model as one of the engine's layers."""
         shape = self.input_shape[1:] if self.built else None
-        return Group(_as_engine_layers(self._layers), input_shape=shape, name=self.given_name)
+        group = Group(_as_engine_layers(self._layers), input_shape=shape)
+        group.name = self.given_name
+        return group
 
     def to_json(self) -> str:
         """The layers' settings, without their weights."""
@@ -158,10 +141,8 @@ class Sequential:
         if layers and isinstance(layers[0], Input):
             declared = layers.pop(0).input_shape
         for layer in layers:
-            if not isinstance(layer, (Layer, Sequential)) or isinstance(layer, Input) or layer is self:
-                raise BackpropError(
-                    f"a model takes layers, such as Dense(10), and an Input only first; not {layer!r}"
-                )
+            if not isinstance(layer, HasWeights) or isinstance(layer, Input) or layer is self:
+                raise BackpropError(f"a model takes layers, and an Input only first; not {layer!r}")
         members = _as_engine_layers(layers)
         shape = self.input_shape[1:] if self.built else declared or _own_shape(members)
         inherits = self._data_info == DataInfo() and any(step.home for step in _steps(members))
@@ -228,18 +209,8 @@ class Sequential:
         return self._weights.network
 
     def _tensors(self) -> list[Array]:
-        """For `get_weights` and `set_weights`: each layer's in turn. Dense kernels are (inputs, units)."""
-        steps = self.network.architecture.steps
-        return [tensor for step in steps if step.home for tensor in step.weights(step.home)]
-
-    def get_weights(self) -> list[Array]:
-        return [tensor.copy() for tensor in self._tensors()]
-
-    def set_weights(self, weights: Sequence[ArrayLike]) -> None:
-        assign(self._tensors(), weights, self.name)
-
-    def count_params(self) -> int:
-        return sum(tensor.size for tensor in self._tensors())
+        _ = self.network  # which refuses a model that is not built
+        return super()._tensors()
 
     @property
     def weights(self) -> list[Array]:
@@ -320,7 +291,7 @@ class Sequential:
         return self.predict(x)
 
     def __call__(self, x: ArrayLike, training: bool = False) -> Tensor:
-        if isinstance(x, (Layer, Sequential)):
+        if isinstance(x, HasWeights):
             raise BackpropError(NO_FUNCTIONAL_API)
         if training:
             raise BackpropError("training=True is not supported; calling a model predicts")
@@ -362,9 +333,7 @@ class Sequential:
         size = math.prod(architecture.shapes[0])
         found = [shape for shape in candidates if len(shape) > 1 and math.prod(shape) == size]
         if not found or len(architecture.shapes[-1]) > 1:
-            raise BackpropError(
-                "average_mirrored needs a model that takes images and gives a flat row for each"
-            )
+            raise BackpropError("average_mirrored needs a model that takes images and gives flat rows")
         return tuple(found[0])
 
     # Compiling
@@ -390,15 +359,11 @@ class Sequential:
         """What the numbers from `evaluate` are."""
         return ["loss", *get_metrics(self.metrics)]
 
-    def _compiled_loss(self) -> Loss:
+    def objective(self, architecture: Architecture | None = None) -> Objective:
+        """The loss and metrics that `compile` chose, joined to the layers."""
         if self.loss is None:
             raise BackpropError("the model has no loss yet; call compile(optimizer, loss) first")
-        return self.loss
-
-    def objective(self) -> Objective:
-        """The loss and metrics that `compile` chose, joined to the layers."""
-        loss = self._compiled_loss()
-        return Objective(self.network.architecture, loss, self.metrics)
+        return Objective(architecture or self.network.architecture, self.loss, self.metrics)
 
     def _checked(
         self, x: ArrayLike, y: ArrayLike, weight: ArrayLike | None, own_units: bool = False
@@ -406,9 +371,8 @@ class Sequential:
         x, y = self.data_info.inputs(x), y if own_units else self.data_info.targets(y)
         architecture = self._architecture_for(x)
         scaling = None if own_units else self.data_info.target_scaling
-        objective = Objective(
-            architecture, self._compiled_loss(), self.metrics, scaling.undo if scaling else None
-        )
+        objective = self.objective(architecture)
+        objective.unscale = scaling.undo if scaling else None
         data = objective.examples(x, y, weight)
         if not self.built:  # only now, as data that is refused must not settle the input shape
             self._weights.build(architecture)
@@ -450,13 +414,8 @@ class Sequential:
 
         self._prepare_to_train(data.x)
         if checkpoint is not None:  # before the split, as it may bring back the split's seed
-            settings = {
-                "epochs": epochs,
-                "batch_size": batch_size,
-                "shuffle": shuffle,
-                "validation_split": validation_split,
-                "class_weight": class_weight,
-            }
+            settings: dict[str, Any] = {"epochs": epochs, "batch_size": batch_size, "shuffle": shuffle}
+            settings |= {"validation_split": validation_split, "class_weight": class_weight}
             checkpoint.attach(self, callbacks, [*data, *(validation or ())], settings)
             callbacks.append(checkpoint)
             initial_epoch = checkpoint.resumed_epochs or initial_epoch
@@ -501,9 +460,7 @@ class Sequential:
         self._prepare_to_train(data.x)
         trainer = self._trainer_for(objective)
         if callable(trainer.optimizer.learning_rate):
-            raise BackpropError(
-                "a schedule spans a fit; for train_on_batch, set optimizer.learning_rate to a number"
-            )
+            raise BackpropError("a schedule spans a fit; train_on_batch needs a number as the learning_rate")
         history = trainer.fit(data, len(data.x), 1, self._generator())
         return self._report({name: history[name][0] for name in self.metrics_names}, return_dict)
 
@@ -519,9 +476,8 @@ class Sequential:
         seed, unseen = self._held_out()
         if unseen is not None and unseen < share:
             warnings.warn(
-                "the model has trained before, perhaps on some of the rows that validation_split now"
-                " holds out,"
-                " which would flatter it; give validation_data instead",
+                "the model has trained before, perhaps on some of the rows that validation_split now holds"
+                " out, which would flatter it; give validation_data instead",
                 TrainingWarning,
                 stacklevel=3,
             )
@@ -530,9 +486,7 @@ class Sequential:
         return data.take(training), data.take(held)
 
     def _held_out(self) -> tuple[int, float | None]:
-        """The seed of the split, and the share of it that no layer has trained on; None if none has
-        trained.
-        """
+        """The seed of the split, and the share that no layer has trained on; None before any training."""
         known = [step.held_out for step in self.parts() if step.held_out and step.home]
         seed = known[0][0] if known else self._split_seed
         return seed, min((share if own == seed else 0.0 for own, share in known), default=None)
@@ -630,20 +584,15 @@ class Sequential:
     def save(self, path: str | os.PathLike[str], *, include_optimizer: bool = True) -> None:
         """Write a `.npz`, `.keras` or `.h5` file. Without the optimiser's running values it is smaller."""
         training = self.training_state if include_optimizer else self.training_state._replace(optimizer={})
-        compiled = self.loss, self.optimizer, self.metrics
-        mirrored = self.average_mirrored
-        write_model(
-            path, SavedModel(self.network, self.data_info, *compiled, self.given_name, mirrored, training)
-        )
+        settings = self.loss, self.optimizer, self.metrics, self.given_name, self.average_mirrored
+        write_model(path, SavedModel(self.network, self.data_info, *settings, training))
 
     def save_weights(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `load_weights`."""
         write_weights(path, self.get_weights(), self.data_info)
 
     def load_weights(self, path: str | os.PathLike[str]) -> None:
-        """Take the weights of a file from `save` or `save_weights`, and the scaling that they were learnt
-        in.
-        """
+        """Take the weights of a file from `save` or `save_weights`, with the description of their data."""
         weights, info = read_weights(path, self.network.architecture)
         self.set_weights(weights)
         if info != DataInfo():
@@ -684,10 +633,9 @@ def _description_of_inputs(layers: Sequence[Member]) -> DataInfo:
 
 def give_names(layers: Sequence[Member]) -> None:
     """dense, dense_1, max_pooling2d and so on, counting within this model."""
-    taken: set[str | None] = {layer.name for layer in layers if isinstance(layer, Layer) or layer.given_name}
+    taken = {layer.given_name or layer.automatic_name for layer in layers}
     for layer in layers:
-        if not (layer.name if isinstance(layer, Layer) else layer.given_name):
-            kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(layer).__name__).lower()
-            names = (f"{kind}_{number}" if number else kind for number in itertools.count())
+        if not (layer.given_name or layer.automatic_name):
+            names = (f"{layer.name}_{number}" if number else layer.name for number in itertools.count())
             layer.automatic_name = next(name for name in names if name not in taken)
             taken.add(layer.name)

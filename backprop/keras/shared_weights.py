@@ -40,7 +40,12 @@ class SharedWeights:
         """Layers that have weights keep them, and the others draw theirs."""
         network = Network(architecture, np.float64 if self.network is None else self.network.dtype)
         weighted = _with_weights(network)
-        _require_sharable(architecture, weighted)
+        for step, work in weighted:
+            layer = architecture.describe(architecture.steps.index(step))
+            if architecture.steps.count(step) > 1:
+                raise BackpropError(f"{layer} is listed twice, and weights cannot be tied; make a new layer")
+            if step.home and [a.shape for a in _arrays(step.home)] != [a.shape for a in _arrays(work)]:
+                raise BackpropError(f"{layer} has weights for inputs of another shape; make a new layer")
         at_home = {id(work) for _, work in self._weighted}
         for step, work in weighted:
             if step.home is None:
@@ -82,26 +87,9 @@ class SharedWeights:
             step.built_for = shape
 
 
-def _require_sharable(architecture: Architecture, weighted: Weighted) -> None:
-    seen = set()
-    for step, work in weighted:
-        if id(step) in seen:
-            problem = "is listed twice, and weights cannot be tied"
-        elif step.home and [a.shape for a in _arrays(step.home)] != [a.shape for a in _arrays(work)]:
-            problem = "has weights for inputs of another shape"
-        else:
-            seen.add(id(step))
-            continue
-        layer = architecture.describe(architecture.steps.index(step))
-        raise BackpropError(f"{layer} {problem}; make a new layer")
-
-
 def _with_weights(network: Network) -> Weighted:
-    return [
-        pair
-        for pair in zip(network.architecture.steps, network.workspaces(), strict=True)
-        if _arrays(pair[1])
-    ]
+    pairs = zip(network.architecture.steps, network.workspaces(), strict=True)
+    return [(step, work) for step, work in pairs if _arrays(work)]
 
 
 def _arrays(work: Workspace) -> list[Array]:

@@ -67,7 +67,7 @@ class Training:
         """The optimiser's state after one update for each batch, in order."""
         t, slots, theta = optimizer.unpack(state)
         network, rule, places = Network(self.architecture), optimizer.rule, self.places
-        stepper = Stepper(rule, network.theta, network.gradient)
+        stepper = Stepper(rule, network)
         stepper.steps = t - 1
         for theirs, ours in zip([network.theta, *stepper.slots], [theta, *slots], strict=True):
             theirs[places] = ours

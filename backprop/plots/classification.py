@@ -15,7 +15,7 @@ from backprop.engine.arrays import as_numbers
 from backprop.engine.callbacks import History
 from backprop.engine.metrics import confusion
 from backprop.errors import BackpropError
-from backprop.io.classes import MAX_CLASSES
+from backprop.io.features import MAX_CLASSES
 from backprop.plots.style import COLOURS, FAINT, SLANTED, new_figure, place, shortened, tidy
 
 _SETS = {"": "training", "val_": "validation", "test_": "test"}

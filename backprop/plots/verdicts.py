@@ -12,7 +12,7 @@ from backprop.errors import BackpropError, whole_number
 from backprop.insight.any_model import view_of
 from backprop.insight.attribution import evidence
 from backprop.insight.views import View
-from backprop.io.datasets import load_idx_folder
+from backprop.io.idx_folders import load_idx_folder
 from backprop.plots.style import new_figure, shortened
 from backprop.plots.tiles import as_picture, as_signed, tiles
 
@@ -148,7 +148,7 @@ def _examples(
         fashion = load_idx_folder(None)
         if view.image_shape != (28, 28, 1) or view.info.class_names not in (None, fashion.class_names):
             raise BackpropError("give the examples to draw, x and y; this model is not one of Fashion-MNIST")
-        x, y = view.info.from_pixels(np.asarray(fashion.test_x)[:most]), np.asarray(fashion.test_y)[:most]
+        x, y = np.asarray(fashion.test_x)[:most] / np.float32(255), np.asarray(fashion.test_y)[:most]
     if y is None:
         return view.inputs(x)[:most], None
     x, targets = view.examples(x, y)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from backprop.errors import BackpropError
-from backprop.io.writing import WriteError, write_csv, write_json, write_rows, writing_to
+from backprop.io.writing import WriteError, csv_text, write_csv, write_json, writing_to
 from backprop.sweeps.results import Estimate, Results, Run, Summary
 from backprop.sweeps.trials import Curves
 from backprop.sweeps.values import as_json_values, format_value, parse_value
@@ -65,7 +65,7 @@ class Outputs:
         for name, rows in ((CURVES, _curve_rows), (TRIALS, _trial_rows)):
             if not self.blocked:
                 with self.writing(name) as path, open(path, "a", encoding="utf-8", newline="") as stream:
-                    write_rows(stream, rows(results, runs))
+                    stream.write(csv_text(rows(results, runs)))
 
     def _remove_figures(self, varied: Sequence[str]) -> None:
         """Those that a sweep can have drawn, and not any of the user's own."""

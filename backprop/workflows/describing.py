@@ -34,24 +34,17 @@ def describe(prepared: Prepared, folds: int = 0) -> list[str]:
                 lines.append(f"{kind} in {plural(len(names), 'column')}: {listed(names, _NAMES_SHOWN)}")
     lines += [f"read with {data.layout}"] * bool(data.layout) + [*data.notes]
     if leaks := [] if data.has_pixels else _giving_the_answer(data, features):
-        lines.append(
-            f"alone enough to give the answer: {listed(leaks, 5)}; if new rows will lack it, use"
-            f" {option('ignore')}"
-        )
-    if (
-        data.test_x is not None
-        and (repeats := np.isin(row_hashes(data.test_x), row_hashes(data.train_x)).mean()) > 0.01
-    ):
+        cure = f"if new rows will lack it, use {option('ignore')}"
+        lines.append(f"alone enough to give the answer: {listed(leaks, 5)}; {cure}")
+    repeats = 0 if data.test_x is None else np.isin(row_hashes(data.test_x), row_hashes(data.train_x)).mean()
+    if repeats > 0.01:
         lines.append(f"{repeats:.0%} of the test rows are training rows too, which flatters the test score")
     if (missing := count_missing(data.train_x, features)).any():
         lines.append(f"filled in from the training rows: {counted(missing, features, 'missing value')}")
     tests = "" if data.test_x is None else f", {len(data.test_x):,} to test"
     training, held = len(prepared.training), len(prepared.held)
-    rows = (
-        f"{training + held:,}, cross-validated in {folds} folds"
-        if folds
-        else f"{training:,} to train on, {held:,} to validate"
-    )
+    rows = f"{training:,} to train on, {held:,} to validate"
+    rows = f"{training + held:,}, cross-validated in {folds} folds" if folds else rows
     return [*lines, *filter(None, [prepared.order and prepared.order.why]), f"rows: {rows}{tests}"]
 
 
@@ -67,13 +60,8 @@ def _giving_the_answer(data: Dataset, features: Sequence[Feature]) -> list[str]:
         changes, is_tie = np.diff(answers[order]), np.diff(values[order]) == 0
         if len(answers) < 30 or not changes.any() or changes[is_tie].any():
             continue
-        has_few_runs = np.count_nonzero(changes) < max(
-            len(np.unique(answers)), 2 * feature.width * bool(feature.categories)
-        )
-        if (
-            (has_few_runs and (data.labels or is_tie.mean() > 0.5))
-            or (changes >= 0).all()
-            or (changes <= 0).all()
-        ):
+        most_runs = max(len(np.unique(answers)), 2 * len(feature.categories or ()))
+        is_a_code = np.count_nonzero(changes) < most_runs and (data.labels or is_tie.mean() > 0.5)
+        if is_a_code or (changes >= 0).all() or (changes <= 0).all():
             found.append(repr(feature.name))
     return found

@@ -15,7 +15,7 @@ from backprop.engine.callbacks import Callback
 from backprop.engine.layers.base import Layer
 from backprop.engine.layers.reshaping import Rescaling
 from backprop.engine.training_data import row_hashes, split_at
-from backprop.errors import BackpropError, option, real_number, whole_number
+from backprop.errors import BackpropError, real_number, whole_number
 from backprop.io.data_info import DataInfo
 from backprop.io.datasets import Dataset
 from backprop.io.pixels import centring
@@ -75,13 +75,8 @@ def prepare(
         training, held = split_at(order.place, max(share, least))
     info = DataInfo.of(data, training if len(held) else slice(None), bins)
     if not (info.target_scaling.scale[0] if info.target_scaling else np.ptp(data.train_y[training])):
-        name, cure = (
-            (f" {data.target!r}", f" or choose another {option('target')}") if data.target else ("", "")
-        )
-        raise BackpropError(
-            f"the target{name} is the same on every training row,"
-            f" so there is nothing to learn; add rows{cure}"
-        )
+        name = f"the target {data.target!r}" if data.target else "the target"
+        raise BackpropError(f"{name} is the same on every training row, so there is nothing to learn")
     return Prepared(data, info, training, held, order)
 
 
@@ -121,9 +116,7 @@ def settings_for(data: Dataset, **given: Any) -> Settings:
     return Settings(**{**defaults, **given})
 
 
-def layers_for(
-    info: DataInfo, width: int, settings: Settings, *, unscaled_pixels: bool = False
-) -> list[Layer]:
+def layers_for(info: DataInfo, width: int, settings: Settings, unscaled_pixels: bool = False) -> list[Layer]:
     """The network for rows of `width` from `info.inputs`, or for pixels as stored. It centres pixels on 0."""
     rescaling = None
     if info.pixel_range is not None:
@@ -146,24 +139,16 @@ def fit(
     x, y = inputs_of(prepared, training)
     model = Sequential(layers_for(info, x.shape[1], settings), seed=seed)
     model.data_info = DataInfo().with_target_of(info)  # the inputs are scaled already, with no copy to spare
-    model.compile(
-        settings.make_optimizer(), settings.make_loss(data.classes), ["accuracy" if data.classes else "r2"]
-    )
+    metric = "accuracy" if data.classes else "r2"
+    model.compile(settings.make_optimizer(), settings.make_loss(data.classes), [metric])
     best = EarlyStopping(_figure_to_watch(prepared), patience=settings.epochs)
-    history = model.fit(
-        x,
-        y,
-        batch_size=settings.batch_size,
-        epochs=settings.epochs,
-        validation_data=inputs_of(prepared, held) if len(held) else None,
-        callbacks=[*callbacks, *[best] * bool(len(held))],
-        **options,
-    )
+    if len(held):
+        callbacks, options["validation_data"] = [*callbacks, best], inputs_of(prepared, held)
+    history = model.fit(x, y, settings.batch_size, settings.epochs, callbacks=callbacks, **options)
     hashes, counts = np.unique(row_hashes(x[:: 1 + len(x) // 2000]), return_counts=True)
     are_rare = 2 * np.count_nonzero(counts == 1) > counts.sum()  # or new rows would be like them too
-    model.data_info = replace(
-        info, seen=tuple(hashes[counts == 1][:_ROWS_REMEMBERED].tolist() if are_rare else ())
-    )
+    seen = hashes[counts == 1][:_ROWS_REMEMBERED].tolist() if are_rare else ()
+    model.data_info = replace(info, seen=tuple(seen))
     return Fitted(model, best.best_epoch + 1 or len(history.epoch))
 
 

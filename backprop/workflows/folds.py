@@ -5,7 +5,7 @@ Nothing that scores a row has trained on it, or chosen its epoch by it.
 
 import warnings
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -39,11 +39,7 @@ def suits(data: Dataset) -> bool:
 
 
 def cross_validate(
-    prepared: Prepared,
-    settings: Settings,
-    seed: int,
-    bins: int | None = None,
-    checkpoints: Checkpoints | None = None,
+    prepared: Prepared, settings: Settings, seed: int, bins: int | None, checkpoints: Checkpoints
 ) -> CrossValidation:
     """Each fold is scored at the epoch that the other folds' rows like best."""
     data, order = prepared.data, prepared.order
@@ -55,7 +51,7 @@ def cross_validate(
         part = Prepared(data, DataInfo.of(data, training, bins), training, held[:0])
         plain = part._replace(info=replace(part.info, binning=None))
         watchers.append(watcher := _Watcher(part, held, settings.epochs))
-        with checkpoints(fold) if checkpoints else nullcontext() as checkpoint, warnings.catch_warnings():
+        with checkpoints(fold) as checkpoint, warnings.catch_warnings():
             warnings.simplefilter("ignore", TrainingWarning)  # the score tells, as the last fit does
             fit(part, settings, seed + 1 + fold, [watcher], verbose=0, checkpoint=checkpoint)
             model = fit(plain, _linear(len(training)), seed, verbose=0).model
@@ -68,15 +64,8 @@ def cross_validate(
 
 def _linear(rows: int) -> Settings:
     """Logistic or ridge regression, by steps on all the rows at once."""
-    return Settings(
-        (),
-        optimizer="adamw",
-        learning_rate=0.2,
-        batch_size=rows,
-        epochs=60,
-        schedule="cosine",
-        weight_decay=20 / rows,
-    )
+    steps = Settings(hidden=(), batch_size=rows, epochs=60, learning_rate=0.2, schedule="cosine")
+    return replace(steps, optimizer="adamw", weight_decay=20 / rows)
 
 
 def _answers(info: DataInfo, outputs: Array) -> Array:

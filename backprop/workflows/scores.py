@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,59 +30,45 @@ def margin(terms: Array, groups: Array | None = None) -> float:
     return t_quantile(min(count - 1, 1000)) * math.sqrt(np.sum(totals**2) * count / (count - 1)) / len(terms)
 
 
-def report(
-    predicted: Array,
-    y: Array,
-    names: Sequence[str] | None,
-    part: str,
-    about: str,
-    *,
-    training_y: Array | None = None,
-    groups: Array | None = None,
-    in_stretches: bool = False,
-    linear: Array | None = None,
-) -> list[str]:
-    """Lines that end like `test accuracy: 0.8650`. `names` are the classes', or None for regression.
+class Scored(NamedTuple):
+    """Predictions beside the truth. `names` are the classes', or None for regression."""
 
-    The baseline always gives the commonest class, or the mean, of `training_y` or else of y.
-    `linear` has a linear model's predictions, where these are cross-validated. New rows will come as a
-    stretch
-    if the `groups` are `in_stretches`, so R2 then compares the errors with the spread within each.
-    """
-    y, widening = np.asarray(y), 1 if linear is None else CROSS_VALIDATED
-    within = groups if in_stretches else None
-    usual, lines = y if training_y is None else np.asarray(training_y), []
-    if names is None:
-        mean, errors = float(np.sum(usual / len(usual))), _errors(predicted, y, within)
-        guessed = _errors(np.full(len(y), mean), y, within)
-        baseline = (
-            f"always the mean ({mean:.6g}): RMSE {guessed['RMSE'][0]:.6g}, R2 {_share(guessed['R2'][0])}"
-        )
-        figures = {
-            name: _share(value) if name == "R2" else f"{value:.6g}" for name, (value, _) in errors.items()
-        }
-        margins = [
-            f"+- {float(f'{widening * size * margin(terms, groups):.2g}'):g} in {name}"
-            for name, (_, (size, terms)) in errors.items()
-        ]
-        about += "; R2 is within each stretch" * in_stretches
-        doubt = ", ".join(reversed(margins[:-1] if figures["R2"] == "undefined" else margins))
-    else:
-        commonest, lines = int(np.bincount(usual).argmax()), _class_table(names, predicted.astype(int), y)
-        baseline = f"always {names[commonest]!r}: {np.mean(y == commonest):.4f}"
-        figures = {"accuracy": _share(score(predicted, y, True))}
-        # Even where every row is right, three more wrong ones would have been no surprise.
-        doubt = f"+- {min(math.hypot(widening * margin(1.0 * (predicted == y), groups), 3 / len(y)), 1):.2g}"
-    lines.append(f"{doubt} (95%), {about}")
-    if linear is not None:
-        lines.append(
-            f"a linear model: {'accuracy' if names else 'R2'} {_share(score(linear, y, bool(names), within))}"
-        )
-    return [
-        *lines,
-        f"baseline, {baseline}",
-        *(f"{part} {name}: {value}".lstrip() for name, value in figures.items()),
-    ]
+    predicted: Array
+    y: Array
+    names: Sequence[str] | None
+    groups: Array | None = None  # rows that share a number here count as one draw
+    in_stretches: bool = False  # if new rows will come as one stretch, R2 is against the spread within each
+    linear: Array | None = None  # a linear model's predictions, where these are cross-validated
+
+    def report(self, part: str, about: str, training_y: Array | None = None) -> list[str]:
+        """Lines that end like `test accuracy: 0.8650`. The baseline goes by `training_y`, or else by y."""
+        predicted, y, names, groups = self.predicted, np.asarray(self.y), self.names, self.groups
+        within = groups if self.in_stretches else None
+        widening = 1 if self.linear is None else CROSS_VALIDATED
+        usual, lines = y if training_y is None else np.asarray(training_y), []
+        if names is None:
+            mean, errors = float(np.sum(usual / len(usual))), _errors(predicted, y, within)
+            (rmse, _), _, (r2, _) = _errors(np.full(len(y), mean), y, within).values()
+            baseline = f"always the mean ({mean:.6g}): RMSE {rmse:.6g}, R2 {_share(r2)}"
+            figures = {name: _share(x) if name == "R2" else f"{x:.6g}" for name, (x, _) in errors.items()}
+            margins = {name: widening * k * margin(t, groups) for name, (_, (k, t)) in errors.items()}
+            known = [name for name in reversed(margins) if figures[name] != "undefined"]
+            doubt = ", ".join(f"+- {float(f'{margins[name]:.2g}'):g} in {name}" for name in known)
+            about += "; R2 is within each stretch" * self.in_stretches
+        else:
+            commonest = int(np.bincount(usual).argmax())
+            lines = _class_table(names, predicted.astype(int), y)
+            baseline = f"always {names[commonest]!r}: {np.mean(y == commonest):.4f}"
+            figures = {"accuracy": _share(score(predicted, y, True))}
+            # Even where every row is right, three more wrong ones would have been no surprise.
+            width = math.hypot(widening * margin(1.0 * (predicted == y), groups), 3 / len(y))
+            doubt = f"+- {min(width, 1):.2g}"
+        lines.append(f"{doubt} (95%), {about}")
+        if self.linear is not None:
+            simple = score(self.linear, y, bool(names), within)
+            lines.append(f"a linear model: {'accuracy' if names else 'R2'} {_share(simple)}")
+        lines.append(f"baseline, {baseline}")
+        return lines + [f"{part} {name}: {value}".lstrip() for name, value in figures.items()]
 
 
 def _share(value: float) -> str:

@@ -16,8 +16,7 @@ from backprop.engine.layers.normalization import BatchNormalization
 from backprop.engine.layers.pooling import GlobalAveragePooling2D, MaxPooling2D
 from backprop.engine.layers.reshaping import Flatten, Input, Rescaling, Reshape
 from backprop.engine.losses import Loss, MeanSquaredError, SparseCategoricalCrossentropy
-from backprop.engine.optimizer_names import OPTIMIZERS
-from backprop.engine.optimizers import Optimizer
+from backprop.engine.optimizers import OPTIMIZERS, Optimizer
 from backprop.engine.schedules import CosineDecay, OneCycle, StepDecay
 from backprop.errors import BackpropError, look_up, real_number, whole_number
 from backprop.io.pixels import with_channels
@@ -40,8 +39,8 @@ _OWNERS = {"momentum": ("sgd",), "weight_decay": WITH_WEIGHT_DECAY}  # the optim
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def _setting(default: Any, meaning: str) -> Any:
-    return field(default=default, metadata={"help": meaning})
+def _setting(default: Any, meaning: str = "", choices: Collection[str] = ()) -> Any:
+    return field(default=default, metadata={"help": meaning or ", ".join(choices), "choices": choices})
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,13 @@ class Settings:
     """The defaults are those of `backprop-softmax.py`. Any value may be given as text, as a flag has it."""
 
     hidden: tuple[int, ...] = _setting((20, 20, 20), "sizes of the hidden layers, such as 100-50, or none")
-    activation: str = _setting("relu", ", ".join(ELEMENTWISE))
-    optimizer: str = _setting("sgd", ", ".join(OPTIMIZERS))
+    activation: str = _setting("relu", choices=ELEMENTWISE)
+    optimizer: str = _setting("sgd", choices=OPTIMIZERS)
     learning_rate: float = _setting(0.01, "the step size, or a schedule's highest")
     batch_size: int = _setting(50, "examples in each step")
     epochs: int = _setting(50, "passes over the training data")
-    schedule: str = _setting("constant", ", ".join(SCHEDULES))
-    initializer: str = _setting("coursework", ", ".join(_STARTS))
+    schedule: str = _setting("constant", choices=SCHEDULES)
+    initializer: str = _setting("coursework", choices=_STARTS)
     momentum: float = _setting(0.0, "for sgd")
     weight_decay: float = _setting(0.0, "for adamw and muon")
     ema_momentum: float = _setting(0.0, "keep a moving average of the weights, as in 0.99; 0 for none")
@@ -64,7 +63,7 @@ class Settings:
     dropout: float = _setting(0.0, "rate after each hidden layer")
     batch_norm: bool = _setting(False, "normalise each hidden layer: true or false")
     conv: tuple[int, ...] = _setting((), "filters of 3 x 3 convolutions, each pooled, such as 32-64")
-    conv_head: str = _setting("flatten", "what follows the convolutions: flatten or average")
+    conv_head: str = _setting("flatten", "what follows the convolutions: flatten or average", _HEADS)
     flip: bool = _setting(False, "mirror training images at random: true or false")
     shift: int = _setting(0, "move training images by up to this many pixels")
 
@@ -76,11 +75,8 @@ class Settings:
         own = {name: getattr(self, name) for name, owners in _OWNERS.items() if self.optimizer in owners}
         if self.ema_momentum:
             own.update(use_ema=True, ema_momentum=self.ema_momentum)
-        return OPTIMIZERS[self.optimizer](
-            SCHEDULES[self.schedule](self.learning_rate),
-            global_clipnorm=self.global_clipnorm or None,
-            **own,
-        )
+        rate = SCHEDULES[self.schedule](self.learning_rate)
+        return OPTIMIZERS[self.optimizer](rate, global_clipnorm=self.global_clipnorm or None, **own)
 
     def make_loss(self, classes: int | None) -> Loss:
         if classes:
@@ -90,13 +86,9 @@ class Settings:
         return MeanSquaredError()
 
     def make_layers(
-        self,
-        features: int,
-        classes: int | None,
-        image_shape: Shape | None = None,
-        rescaling: Rescaling | None = None,
+        self, features: int, classes: int, image_shape: Shape | None, rescaling: Rescaling | None
     ) -> list[Layer]:
-        """From rows of `features` to a softmax over `classes`, or for None to one number."""
+        """From rows of `features` to a softmax over `classes`, or for 0 to one number."""
         kernel, bias = _STARTS[self.initializer]
         start: dict[str, Any] = {"kernel_initializer": kernel, "bias_initializer": bias}
         layers: list[Layer] = [Input((features,))]
@@ -126,30 +118,18 @@ def refuse_idle(candidates: Collection[Settings]) -> None:
     """Refuse a setting that is given but would change nothing in any of `candidates`."""
     for name, owners in _OWNERS.items():
         if any(getattr(s, name) for s in candidates) and all(s.optimizer not in owners for s in candidates):
-            raise BackpropError(
-                f"{name} would have no effect, as it is only for {' and '.join(owners)}; set the optimizer"
-            )
+            raise BackpropError(f"{name} would have no effect, as it is only for {' and '.join(owners)}")
     if any(s.conv_head != Settings.conv_head for s in candidates) and not any(s.conv for s in candidates):
         raise BackpropError("conv_head would have no effect, as there are no convolutions; set conv")
-
-
-_DEFAULTS = {setting.name: setting.default for setting in fields(Settings)}
-_CHOICES: dict[str, Any] = {
-    "activation": ELEMENTWISE,
-    "optimizer": OPTIMIZERS,
-    "schedule": SCHEDULES,
-    "initializer": _STARTS,
-    "conv_head": _HEADS,
-}
 
 
 def parse_setting(name: str, value: Any) -> Any:
     """A setting's checked value, from itself or from text."""
     if name == "epsilon":  # no alias, since Adam has an epsilon too
         raise BackpropError("the coursework's epsilon is the setting learning_rate; use that name")
-    default = look_up("setting", name, _DEFAULTS)
-    if isinstance(default, str):
-        look_up(name, value, _CHOICES[name])
+    setting = look_up("setting", name, Settings.__dataclass_fields__)
+    if isinstance(default := setting.default, str):
+        look_up(name, value, setting.metadata["choices"])
         return value
     if isinstance(default, bool):
         return look_up(f"value of {name}", str(value).lower(), _TRUTHS)

@@ -45,12 +45,10 @@ def order_of(data: Dataset, seed: int, share: float, split: str | None = None) -
         is_sorted = classes is None and ((np.diff(y) >= 0).all() or (np.diff(y) <= 0).all())  # as by class
         if in_blocks or (not is_sorted and _neighbours_are_alike(x, by_class)):
             keys = _stretches(x, by_class, share)[first][copy_of]
-            why = "whole stretches of rows are held out" + (
-                ""
-                if in_blocks
-                else ", since neighbouring rows are alike, as in a time series or with several"
-                f" rows a subject; {option('group')} or {option('split', 'random')} overrules that"
-            )
+            why = "whole stretches of rows are held out"
+            if not in_blocks:
+                why += ", since neighbouring rows are alike, as in a time series or with several rows a"
+                why += f" subject; {option('group')} or {option('split', 'random')} overrules that"
     return Order(places(keys, seed, classes), keys, why, bool(why) and data.groups is None)
 
 
@@ -79,24 +77,15 @@ def _unsorted(z: Array) -> Array:
 def _neighbours_are_alike(x: Array, by_class: list[Array]) -> bool:
     """Whether most columns change little from a row to the next of its class, sorting aside."""
     parts = [_unsorted(_columns(x, rows[: _MOST_ROWS // len(by_class) + 2])) for rows in by_class]
-    steps, spread = (
-        sum(np.sum(values(z) ** 2, axis=0) for z in parts)
-        for values in (lambda z: np.diff(z, axis=0), np.asarray)
-    )
-    ratios = np.sort(np.divide(steps, 2 * spread, where=spread > 1e-9, out=np.full(np.shape(spread), np.nan)))
-    ratios = ratios[~np.isnan(ratios)]
-    return (
-        sum(map(len, parts)) >= 10 * len(parts) + 20
-        and len(ratios) > 0
-        and bool(ratios[len(ratios) // 2] < _ALIKE)
-    )
+    steps = np.sum(np.vstack([np.diff(z, axis=0) for z in parts]) ** 2, axis=0)
+    spread = np.sum(np.vstack(parts) ** 2, axis=0)
+    ratios = np.sort(steps[spread > 1e-9] / (2 * spread[spread > 1e-9]))
+    has_enough = sum(map(len, parts)) >= 10 * len(parts) + 20 and len(ratios) > 0
+    return has_enough and bool(ratios[len(ratios) // 2] < _ALIKE)
 
 
 def _stretches(x: Array, by_class: list[Array], share: float) -> Array:
-    """A number for each row's stretch.
-
-    Each ends at the largest jump nearby, so that no subject is cut in two.
-    """
+    """A number for each row's stretch. Each ends at the largest jump nearby, so no subject is cut."""
     stretch, numbers = np.zeros(len(x), int), itertools.count()
     for rows in by_class:
         count = min(max(math.ceil(1 / share), min(len(rows) // 400, 50)), len(rows))

@@ -1,7 +1,6 @@
 """Using any trained model on a file's examples: what `backprop predict` and `backprop evaluate` do."""
 
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,11 +15,12 @@ from backprop.engine.metrics import by_class
 from backprop.engine.training_data import row_hashes
 from backprop.errors import BackpropError, plural
 from backprop.io import pixels
+from backprop.io.datasets import Location
 from backprop.io.features import first_inputs, unnamed_features
 from backprop.io.for_model import FileExamples, read_examples
 from backprop.io.options import Reading
 from backprop.keras.sequential import Sequential
-from backprop.workflows.scores import report, score
+from backprop.workflows.scores import Scored, score
 
 _MOST_ROWS_SHUFFLED = 2000
 _VALUES_AT_ONCE = 1 << 20  # inputs or outputs, so that memory does not grow with rows times classes
@@ -36,23 +36,18 @@ def labels_of(model: Sequential, *, scoring: bool = False) -> tuple[str, ...] | 
     architecture = model.network.architecture
     width, last = math.prod(architecture.shapes[-1]), architecture.steps[-1]
     if width == 1:
-        classifies = isinstance(model.loss, BinaryCrossentropy) or (
-            model.loss is None and isinstance(last, Sigmoid)
-        )
+        classifies = isinstance(model.loss or last, (BinaryCrossentropy, Sigmoid))
     else:
         classifies = scoring or isinstance(last, Softmax) or isinstance(model.loss, CategoricalCrossentropy)
     return tuple(map(str, range(max(width, 2)))) if classifies else None
 
 
 def examples_for(
-    model: Sequential, sources: Sequence[str | os.PathLike[str] | None], options: Reading, answers: bool
+    model: Sequential, sources: Sequence[Location], options: Reading, answers: bool
 ) -> FileExamples:
     """The examples in a file, a folder or some pictures, with the columns and labels in the model's order."""
-    info = replace(
-        model.data_info,
-        labels=labels_of(model, scoring=answers),
-        input_range=model.data_info.input_range or _likely_range(model),
-    )
+    ends = model.data_info.input_range or _likely_range(model)
+    info = replace(model.data_info, labels=labels_of(model, scoring=answers), input_range=ends)
     return read_examples(sources, info, model.network.architecture.shapes[0], options, answers)
 
 
@@ -66,7 +61,7 @@ def _likely_range(model: Sequential) -> pixels.Range | None:
 
 def load_examples(
     model: Sequential,
-    source: str | os.PathLike[str] | None = None,
+    source: Location = None,
     target: str | None = None,
     *,
     answers: bool = True,
@@ -94,9 +89,7 @@ def _outputs(model: Sequential, x: Array, hashes: list[Array] | None = None) -> 
             outputs = model.predict_inputs(rows).reshape(len(rows), -1)
         if not np.isfinite(outputs).all():
             row = start + int(np.isfinite(outputs).all(axis=1).argmin()) + 1
-            raise BackpropError(
-                f"data row {row} overflows the model; its values are far beyond the training data's"
-            )
+            raise BackpropError(f"data row {row} overflows the model; its values are far beyond any it saw")
         if isinstance(model.loss, Crossentropy) and model.loss.from_logits:
             outputs = model.loss.probabilities(outputs)
         yield outputs
@@ -148,9 +141,8 @@ def evaluation(
     predicted, about = answers(model, x, hashes if info.seen else None), f"on {plural(len(y), 'row')}"
     if info.seen and (share := np.isin(np.array(info.seen, np.uint64), np.concatenate(hashes)).mean()) > 0.1:
         about += f", which flatter the model: they include about {share:.0%} of those that it trained on"
-    return report(
-        predicted, y, info.class_names or labels_of(model, scoring=True), part, about, training_y=training_y
-    )
+    names = info.class_names or labels_of(model, scoring=True)
+    return Scored(predicted, y, names).report(part, about, training_y)
 
 
 def importances(model: Sequential, x: Array, y: Array) -> dict[str, float]:
@@ -158,11 +150,8 @@ def importances(model: Sequential, x: Array, y: Array) -> dict[str, float]:
     rng, features = np.random.default_rng(0), model.data_info.features or unnamed_features(x.shape[1])
     rows = np.sort(rng.permutation(len(x))[:_MOST_ROWS_SHUFFLED])
     repeats = min(max(_MOST_ROWS_SHUFFLED // len(rows), 1), 10)
-    x, y, classifies = (
-        np.tile(x[rows], (repeats, 1)),
-        np.tile(y[rows], repeats),
-        bool(labels_of(model, scoring=True)),
-    )
+    x, y = np.tile(x[rows], (repeats, 1)), np.tile(y[rows], repeats)
+    classifies = bool(labels_of(model, scoring=True))
     whole, falls = score(answers(model, x), y, classifies), {}
     for feature, start in zip(features, first_inputs(features), strict=True):
         shuffled, inputs = x.copy(), slice(start, start + feature.width)

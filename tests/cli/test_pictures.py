@@ -181,7 +181,7 @@ def test_bad_pictures_are_refused_by_name_and_huge_ones_before_decoding(backprop
     header = b"IHDR" + struct.pack(">II", 50_000, 50_000) + whole[24:29]
     huge = whole[:12] + header + struct.pack(">I", zlib.crc32(header)) + whole[33:]
     for content, cause in (
-        (huge, "the limit is 80 million"),
+        (huge, "the limit of 80 million"),
         (whole[:60], "cannot read"),
         (b"<html>", "cannot read"),
     ):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import backprop as nn
-from backprop.engine.muon import orthogonalize
+from backprop.engine.optimizers import orthogonalize
 
 
 def by_singular_values(matrix, steps):

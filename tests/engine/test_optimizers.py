@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose
 
 import backprop as nn
 from backprop.engine import stepper
-from backprop.engine.optimizer_names import OPTIMIZERS
-from backprop.engine.optimizers import Adagrad
+from backprop.engine.architecture import Architecture
+from backprop.engine.network import Network
+from backprop.engine.optimizers import OPTIMIZERS, Adagrad
 from backprop.engine.tuning import updates
 from backprop.workflows.settings import Settings, refuse_idle
 
@@ -59,18 +60,25 @@ def test_clipping_a_gradient_of_4_and_3(clipping, change):
     assert_allclose(weights, 1 - 0.1 * np.array(change))
 
 
+def stepping(optimizer, count):
+    """A stepper for `count` float32 parameters, with views of them and of their gradient."""
+    network = Network(Architecture([nn.Dense(1, use_bias=False)], (count,)), np.float32)
+    return stepper.Stepper(optimizer, network), network.theta[:count], network.gradient[:count]
+
+
 def test_clipping_survives_squares_that_overflow_float32():
-    theta, gradient = np.zeros(2, np.float32), np.array([3e30, 4e30], np.float32)
+    steps, theta, gradient = stepping(nn.SGD(global_clipnorm=1), 2)
+    gradient[...] = 3e30, 4e30
     with np.errstate(over="ignore"):
-        stepper.Stepper(nn.SGD(global_clipnorm=1), theta, gradient).step(1.0)
+        steps.step(1.0)
     assert_allclose(theta, [-0.6, -0.8], rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_each_finds_the_bottom_of_a_bowl_whatever_the_chunks(name, monkeypatch):
     monkeypatch.setattr(updates, "PIECE", 3)
-    theta, gradient, bottom = np.zeros(8, np.float32), np.zeros(8, np.float32), np.linspace(-1, 1, 8)
-    steps = stepper.Stepper(OPTIMIZERS[name](), theta, gradient)
+    steps, theta, gradient = stepping(OPTIMIZERS[name](), 8)
+    bottom = np.linspace(-1, 1, 8)
     for _ in range(600):
         gradient[...] = theta - bottom
         steps.step(0.3 if name == "adagrad" else 0.01)
@@ -79,8 +87,8 @@ def test_each_finds_the_bottom_of_a_bowl_whatever_the_chunks(name, monkeypatch):
 
 @pytest.mark.parametrize("optimizer", [nn.Adam(beta_2=0.95), nn.RMSprop(), nn.SGD(momentum=0.9)], ids=repr)
 def test_decaying_moments_never_linger_as_subnormals(optimizer):
-    gradient = np.logspace(-12, 0, 50, dtype=np.float32)
-    steps = stepper.Stepper(optimizer, np.zeros_like(gradient), gradient)
+    steps, _, gradient = stepping(optimizer, 50)
+    gradient[...] = np.logspace(-12, 0, 50)
     subnormals = 0
     for _ in range(2500):
         steps.step(0.01)

@@ -322,7 +322,7 @@ def test_bad_calls_are_refused_and_change_nothing():
         (lambda: bp.backward(bp.trainY[0]), r"call forward\(x\) first"),
         (lambda: (bp.forward(bp.trainX[0]), bp.backward(2)), "one-hot"),
         (lambda: (bp.forward(bp.trainX), bp.backward(bp.trainY[0])), r"shape of the probabilities, \(7, 3\)"),
-        (lambda: bp.evaluate(bp.testX, bp.testY[:2], 5), "same rows"),
+        (lambda: bp.evaluate(bp.testX, bp.testY[:2], 5), "as many rows"),
         (lambda: small((4, 1)), "softmax over one unit"),
     ]:
         with pytest.raises(nn.BackpropError, match=message):

@@ -173,7 +173,7 @@ def test_each_row_gets_a_prediction_and_far_values_a_warning(run):
 
 def test_a_frames_gaps_get_the_commands_warning(run):
     run("train", "none-cat.csv", *QUICK)
-    with pytest.warns(UserWarning, match="filled in: .* missing values .'g'"):
+    with pytest.warns(UserWarning, match="filled in, as missing: .* missing values .'g'"):
         nn.load_model("m.npz").predict(pd.read_csv(CASES / "none-cat.csv"))
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from backprop.errors import BackpropError
-from backprop.io.datasets import bundled_folder, load_idx_folder
 from backprop.io.idx import write_idx
+from backprop.io.idx_folders import bundled_folder, load_idx_folder
 from backprop.io.loading import load_dataset
 
 NAMES = [f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k") for kind in ("images-idx3", "labels-idx1")]

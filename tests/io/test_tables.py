@@ -231,8 +231,7 @@ def test_a_column_is_kept_if_asked_for_or_alone_or_measured(load):
 def test_a_measurement_that_the_file_is_sorted_by_is_kept(load):
     areas = np.unique(np.random.default_rng(0).integers(500, 4000, 60))
     for ambiguous in (areas, np.sort(SHUFFLED[:40]) * 10):
-        with pytest.warns(UserWarning, match="'extra' always rises"):
-            assert load(with_column(ambiguous)).columns == ("extra", "x")
+        assert load(with_column(ambiguous)).columns == ("extra", "x")
     assert load(with_column(range(0, 1000, 5))).columns == ("extra", "x")
 
 

@@ -52,7 +52,7 @@ def test_a_trial_is_the_training_that_its_settings_describe(run, images, fixed):
 
     data, settings = backprop.load_dataset(images), Settings(learning_rate=0.02, activation="tanh", **fixed)
     training, held = prepare(data, 1 / 6, 0)[2:4]
-    architecture = Architecture(settings.make_layers(784, 10), (784,))
+    architecture = Architecture(settings.make_layers(784, 10, None, None), (784,))
     network = Network(architecture).initialize(np.random.default_rng([4, 0]))
     objective = Objective(architecture, settings.make_loss(10))
     x, y = data.train_x / 255 - 0.5, data.train_y

@@ -22,7 +22,7 @@ from backprop.engine.arrays import (
     float_type,
     require_finite,
 )
-from backprop.engine.configurable import Configurable
+from backprop.engine.configurable import Configurable, snake_case
 from backprop.engine.tuning.products import choose_product
 from backprop.errors import BackpropError
 
@@ -69,7 +69,47 @@ class Symbolic:
         raise AttributeError(f"{NO_FUNCTIONAL_API}; for a layer's outputs, call model.hidden_values(x)")
 
 
-class Layer(Configurable):
+class HasWeights:
+    """What a user can ask of a layer or of a whole model, as in Keras. Training needs none of it."""
+
+    given_name: str | None = None
+    automatic_name = ""  # such as "dense_1", from the first model that it joined
+    input = output = Symbolic()
+
+    def parts(self) -> list[Layer]:
+        raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        return self.given_name or self.automatic_name or snake_case(type(self))
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        self.given_name = name
+
+    def _tensors(self) -> list[Array]:
+        return [tensor for step in self.parts() if step.home for tensor in step.weights(step.home)]
+
+    def get_weights(self) -> list[Array]:
+        """Copies of its tensors, once it is built. Dense kernels are (inputs, units)."""
+        return [tensor.copy() for tensor in self._tensors()]
+
+    def set_weights(self, weights: Sequence[ArrayLike]) -> None:
+        """Nothing changes unless every shape fits."""
+        arrays = [as_numbers(f"weights[{i}]", array) for i, array in enumerate(weights)]
+        given, needed = [a.shape for a in arrays], [t.shape for t in self._tensors()]
+        if given != needed:
+            raise BackpropError(f"the weights have shapes {given}, but {self.name} needs {needed}")
+        for i, array in enumerate(arrays):
+            require_finite(f"weights[{i}]", array)
+        for tensor, array in zip(self._tensors(), arrays, strict=True):
+            tensor[...] = array
+
+    def count_params(self) -> int:
+        return sum(tensor.size for tensor in self._tensors())
+
+
+class Layer(Configurable, HasWeights):
     """One step of a network. Write `forward` and `backward`; the rest have defaults.
 
     Shapes here leave out the batch axis.
@@ -113,11 +153,6 @@ class Layer(Configurable):
         """Views of the parameters and state, laid out as Keras has them."""
         return [*work.params, *work.state]
 
-    def workspace_copy(self, dtype: DTypeLike) -> Workspace:
-        """A workspace with the weights that it has in its model, if any."""
-        home = self.home or Workspace()
-        return Workspace([w.astype(dtype) for w in home.params], (), [w.astype(dtype) for w in home.state])
-
     def forward(self, x: Array, work: Workspace) -> Array:
         """Return y, leaving x alone."""
         raise NotImplementedError(f"{type(self).__name__} needs a forward(x, work) method")
@@ -126,37 +161,13 @@ class Layer(Configurable):
         """Overwrite `work.grads` and return dx, leaving x, y and dy alone."""
         raise NotImplementedError(f"{type(self).__name__} needs a backward(x, y, dy, work) method")
 
-    # What a user can ask of a layer that is in a model. Training needs none of it.
+    # What its model leaves in it.
 
-    given_name: str | None = None
-    automatic_name: str | None = None  # such as "dense_1", from the first model that it joined
     built_for: Shape | None = None  # the shape of its input in that model
     data_info: Any = None  # how a model that starts with it prepares its inputs
     target_info: Any = None  # what the outputs of a model that ends with it stand for
     held_out: tuple[int, float] | None = None  # once trained: the seed and share of the rows it never saw
     home: Any = None  # the Workspace that has its weights now: in the model that last changed them
-    input = output = Symbolic()
-
-    @property
-    def name(self) -> str | None:
-        return self.given_name or self.automatic_name
-
-    @name.setter
-    def name(self, name: str | None) -> None:
-        self.given_name = name
-
-    def _tensors(self) -> list[Array]:
-        return [tensor for step in self.parts() if step.home for tensor in step.weights(step.home)]
-
-    def get_weights(self) -> list[Array]:
-        """Copies of its tensors. There are none until a model has built it."""
-        return [tensor.copy() for tensor in self._tensors()]
-
-    def set_weights(self, weights: Sequence[ArrayLike]) -> None:
-        assign(self._tensors(), weights, self.name or type(self).__name__)
-
-    def count_params(self) -> int:
-        return sum(tensor.size for tensor in self._tensors())
 
     def _weight(self, index: int) -> Tensor:
         if not self._tensors():
@@ -170,25 +181,11 @@ class Layer(Configurable):
         x = as_numbers("x", x)
         y = np.atleast_2d(x).astype(float_type(x))
         for step in self.parts():
-            work, shape = step.workspace_copy(y.dtype), y.shape[1:]
+            home, shape = step.home or Workspace(), y.shape[1:]
+            work = Workspace(*([w.astype(y.dtype) for w in part] for part in (home.params, (), home.state)))
             needed = [tuple(s) for s in (*step.parameter_shapes(shape), *step.state_shapes(shape))]
             if needed != [array.shape for array in (*work.params, *work.state)]:
-                raise BackpropError(
-                    f"this {type(step).__name__} has no weights for x of shape {x.shape}; "
-                    "put it in a Sequential, and call that"
-                )
+                raise BackpropError(f"{step.name} has no weights for x of {x.shape}; put it in a Sequential")
             work.allocate(y.shape, (len(y), *step.output_shape(shape)), y.dtype)
             y = step.forward(y, work)
         return as_tensor(y if x.ndim > 1 else y[0] if x.ndim else y[0, 0])
-
-
-def assign(tensors: Sequence[Array], weights: Sequence[ArrayLike], owner: str) -> None:
-    """Copy `weights` into `tensors`. Nothing changes unless every shape fits."""
-    arrays = [as_numbers(f"weights[{i}]", array) for i, array in enumerate(weights)]
-    given, needed = [a.shape for a in arrays], [t.shape for t in tensors]
-    if given != needed:
-        raise BackpropError(f"the weights have shapes {given}, but {owner} needs {needed}")
-    for i, array in enumerate(arrays):
-        require_finite(f"weights[{i}]", array)
-    for tensor, array in zip(tensors, arrays, strict=True):
-        tensor[...] = array

@@ -1,11 +1,12 @@
-"""Batch normalisation."""
+"""The layers that standardise: by the batch, or by a mean and variance that are measured once."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from backprop.engine.arrays import Array, Shape
+from backprop.engine.arrays import Array, Shape, as_numbers, blocks, require_finite
 from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.tuning.channels import along_rows, channel_sums, long_rows
 from backprop.engine.tuning.chunks import cut, for_each, temporary
@@ -39,14 +40,13 @@ class Moments(NamedTuple):
 
 
 class BatchNormalization(Layer):
-    """y = γ x̂ + β, where x̂ = (x - mean) / √(variance + ε) for each feature or channel.
+    """y = γ x̂ + β, where x̂ = (x - mean) / σ and σ = √(variance + ε), for each feature or channel.
 
     Training uses the batch's mean and variance. Inference uses stored ones, and so does a layer that is
     not `trainable`. They follow the batches as moving averages, and each epoch of a fit ends by
     measuring them afresh (see `engine/statistics.py`).
 
-    Over the n values of a channel: dβ = Σ dy,  dγ = Σ dy x̂,  dx = γ / √(variance + ε) (dy - (dβ + x̂ dγ) /
-    n).
+    Over the n values of a channel: dβ = Σ dy,  dγ = Σ dy x̂,  dx = γ / σ (dy - (dβ + x̂ dγ) / n).
     """
 
     def __init__(
@@ -128,3 +128,60 @@ class BatchNormalization(Layer):
 def _chunks(x: Array) -> list[slice]:
     """Flat rows stay whole, because their network leaves the cores to BLAS."""
     return cut(len(x), x.nbytes) if x.ndim == 4 else [slice(None)]
+
+
+_LEAST_DEVIATION = 1e-7
+
+
+class Normalization(Layer):
+    """y = (x - mean) / √variance, for each feature or channel, or with `axis=None` for all together.
+
+    Call `adapt(x)` to measure them on the training data. Nothing is trained.
+    """
+
+    def __init__(self, axis: int | None = -1, **common: Any) -> None:
+        super().__init__(**common)
+        if axis not in (-1, None):
+            raise BackpropError(f"Normalization takes axis=-1 (each feature) or None, not {axis!r}")
+        self.axis = axis
+
+    def adapt(self, data: ArrayLike) -> None:
+        x = as_numbers("the data", data)
+        require_finite("the data", x)
+        if not x.ndim or not x.size:
+            raise BackpropError("adapt needs rows of data")
+        example = x.shape[1:] or (1,)
+        shape = self.state_shapes(example)[0]
+        if self.home and self.home.state[0].shape != shape:
+            raise BackpropError(
+                f"the layer has {self.home.state[0].size} features, but the data has {shape[0]}"
+            )
+        rows = x.reshape(-1, *shape)
+        mean = rows.mean(axis=0, dtype=np.float64)
+        variance = sum(((rows[block] - mean) ** 2).sum(axis=0) for block in blocks(rows)) / len(rows)
+        self.home = Workspace(state=[np.array(mean), np.array(variance), np.zeros(())])
+        if self.axis is not None:
+            self.built_for = example
+
+    @property
+    def mean(self) -> Array:
+        return self._weight(0)
+
+    @property
+    def variance(self) -> Array:
+        return self._weight(1)
+
+    def state_shapes(self, input_shape: Shape) -> list[Shape]:
+        shape = () if self.axis is None else input_shape[-1:]
+        return [shape, shape, ()]  # the mean, the variance, and a count that Keras lists but leaves at 0
+
+    def initialize(self, work: Workspace, rng: np.random.Generator) -> None:
+        work.state[1][...] = 1
+
+    def forward(self, x: Array, work: Workspace) -> Array:
+        mean, variance, _ = work.state
+        work.scratch = deviation = np.maximum(np.sqrt(variance), _LEAST_DEVIATION).astype(x.dtype)
+        return np.divide(np.subtract(x, mean, out=work.y), deviation, out=work.y)
+
+    def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
+        return np.divide(dy, work.scratch, out=work.dx)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from backprop.engine.arrays import Array, Logs, buffer
+from backprop.engine.callbacks import Loop
 from backprop.engine.configurable import is_ours
-from backprop.engine.loop import Loop
 from backprop.engine.network import Network, Pass
 from backprop.engine.objective import Objective, Tally
 from backprop.engine.optimizers import SGD

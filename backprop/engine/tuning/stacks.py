@@ -23,11 +23,8 @@ class _Steppers(Stepper):
     """A stepper for each model. A rate is now K numbers."""
 
     def __init__(self, optimizer: Optimizer, network: Network, rate_factors: Sequence[float]) -> None:
-        tensors = network.architecture.parameters.tensors
         self.optimizer, self.rate_factors, self.steps = optimizer, rate_factors, 0
-        self.each = [
-            Stepper(optimizer, *rows, tensors) for rows in zip(network.theta, network.gradient, strict=True)
-        ]
+        self.each = [Stepper(optimizer, network, model) for model in np.ndindex(network.stack)]
 
     def step(self, rate: Any) -> None:
         self.steps += 1
@@ -58,12 +55,8 @@ class StackTrainer(Trainer):
     def __init__(
         self, network: Network, objective: Objective, optimizer: Optimizer, rate_factors: Sequence[float]
     ) -> None:
-        self.rate_factors = rate_factors
+        super().__init__(network, objective, optimizer, _Steppers(optimizer, network, rate_factors))
         self.diverged = np.zeros(network.stack, bool)
-        super().__init__(network, objective, optimizer)
-
-    def _make_stepper(self) -> Stepper:
-        return _Steppers(self.optimizer, self.network, self.rate_factors)
 
     def _recover(self, blown_up: Array, epoch: int, logs: Logs) -> None:
         for model in np.flatnonzero(blown_up):

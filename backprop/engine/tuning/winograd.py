@@ -160,10 +160,7 @@ def _as_images(pixels: Array, count: int) -> Array:
 
 
 def is_faster(window: Window, x: Array, filters: int) -> bool:
-    """Compares the two methods' work on a batch, in multiply-adds.
-
-    Tiles lose with few channels or few images.
-    """
+    """Compares the two methods' multiply-adds on a batch. Tiles lose with few channels or few images."""
     if window.strides != (1, 1) or max(window.size) > 5:
         return False
     count, height, width, channels = x.shape

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
 # The last three kinds are spreadsheets' errors, in any language: #DIV/0!, #NV, Err:502.
@@ -89,11 +89,8 @@ def name_key(name: str) -> str:
 def label_key(label: str) -> str:
     """A label as it is spelt, but for spaces around it, the `.0` of `1.0`, and a full stop after a word."""
     label = tidy(label)
-    return (
-        whole[1]
-        if (whole := re.fullmatch(r"(-?\d+)(\.0+|,00?)", label))
-        else re.sub(r"(?<=[^\W\d])\.$", "", label)
-    )
+    whole = re.fullmatch(r"(-?\d+)(\.0+|,00?)", label)
+    return whole[1] if whole else re.sub(r"(?<=[^\W\d])\.$", "", label)
 
 
 def twin_key(label: str) -> Decimal | str:
@@ -111,3 +108,8 @@ def twin_key(label: str) -> Decimal | str:
 def shown(cell: str) -> str:
     """`cell` as an error message quotes it: on one line, and short."""
     return repr(cell if len(cell) <= 40 else cell[:37] + "...")
+
+
+def sentinels(missing: Sequence[str] | None, mark: str | None) -> list[float]:
+    """The numbers, such as -999, among the spellings of a missing value."""
+    return [number for cell in missing or () if (number := read_number(cell, mark or ".")) is not None]

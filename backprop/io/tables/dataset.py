@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,12 +24,8 @@ _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 def load_table(path: Path, options: Reading) -> Dataset:
     """The data set in a CSV file or a spreadsheet."""
-    named = [
-        *options.ignore,
-        *options.categorical,
-        *options.keep,
-        *filter(None, [options.target, options.group]),
-    ]
+    named = [*options.ignore, *options.categorical, *options.keep]
+    named += filter(None, [options.target, options.group])
     layout, task = read_layout(path, options, named), options.task
     header = layout.header
     ignored, categorical, kept = map(header.columns, (options.ignore, options.categorical, options.keep))
@@ -76,11 +72,7 @@ def _in_words(layout: Layout, table: Table) -> str:
 
 
 def _inputs_of(
-    table: Table,
-    columns: Sequence[int],
-    categorical: Collection[int],
-    kept: Collection[int],
-    are_pixels: bool | None,
+    table: Table, columns: list[int], categorical: set[int], kept: set[int], are_pixels: bool | None
 ) -> Dataset:
     """A data set of these columns, as yet with no target."""
     names = table.header.names
@@ -90,30 +82,18 @@ def _inputs_of(
     left_out = [f"{cells.shown(names[c])} ({found[c].value})" for c in sorted({*columns}.difference(used))]
     if not used:
         table.refuse_faults()
-        cure = (
-            f"{listed(left_out, 5)} would need {option('keep')}"
-            if columns
-            else "add some, with commas between them"
-        )
+        cure = f"{listed(left_out, 5)} would need {option('keep')}" if columns else "add some, with commas"
         raise BackpropError(f"{table.header.source} has no column to learn from besides the target; {cure}")
     table.header.find(names[column] for column in used)  # refuses a name that two columns share
     features = tuple(feature_of(table, column, found[column] is Kind.CATEGORIES) for column in used)
     x, rare = input_matrix(table, used, features)
-    if are_pixels and any(feature.categories for feature in features):
+    has_words = any(feature.categories for feature in features)
+    if are_pixels and has_words:
         raise BackpropError(f"{table.header.source} has columns of words, which cannot be pixels")
-    data = Dataset(x, np.zeros(0), features=features).as_images(
-        are_pixels if x.shape[1] == len(used) else False
-    )
-    if data.has_pixels:
-        used = []
+    data = Dataset(x, np.zeros(0), features=features).as_images(False if has_words else are_pixels)
 
     notes = [f"left out: {listed(left_out, 20)}; {option('keep')} brings a column back"] if left_out else []
-    numeric = [column for column in used if found[column] is Kind.NUMBERS]
-    for name in [names[c] for c in numeric if len(used) > 1 and kinds.may_count_rows(table, c)]:
-        notes.append(
-            f"{cells.shown(name)} always rises, so it is a measurement that the file is sorted by, or a row"
-            f" number; it is used, so leave it out with {option('ignore')} if it is a row number"
-        )
+    numeric = [column for column in used if found[column] is Kind.NUMBERS and not data.has_pixels]
     if crowded := [cells.shown(feature.name) for feature, count in zip(features, rare, strict=True) if count]:
         notes.append(
             f"treated as missing: all but the {kinds.MAX_CATEGORIES} commonest of {listed(crowded, 8)}"
@@ -122,9 +102,8 @@ def _inputs_of(
 
 
 def _far_values(table: Table, columns: Sequence[int]) -> list[str]:
-    far = {
-        table.header.names[c]: cells.spell(v) for c in columns if (v := kinds.far_value(table, c)) is not None
-    }
+    found = {table.header.names[column]: kinds.far_value(table, column) for column in columns}
+    far = {name: cells.spell(value) for name, value in found.items() if value is not None}
     where = listed([f"{value} in {cells.shown(name)}" for name, value in far.items()], 5)
     cure = option("missing", next(iter(far.values()), ""))
     return [f"far from all other values, and repeated: {where}; if it marks a gap, give {cure}"] * bool(far)
@@ -141,9 +120,7 @@ def _lone_classes(table: Table, y: Array, labels: Sequence[str]) -> list[str]:
 def _kind(table: Table, column: int, is_categorical: bool, is_kept: bool) -> Kind:
     if is_categorical:
         return Kind.CATEGORIES if table.read_labels(column).spellings else Kind.EMPTY
-    kind = kinds.kind_of(
-        table, column, f"or give {option('categorical')} or {option('ignore')} for the column"
-    )
+    kind = kinds.kind_of(table, column, f"or give {option('categorical')} or {option('ignore')} for it")
     if is_kept:
         return Kind.CATEGORIES if kind is Kind.NAMES else kind
     return Kind.COUNTER if kind is Kind.NUMBERS and kinds.counts_rows(table, column) else kind
@@ -152,11 +129,8 @@ def _kind(table: Table, column: int, is_categorical: bool, is_kept: bool) -> Kin
 def _blame_totals(table: Table, columns: Sequence[int]) -> None:
     """Note a fault if the last row sums up the others, as a spreadsheet's often does."""
     last = len(table) - 1
-    flagged = [
-        column
-        for column, text in table.texts.items()
-        if _TOTAL.fullmatch(table.cell(last, column)) and text.codes[last] not in text.codes[:last]
-    ]
+    lone = [column for column, text in table.texts.items() if text.codes[last] not in text.codes[:last]]
+    flagged = [column for column in lone if _TOTAL.fullmatch(table.cell(last, column))]
     numbers = [column for column in columns if not np.isnan(table.numbers[last, column])]
     if len(numbers) > 1 and all(_ends_in_sum(table.numbers[:, column]) for column in numbers):
         flagged = numbers

@@ -24,9 +24,8 @@ def feature_of(table: Table, column: int, has_categories: bool) -> Feature:
     name = table.header.names[column]
     if not has_categories:
         return Feature(name, unit=table.unit(column))
-    return Feature(
-        name, kinds.sorted_labels(table.read_labels(column), table.header.source, kinds.MAX_CATEGORIES)
-    )
+    text = table.read_labels(column)
+    return Feature(name, kinds.sorted_labels(text, table.header.source, kinds.MAX_CATEGORIES))
 
 
 def input_matrix(
@@ -61,9 +60,7 @@ def input_matrix(
     return x, unknown
 
 
-def inputs_for_model(
-    table: Table, columns: Sequence[int], features: Sequence[Feature], can_fill: bool
-) -> Array:
+def inputs_for_model(table: Table, columns: list[int], features: Sequence[Feature], can_fill: bool) -> Array:
     """A trained model's inputs. A category that it does not know counts as missing, with a warning."""
     for column, feature in zip(columns, features, strict=True):
         if feature.categories is None:
@@ -81,19 +78,15 @@ def inputs_for_model(
     if (missing - unknown).any():
         said.append(counted(missing - unknown, features, "missing value"))
     if said:
-        warnings.warn(
-            f"{table.header.source}: treated as missing, and filled in: {'; '.join(said)}", stacklevel=2
-        )
+        warnings.warn(f"{table.header.source}: filled in, as missing: {'; '.join(said)}", stacklevel=2)
     return x
 
 
 def lacking(header: Header, names: Sequence[str], found: Sequence[int | None]) -> BackpropError:
     """The error for a table in which some of a model's columns were not `found`."""
     missing = [cells.shown(name) for name, column in zip(names, found, strict=True) if column is None]
-    return BackpropError(
-        f"{header.source} lacks {len(missing)} of the model's columns: {listed(missing, 5)};"
-        " add or rename them"
-    )
+    problem = f"{header.source} lacks {len(missing)} of the model's columns: {listed(missing, 5)}"
+    return BackpropError(f"{problem}; add or rename them")
 
 
 def table_of(frame: Any, source: str) -> Table:
@@ -102,9 +95,8 @@ def table_of(frame: Any, source: str) -> Table:
         return _from_values(np.atleast_2d(np.asarray(frame)), frame.names or (), source)
     labels = list(frame.columns) if hasattr(frame, "columns") else list(range(frame.shape[1]))
     has_names = any(isinstance(label, str) for label in labels)
-    header = Header(
-        source, tuple(cells.tidy(str(c)) if has_names else unnamed(n) for n, c in enumerate(labels))
-    )
+    names = (cells.tidy(str(label)) if has_names else unnamed(n) for n, label in enumerate(labels))
+    header = Header(source, tuple(names))
     header.find(header.names)  # refuses a name that two columns share
     table = Table(header, np.full(frame.shape, np.nan, order="F"), {}, _row_numbers, missing=())
     for column, label in enumerate(labels):
@@ -115,9 +107,7 @@ def table_of(frame: Any, source: str) -> Table:
             table.numbers[:, column] = np.where(np.isnat(times), np.nan, times.astype(np.int64) / 1e6)
         elif kind in "buif":
             table.numbers[:, column] = np.asarray(series.astype(float) if hasattr(series, "iloc") else series)
-            table.blame(
-                np.flatnonzero(np.isinf(table.numbers[:, column])), column, "is not finite; replace it"
-            )
+            table.blame(np.flatnonzero(np.isinf(table.numbers[:, column])), column, "is not finite")
         else:
             table.texts[column] = text_of(series)
     return table
@@ -164,7 +154,5 @@ def values_of(frame: Any, source: str, features: Sequence[Feature], can_fill: bo
         columns = list(range(len(names)))
     x = inputs_for_model(table, columns, features, can_fill)
     types = list(frame.dtypes) if hasattr(frame, "dtypes") else [frame.dtype] * len(table.header.names)
-    are_integers = not can_fill and all(
-        getattr(types[column], "kind", "") in ("i", "u") for column in columns
-    )
+    are_integers = not can_fill and all(getattr(types[c], "kind", "") in ("i", "u") for c in columns)
     return x.astype(np.int64) if are_integers else x  # pixels mean what their type says

@@ -40,15 +40,13 @@ def kind_of(table: Table, column: int, cure: str) -> Kind:
     words, values = table.read_numbers(column, table.unit(column)), table.numbers[:, column]
     if not len(words):
         return Kind.EMPTY if np.isnan(values[0]) and np.isnan(values).all() else Kind.NUMBERS
-    numbers = values[~np.isnan(values)]
-    text = table.texts[column]
+    numbers, text = _known(values), table.texts[column]
     counts = np.bincount(text.codes[words])
     different = [text.spellings[code] for code in np.flatnonzero(counts)]
     if len(numbers) and all(map(cells.is_placeholder, different)):
         return Kind.NUMBERS
-    if all(map(cells.is_number, different)) or (
-        len(numbers) >= len(words) and not _belong_together(numbers, different, len(words))
-    ):
+    are_slips = len(numbers) >= len(words) and not _belong_together(numbers, different, len(words))
+    if are_slips or all(map(cells.is_number, different)):
         blame_words(table, words, column, cure)
         return Kind.NUMBERS
     counts = np.append(counts[counts > 0], np.unique(numbers, return_counts=True)[1])
@@ -69,14 +67,10 @@ def blame_words(table: Table, rows: Array, column: int, cure: str) -> None:
     if len(rows):
         text = table.texts[column]
         rows = rows[text.where([not cells.is_placeholder(cell) for cell in text.spellings])[rows]]
+    problem = "is not a number; correct it"
     if len(rows) and cells.is_number(table.cell(rows[0], column)):
-        table.blame(
-            rows,
-            column,
-            f"does not use {table.decimal!r} for decimals; use one mark, give {option('decimal')}, {cure}",
-        )
-    else:
-        table.blame(rows, column, f"is not a number; correct it, {cure}")
+        problem = f"does not use {table.decimal!r} for decimals; use one mark, give {option('decimal')}"
+    table.blame(rows, column, f"{problem}, {cure}")
 
 
 def named_as_id(names: Sequence[str], column: int) -> bool:
@@ -111,22 +105,10 @@ def counts_rows(table: Table, column: int) -> bool:
     return bool(gaps.all() and np.gcd.reduce(gaps.astype(np.int64)) == 1)  # doses of 5, 10, 15 are measured
 
 
-def may_count_rows(table: Table, column: int) -> bool:
-    """Whether whole numbers rise unevenly all down the file. A thin sample of row numbers does that, and
-    so does a measurement that the file is sorted by.
-    """
-    values = table.numbers[:, column]
-    if len(values) < 30 or not (np.diff(values[:30]) > 0).all():  # spares most columns a pass
-        return False
-    steps = np.diff(values)
-    return bool((steps > 0).all() and (values % 1 == 0).all() and np.ptp(steps))
-
-
 def far_value(table: Table, column: int) -> float | None:
     """A value that repeats, far from all the others, as -999 does where it means "missing"."""
-    different, counts = np.unique(
-        _known(table.numbers[:: 1 + len(table) // 5000, column]), return_counts=True
-    )
+    sample = table.numbers[:: 1 + len(table) // 5000, column]
+    different, counts = np.unique(_known(sample), return_counts=True)
     for end, rest in ((0, different[1:]), (-1, different[:-1])) if len(different) > 5 else ():
         if counts[end] > 1 and np.abs(rest / 4 - different[end] / 4).min() > rest[-1] / 2 - rest[0] / 2:
             return float(different[end])
@@ -135,9 +117,7 @@ def far_value(table: Table, column: int) -> float | None:
 
 def group_numbers(text: Text) -> Array:
     """A number for each row's group. A row that has none is a group of its own."""
-    names = np.unique([cells.label_key(spelling) for spelling in text.spellings] + [""], return_inverse=True)[
-        1
-    ]
+    _, names = np.unique([*map(cells.label_key, text.spellings), ""], return_inverse=True)
     return np.where(text.codes < 0, len(names) + np.arange(len(text.codes)), names[text.codes])
 
 

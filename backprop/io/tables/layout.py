@@ -41,16 +41,11 @@ class Layout(NamedTuple):
 def read_layout(
     path: Path, options: Reading, names: Iterable[str] = (), values: Iterable[str] = ()
 ) -> Layout:
-    """Work out the layout from the first rows.
-
-    `names` would mark a row as the header, and `values` as data.
-    """
+    """Work it out from the first rows. `names` would mark a row as the header, and `values` as data."""
     file, expected = TableFile(path, options), set(map(cells.name_key, names))
     separator, rows = _find_separator(file, expected)
     if usual_length(rows) > MAX_COLUMNS:
-        raise BackpropError(
-            f"{path} has more than the limit of {MAX_COLUMNS:,} columns; put one example a line"
-        )
+        raise BackpropError(f"{path} passes the limit of {MAX_COLUMNS:,} columns; put one example a line")
     header, data = _find_header(path, rows, options.header, expected | {*TARGET_NAMES}, {*values})
     if not data:
         raise BackpropError(f"{path} has no rows of data; put one example a line below the header")
@@ -95,11 +90,8 @@ def _find_separator(file: TableFile, expected: set[str]) -> tuple[str, list[Row]
             return sum(map(len, numbers)) / 2 if 2 * len(numbers) > len(tail) else -1
         return sum(map(len, numbers))
 
-    best = max(
-        splitting,
-        key=lambda each: (not splits_quotes(each), characters_in_numbers(each)),
-        default=next(iter(samples)),
-    )
+    merit = {each: (not splits_quotes(each), characters_in_numbers(each)) for each in splitting}
+    best = max(merit, key=merit.__getitem__, default=next(iter(samples)))
     return best, samples[best]
 
 
@@ -134,12 +126,8 @@ def _find_header(
         return full and (2 * numbers > len(numeric) or not numeric)
 
     start = next((index for index, row in enumerate(rows) if is_data(row)), 0)
-    first_cells = [row.cell(0) for row in rows[start:]]
-    if (
-        start
-        and len(rows[start - 1].cells) == length - 1 == rows[start].width - 1
-        and _name_rows(first_cells)
-    ):
+    is_one_short = start and len(rows[start - 1].cells) == length - 1 == rows[start].width - 1
+    if is_one_short and _name_rows([row.cell(0) for row in rows[start:]]):
         rows[start - 1].cells.insert(0, "")  # R writes no name above the rows' names
     verdicts = {
         index: has_header or _is_header(row, rows[index + 1 :], numeric, expected, values)
@@ -148,20 +136,15 @@ def _find_header(
     }
     if has_header is not False and (found := [rows[index] for index in verdicts if verdicts[index]]):
         # The first of the fullest, so that a row of units below the names is a fault and not the header.
-        header = max(
-            found, key=lambda row: (row.width <= length, min(row.filled + (not row.cells[0]), length))
-        )
+        header = max(found, key=lambda r: (r.width <= length, min(r.filled + (not r.cells[0]), length)))
         return header, [row for row in rows if row.line > header.line]
-    titles = len(
-        list(itertools.takewhile(lambda r: r.filled == 1 and cells.is_word(r.cells[0]), rows[:start]))
-    )
+    titles = list(itertools.takewhile(lambda r: r.filled == 1 and cells.is_word(r.cells[0]), rows[:start]))
     for index in [index for index in verdicts if verdicts[index] is None and has_header is None]:
         raise BackpropError(
-            f"{path}, line {rows[index].line}: {cells.shown(', '.join(rows[index].cells))} could be"
-            f" the header or"
-            f" a row of data; give {option('header', True)} or {option('header', False)}"
+            f"{path}, line {rows[index].line}: {cells.shown(', '.join(rows[index].cells))} could be the"
+            f" header or a row of data; give {option('header', True)} or {option('header', False)}"
         )
-    return None, rows[titles:]
+    return None, rows[len(titles) :]
 
 
 def _is_header(
@@ -171,11 +154,7 @@ def _is_header(
     if 10 * sum(other.cells == row.cells for other in below) <= len(below):  # joined files repeat the header
         below = [other for other in below if other.cells != row.cells]
     words = [c for c, cell in enumerate(row.cells) if cells.is_word(cell) and not cells.is_placeholder(cell)]
-    new = [
-        c
-        for c in words
-        if row.cells[c] not in values and all(other.cell(c) != row.cells[c] for other in below)
-    ]
+    new = [c for c in words if row.cells[c] not in {*values, *(other.cell(c) for other in below)}]
     numbers = [column for column in numeric if cells.is_number(row.cell(column))]
     over_numbers, like_data = len({*new} & {*numeric}), len(numbers) + len(words) - len(new)
     # Years, wavelengths and pandas' 0, 1, 2 are names too.
@@ -194,18 +173,15 @@ def _is_header(
 
 def _count_up(row: Row, columns: list[int], others: int) -> bool:
     """Whether these cells are whole numbers in even steps: three of them, or two beside `others`."""
-    numbers = [
-        int(cell) for column in columns if (cell := row.cell(column).strip()).isdecimal() and len(cell) < 9
-    ]
+    numbers = [int(cell) for c in columns if (cell := row.cell(c).strip()).isdecimal() and len(cell) < 9]
     steps = {after - before for before, after in itertools.pairwise(numbers)}
     return len(numbers) == len(columns) >= 3 - bool(others) and len(steps) == 1 and min(steps) > 0
 
 
 def _name_rows(first_cells: list[str]) -> bool:
     are_counted = first_cells == [str(n + 1) for n in range(len(first_cells))]
-    return len({*first_cells}) == len(first_cells) > 2 and (
-        are_counted or len(first_cells) > 20 or all(map(cells.is_word, first_cells))
-    )
+    are_distinct = len({*first_cells}) == len(first_cells) > 2
+    return are_distinct and (are_counted or len(first_cells) > 20 or all(map(cells.is_word, first_cells)))
 
 
 def decimal_mark(
@@ -234,8 +210,7 @@ def decimal_mark(
                 shown = shown or (None if point == comma else "," if point is None else ".")
             elif point != comma and (learnt or ("." if layout.separator == ";" else ",") in cell):
                 doubtful = doubtful or (
-                    f"{layout.file.path}, line {row.line}, {layout.header.describe(column)}:"
-                    f" {cells.shown(cell)}"
+                    f"{layout.file.path}, line {row.line}, {layout.header.describe(column)}: {cell!r}"
                     f" is ambiguous; give {option('decimal', 'point')} if it is {cells.spell(point)},"
                     f" or {option('decimal', 'comma')} if it is {cells.spell(comma)}"
                 )

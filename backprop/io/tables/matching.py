@@ -26,28 +26,22 @@ def read_for_model(
     features = info.features or unnamed_features(width)
     names, options = [feature.name for feature in features], replace(options, missing=info.missing)
     values = [*(info.labels or ()), *(value for feature in features for value in feature.categories or ())]
-    layout = read_layout(
-        path, options, [*names, *options.keep, *filter(None, [info.target, options.target])], values
-    )
-    header = layout.header
+    expected = [*names, *options.keep, *filter(None, [info.target, options.target])]
+    layout = read_layout(path, options, expected, values)
+    header, mark = layout.header, info.decimal
     columns, target = _locate(layout, names, header.column(options.target) if options.target else None, info)
     as_text = {column for column, feature in zip(columns, features, strict=True) if feature.categories}
     if not answers:  # there is a prediction for each row, even one with no values
         kept = sorted(header.columns(options.keep))
-        table = read_table(
-            layout._replace(blanks=True), [*columns, *kept], as_text | {*kept}, options, info.decimal
-        )
+        table = read_table(layout._replace(blanks=True), columns + kept, as_text | {*kept}, options, mark)
         copied = {header.names[column]: table.texts[column] for column in kept}
         return inputs_for_model(table, columns, features, info.fill is not None), None, copied
     if target is None or target in columns:
         called = f" {info.target!r}" if info.target else ""
-        raise BackpropError(
-            f"{path} has no target column{called} to score against; name it with {option('target')}"
-        )
+        raise BackpropError(f"{path} has no target column{called} to score against; give {option('target')}")
 
-    table = read_table(
-        layout, [*columns, target], as_text | ({target} if info.labels else set()), options, info.decimal
-    )
+    as_text |= {target} if info.labels else set()
+    table = read_table(layout, [*columns, target], as_text, options, mark)
     for note in targets.drop_rows_with_no_target(table, target):
         warnings.warn(f"{path}: {note}", stacklevel=2)
     if info.labels is None:
@@ -79,11 +73,7 @@ def _locate(
 def _training_header(layout: Layout, names: list[str], target: int | None, info: DataInfo) -> Header | None:
     """The names of the training file, if it had unused columns and this one is laid out like it."""
     whole, count = info.file_columns or (), len(layout.header.names)
-    if (
-        len(whole) <= len(names) + 1
-        or count == len(names)
-        or (count == len(names) + 1 and target is not None)
-    ):
+    if len(whole) <= len(names) + 1 or count in (len(names), len(names) + (target is not None)):
         return None
     if count == len(whole):
         return Header(layout.header.source, whole)

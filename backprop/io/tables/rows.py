@@ -13,6 +13,7 @@ from typing import NamedTuple, TextIO
 from backprop.errors import BackpropError, option, require, unknown
 from backprop.io.options import Reading
 from backprop.io.tables import cells
+from backprop.io.writing import csv_text
 
 SPREADSHEETS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
 MAX_BYTES = 1 << 30
@@ -52,9 +53,7 @@ class TableFile:
 
     def __init__(self, path: Path, options: Reading) -> None:
         if path.stat().st_size > MAX_BYTES:
-            raise BackpropError(
-                f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB; use some of its rows"
-            )
+            raise BackpropError(f"{path} is larger than the limit of {MAX_BYTES >> 30} GiB; use fewer rows")
         self.path, self.encoding = path, options.encoding or "utf-8"
         try:
             self.encoding = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
@@ -90,9 +89,7 @@ class TableFile:
                         waiting.append(Row(line, row))
                     line = first_line + reader.line_num
             except csv.Error as error:
-                raise BackpropError(
-                    f"{self.path}, line {line}: {error}; is it a table, with every quote closed?"
-                ) from None
+                raise BackpropError(f"{self.path}, line {line}: {error}; is every quote closed?") from None
             except UnicodeError:
                 raise BackpropError(
                     f"{self.path} is not {self.encoding.removesuffix('-sig').upper()} text; save the table as"
@@ -123,17 +120,12 @@ def _sheet(path: Path, name: str | None) -> tuple[str, str]:
             has_merges = path.suffix.lower() != ".ods"  # calamine cannot see that format's
             sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
             above, rows = sheet.start or (0, 0), sheet.to_python()
-            for (top, left), (bottom, _) in (
-                sheet.merged_cell_ranges if has_merges else ()
-            ):  # each fills all its rows
+            merged = sheet.merged_cell_ranges if has_merges else ()
+            for (top, left), (bottom, _) in merged:  # each fills all its rows
                 top, bottom, left = top - above[0], bottom - above[0], left - above[1]
                 for row in rows[top + 1 : bottom + 1] if top >= 0 and 0 <= left < sheet.width else ():
                     row[left] = rows[top][left]
     except (calamine.CalamineError, zipfile.BadZipFile, ValueError, IndexError) as error:
         raise BackpropError(f"cannot read {path} as {path.suffix} ({error})") from None
-    text = io.StringIO("\n" * above[0])  # so that a line's number is the sheet's own
-    text.seek(0, io.SEEK_END)
-    csv.writer(text, lineterminator="\n").writerows(
-        [cells.spell(v) if type(v) is float else " ".join(str(v).split()) for v in row] for row in rows
-    )
-    return name, text.getvalue()
+    text = csv_text(rows, lambda cell: cells.spell(cell) if type(cell) is float else cells.tidy(str(cell)))
+    return name, "\n" * above[0] + text  # so that a line's number is the sheet's own

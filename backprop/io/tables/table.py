@@ -105,35 +105,26 @@ class Table:
     def keep_rows(self, kept: Array) -> None:
         """Drop the rows that are not `kept`. Faults are still reported in their old places."""
         rows, locate = np.flatnonzero(kept), self.locate
-        earlier = [fault._replace(row=-1 - fault.row) for fault in self.faults]
         self.numbers = self.numbers[rows]
         self.texts = {column: _compacted(text, rows) for column, text in self.texts.items()}
         self.locate = lambda wanted: locate([-1 - row if row < 0 else int(rows[row]) for row in wanted])
-        self.faults = earlier
+        self.faults = [fault._replace(row=-1 - fault.row) for fault in self.faults]
 
     def read_numbers(self, column: int, unit: str = "", truths: bool = False) -> Array:
         """Put a column's text into `numbers`, with NaN for all that is no number. Returns its words' rows."""
         if column not in self.texts:
             return np.arange(0)
         text = self.texts[column]
-        read = [
-            cells.read_number(cell.strip().removesuffix(unit), self.decimal or ".") for cell in text.spellings
-        ]
-        if truths:  # True and False, which a DataFrame holds as numbers
-            read = [
-                cells.TRUTHS.get(cell.strip().lower(), n)
-                for n, cell in zip(read, text.spellings, strict=True)
-            ]
-        read = [
-            None if self.missing and self.is_missing(c) else n
-            for n, c in zip(read, text.spellings, strict=True)
-        ]
+        read: list[float | None] = []
+        for cell in map(str.strip, text.spellings):
+            number = cells.read_number(cell.removesuffix(unit), self.decimal or ".")
+            if truths:  # True and False, which a DataFrame holds as numbers
+                number = cells.TRUTHS.get(cell.lower(), number)
+            is_gap = (number is None or self.missing) and self.is_missing(cell)
+            read.append(np.nan if is_gap else number)
         coded = text.codes >= 0
         self.numbers[coded, column] = np.array(read, float)[text.codes[coded]]
-        is_word = [
-            n is None and not self.is_missing(cell) for n, cell in zip(read, text.spellings, strict=True)
-        ]
-        return np.flatnonzero(text.where(is_word))
+        return np.flatnonzero(text.where([number is None for number in read]))
 
     def unit(self, column: int) -> str:
         """The word that follows every number in a column, such as "mm"; usually there is none."""
@@ -179,12 +170,9 @@ class Table:
         shown = self.faults[:_FAULTS_SHOWN]
         if not shown:
             return
-        parts = [
-            place + ("" if column is None else f", {self.header.describe(column)}") + f": {problem}"
-            for place, (_, column, problem) in zip(
-                self.locate([fault.row for fault in shown]), shown, strict=True
-            )
-        ]
+        places, parts = self.locate([fault.row for fault in shown]), []
+        for place, (_, column, problem) in zip(places, shown, strict=True):
+            parts.append(f"{place}{'' if column is None else f', {self.header.describe(column)}'}: {problem}")
         more = [f"and {len(self.faults) - len(shown):,} more"] * (len(self.faults) > len(shown))
         raise BackpropError(f"{self.header.source}, " + " | ".join(parts + more))
 
@@ -194,6 +182,4 @@ def _compacted(text: Text, rows: Array | slice = slice(None)) -> Text:
     codes = text.codes[rows]
     used = np.bincount(codes + 1, minlength=len(text.spellings) + 1)[1:] > 0
     renumbered = np.append(np.cumsum(used) - 1, -1)
-    return Text(
-        renumbered[codes], [cell for cell, is_used in zip(text.spellings, used, strict=True) if is_used]
-    )
+    return Text(renumbered[codes], list(itertools.compress(text.spellings, used)))

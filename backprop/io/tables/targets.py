@@ -6,7 +6,7 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, listed, option, plural
-from backprop.io.classes import MAX_CLASSES
+from backprop.io.features import MAX_CLASSES
 from backprop.io.tables import cells, kinds
 from backprop.io.tables.kinds import Kind
 from backprop.io.tables.layout import TARGET_NAMES, Layout
@@ -45,16 +45,10 @@ def drop_rows_with_no_target(table: Table, column: int) -> list[str]:
         )
     if not (count := int(missing.sum())):
         return []
-    spelt = sorted(
-        {repr(cell) for row in np.flatnonzero(missing)[:100].tolist() if (cell := table.cell(row, column))}
-    )
+    spelt = {table.cell(row, column) for row in np.flatnonzero(missing)[:100].tolist()} - {""}
     table.keep_rows(~missing)
-    doubt = (
-        f" ({listed(spelt, 3)}); if that is a value, list the real gaps with {option('missing')}"
-        if spelt
-        else ""
-    )
-    return [f"skipped: {plural(count, 'row')} with no target{doubt}"]
+    doubt = f" ({listed(sorted(map(repr, spelt)), 3)}); if that is a value, give {option('missing')}"
+    return [f"skipped: {plural(count, 'row')} with no target{doubt if spelt else ''}"]
 
 
 def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -> tuple[str, ...] | None:
@@ -62,9 +56,7 @@ def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -
     if task is None:
         kind = kinds.kind_of(table, column, f"or give {option('task', 'classify')}")
         if kind is Kind.NAMES and len(table.texts[column].spellings) > max(len(table) / 2, kinds.FEW_VALUES):
-            problem = (
-                f"is neither a number nor one of a few classes; set {option('target')} or {option('task')}"
-            )
+            problem = f"is neither a number nor a class; set {option('target')} or {option('task')}"
             table.blame(table.read_numbers(column)[:1], column, problem)
             return None
         if kind is Kind.NUMBERS and not _are_classes(table, column, beside_image):
@@ -84,25 +76,19 @@ def labels_of(table: Table, column: int, task: str | None, beside_image: bool) -
 
 def read_as_numbers(table: Table, column: int) -> None:
     """Read a target that must be numbers."""
-    kinds.blame_words(
-        table, table.read_numbers(column, table.unit(column)), column, "or leave the cell blank"
-    )
+    kinds.blame_words(table, table.read_numbers(column, table.unit(column)), column, "or leave it blank")
 
 
 def _are_classes(table: Table, column: int, beside_image: bool) -> bool:
     """Whole numbers are classes if they are few and repeat, are named so, or label images."""
     by_role = beside_image or cells.name_key(table.header.names[column]) in ("label", "class")
     for values in (table.numbers[:2000, column], table.numbers[:, column]):  # the first spares most a sort
-        different = np.unique(values)
-        different = different[~np.isnan(different)]
-        are_named = (
-            by_role and len(different) <= kinds.FEW_VALUES and kinds.repeat(len(different), len(table))
-        )
-        if ((different % 1 > 0).any() and not are_named) or len(different) > (
-            MAX_CLASSES if by_role else kinds.FEW_VALUES
-        ):
+        different = np.unique(values[~np.isnan(values)])
+        are_few = len(different) <= kinds.FEW_VALUES and kinds.repeat(len(different), len(table))
+        are_whole = not (different % 1).any()
+        if not ((are_few and (are_whole or by_role)) or (by_role and are_whole)):
             return False
-    return by_role or kinds.repeat(len(different), len(table))
+    return len(different) <= MAX_CLASSES
 
 
 def target_values(table: Table, column: int, labels: Sequence[str] | None) -> Array:
