@@ -12,8 +12,8 @@ import backprop
 from backprop.engine.health import TrainingWarning
 from backprop.errors import DivergenceError
 from backprop.plots import Figure
-from backprop.plots.half_page import add_legend, number_axis, small_figure
 from backprop.plots.style import COLOURS
+from backprop.plots.sweeps import add_legend, number_axis, small_figure
 
 RATES = 0.01, 0.1, 0.2, 0.5, 1.0
 EPOCHS = 2

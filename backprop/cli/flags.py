@@ -41,11 +41,7 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     add("--missing", metavar="VALUES", help="what marks a gap, as in -999,n.d., in place of NA and its like")
     add("--pixels", action=argparse.BooleanOptionalAction, help="whether the inputs are an image's pixels")
     add("--group", metavar="COLUMN", help="rows that share this value are held out together; it is no input")
-    add(
-        "--split",
-        choices=SPLITS,
-        help="hold out random rows, or stretches (default: as suits them)",
-    )
+    add("--split", choices=SPLITS, help="hold out random rows, or stretches (default: as suits them)")
     add_file_flags(add)
 
 

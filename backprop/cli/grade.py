@@ -20,18 +20,8 @@ from backprop.errors import BackpropError
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "This runs the submissions' code with your permissions. It is not a security sandbox."
     add = parser.add_argument
-    add(
-        "paths",
-        metavar="PATH",
-        nargs="+",
-        help="a solution, or a class's folder or zip",
-    )
-    add(
-        "--out",
-        metavar="DIR",
-        type=Path,
-        help=f"keep {GRADES}, the feedback and the reports there",
-    )
+    add("paths", metavar="PATH", nargs="+", help="a solution, or a class's folder or zip")
+    add("--out", metavar="DIR", type=Path, help=f"keep {GRADES}, the feedback and the reports there")
     add("--jobs", metavar="N", type=int, help="submissions to mark at once (default: one a core)")
     add_policy_flags(parser)
 

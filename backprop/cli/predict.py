@@ -13,21 +13,9 @@ from backprop.workflows import using
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a saved .npz or .h5 model")
-    add(
-        "data",
-        nargs="+",
-        metavar="DATA",
-        help="a table, pictures, an idx or .npz file, or a folder",
-    )
+    add("data", nargs="+", metavar="DATA", help="a table, pictures, an idx or .npz file, or a folder")
     add("--target", metavar="COLUMN", help="the column that is not an input, where names cannot tell")
-    add(
-        "--with",
-        dest="keep",
-        action="append",
-        default=[],
-        metavar="COLUMNS",
-        help="copy these too",
-    )
+    add("--with", dest="keep", action="append", default=[], metavar="COLUMNS", help="to print as well")
     add("--probabilities", action="store_true", help="add a column for each class")
     flags.add_file_flags(add)
 

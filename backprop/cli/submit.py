@@ -19,12 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=Path(),
         help="the solution's (default: this one)",
     )
-    add(
-        "--out",
-        metavar="FILE",
-        type=Path,
-        help="where to write it (default: in DIR)",
-    )
+    add("--out", metavar="FILE", type=Path, help="where to write it (default: in DIR)")
     add("--force", action="store_true", help="write it even if it breaks the handout's rules")
     flags.add_assignment_flag(parser)
 

@@ -21,21 +21,11 @@ from backprop.workflows.splitting import Order
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="?", metavar="DATA", help=flags.DATA_HELP)
-    add(
-        "--validation-split",
-        type=float,
-        metavar="SHARE",
-        help="to hold out in one split; 0 for none",
-    )
+    add("--validation-split", type=float, metavar="SHARE", help="of the rows, to hold out in one split")
     add("--seed", type=int, metavar="N", help="repeats a run exactly (default: drawn, and printed)")
     add("--save", type=Path, metavar="MODEL", help="write the model to this .npz or .h5 file")
     add("--resume", action="store_true", help="carry on an interrupted run of the same command")
-    add(
-        "--bins",
-        type=int,
-        metavar="N",
-        help="extra inputs for each column of numbers; 0 for none",
-    )
+    add("--bins", type=int, metavar="N", help="extra inputs for each column of numbers; 0 for none")
     add("--image-size", type=int, metavar="N", help="the longer side, in pixels, to bring pictures to")
     flags.add_table_flags(parser)
     flags.add_setting_flags(parser, "Any left out are chosen to suit the data.", show_defaults=False)

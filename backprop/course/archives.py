@@ -29,21 +29,7 @@ class Limits(NamedTuple):
 HAND_IN_LIMITS = Limits(5000, 300 * 2**20)
 CLASS_LIMITS = Limits(200_000, 20 * 2**30)
 MAX_DEPTH = 20
-SUFFIXES = (
-    ".tar.gz",
-    ".tar.xz",
-    ".tar.bz2",
-    ".tar.zst",
-    ".zst",
-    ".tgz",
-    ".tar",
-    ".gz",
-    ".xz",
-    ".bz2",
-    ".zip",
-    ".rar",
-    ".7z",
-)
+SUFFIXES = ".tar", ".tgz", ".gz", ".xz", ".bz2", ".zst", ".zip", ".rar", ".7z"
 
 _MAX_HEADER = 2**16
 _COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
@@ -52,15 +38,7 @@ _COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
     b"BZ": bz2.open,
     b"(\xb5": zstd.open,
 }
-_DAMAGE = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    zstd.ZstdError,
-    OSError,
-    EOFError,
-)
+_DAMAGE = tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError
 _BAD_NAMES = (None, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG, errno.EINVAL, errno.ENOENT)
 
 
@@ -86,7 +64,7 @@ def unpack(archive: Path, folder: Path, limits: Limits = HAND_IN_LIMITS) -> list
             refused = _extract(members, folder, limits)
         except BackpropError as error:
             raise BackpropError(f"{archive.name} is refused: {error}") from error
-        except (*_DAMAGE, ValueError, IndexError, RuntimeError) as error:
+        except (*_DAMAGE, OSError, EOFError, ValueError, IndexError, RuntimeError) as error:
             if getattr(error, "errno", None) not in _BAD_NAMES:  # our own disk's trouble
                 raise
             cause = getattr(error, "strerror", None) or error
@@ -108,20 +86,14 @@ def _extract(members: Iterator[_Member], folder: Path, limits: Limits) -> list[s
     refused, total = [], 0
     for count, member in enumerate(members, start=1):
         if count > limits.files:
-            raise BackpropError(
-                f"it holds over {limits.files} files; leave out virtual environments and the like"
-            )
+            raise BackpropError(f"it holds over {limits.files} files; leave out any virtual environment")
         _check_size(total := total + member.size, limits)
         name = re.sub(r"^[A-Za-z]:/", "/", member.name.replace("\\", "/"))  # from a drive, it is absolute
         path = PurePosixPath(re.sub(r'[:*?"<>|]', "_", name))  # Windows allows none of these in a name
         if member.is_folder or path.name.startswith("._") or "__MACOSX" in path.parts:
             continue  # folders are made as needed, and the others are macOS's notes about the real files
-        if (
-            not member.open
-            or path.is_absolute()
-            or ".." in path.parts
-            or not 0 < len(path.parts) <= MAX_DEPTH
-        ):
+        leads_outside = path.is_absolute() or ".." in path.parts
+        if not member.open or leads_outside or not 0 < len(path.parts) <= MAX_DEPTH:
             refused.append(member.name)
             continue
         target = folder.joinpath(*path.parts)
@@ -189,11 +161,8 @@ def pack(files: dict[str, Path], archive: Path, folder: str) -> None:
     """Write one folder of plain files, with none of this computer's user names or permissions."""
     with tarfile.open(str(archive), "w|gz", compresslevel=1) as tar:
         top = tarfile.TarInfo(folder)
-        top.type, top.mode, top.mtime = (
-            tarfile.DIRTYPE,
-            0o755,
-            int(next(iter(files.values())).stat().st_mtime),
-        )
+        top.type, top.mode = tarfile.DIRTYPE, 0o755
+        top.mtime = int(next(iter(files.values())).stat().st_mtime)
         tar.addfile(top)
         for name, file in sorted(files.items()):
             member = tarfile.TarInfo(f"{folder}/{name}")

@@ -1,7 +1,4 @@
-"""An assignment: its data, its network, its marks and its rules.
-
-A TOML file says how it differs from ours.
-"""
+"""An assignment: its data, its network, its marks and its rules. A TOML file says how it is not ours."""
 
 import ast
 import functools
@@ -46,9 +43,7 @@ class Assignment:
     @property
     def parts(self) -> dict[str, float]:
         """The marks that the grader gives."""
-        return {
-            name: marks for name, marks in self.marks.items() if marks and name not in ("report", *self.later)
-        }
+        return {name: n for name, n in self.marks.items() if n and name not in ("report", *self.later)}
 
     def dataset(self) -> Dataset:
         """Its images, as bytes from black to white, which is how a student's loader gives them."""
@@ -57,9 +52,7 @@ class Assignment:
     def as_toml(self, **changes: object) -> str:
         keys = {name: value for name, value in (vars(self) | changes).items() if value and name != "marks"}
         lines = [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in keys.items()]
-        return "\n".join(
-            [*lines, "", "[marks]", *(f'"{name}" = {marks:g}' for name, marks in self.marks.items())]
-        )
+        return "\n".join([*lines, "", "[marks]", *(f'"{name}" = {n:g}' for name, n in self.marks.items())])
 
 
 def read_assignment(file: str | Path | None = None) -> Assignment:
@@ -81,12 +74,8 @@ def _keys(file: Path) -> dict[str, Any]:
 
 
 def _checked(given: dict[str, Any], usual: dict[str, Any], folder: Path) -> Assignment:
-    kinds = {field.name: str for field in fields(Assignment)} | {
-        "shape": list,
-        "later": list,
-        "marks": dict,
-        "pages": int,
-    }
+    kinds: dict[str, type] = {field.name: str for field in fields(Assignment)}
+    kinds |= {"shape": list, "later": list, "marks": dict, "pages": int}
     for name, value in given.items():
         if not isinstance(value, kind := look_up("key", name, kinds)):
             raise BackpropError(f"{name} must be {_KINDS[kind]}")
@@ -111,19 +100,14 @@ def _checked(given: dict[str, Any], usual: dict[str, Any], folder: Path) -> Assi
     ends = data.train_x.shape[1], data.classes or 0
     shape = as_shape("shape", given.get("shape", [ends[0], *usual["shape"][1:-1], ends[1]]))
     if (shape[0], shape[-1]) != ends or len(shape) < 3:
-        raise BackpropError(
-            f"shape {list(shape)} does not fit the data: it needs {ends[0]} inputs, then hidden"
-            f" layers, then {ends[1]} classes"
-        )
+        needs = f"{ends[0]} inputs, then hidden layers, then {ends[1]} classes"
+        raise BackpropError(f"shape {list(shape)} does not fit the data: it needs {needs}")
     return replace(assignment, shape=shape)
 
 
 def _check_names(file: Path) -> list[str]:
-    functions = (
-        node.name
-        for node in ast.parse(file.read_bytes(), file.name).body
-        if isinstance(node, ast.FunctionDef)
-    )
+    statements = ast.parse(file.read_bytes(), file.name).body
+    functions = (node.name for node in statements if isinstance(node, ast.FunctionDef))
     if not (names := [name.removeprefix("check_") for name in functions if name.startswith("check_")]):
         raise BackpropError(f"{file.name} has no function check_NAME(bp)")
     return names

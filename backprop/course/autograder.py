@@ -45,14 +45,10 @@ def write_autograder(file: Path, policy: Policy) -> None:
         raise BackpropError(f"Gradescope takes a zip file, so {file} should end in .zip")
     check_file(file, ours=lambda old: zipfile.is_zipfile(old) and zipfile.Path(old, POLICY).exists())
     package = Path(__file__).resolve().parents[1]
-    files = {
-        f"backprop/{f.relative_to(package).as_posix()}": f
-        for f in walk(package, lambda d: d.name != "fashion")
-    }
-    assignment, flags = (
-        policy.assignment,
-        {name: value for name, value in vars(policy).items() if name != "assignment"},
-    )
+    sources = walk(package, lambda folder: folder.name != "fashion")
+    files = {source.relative_to(package.parent).as_posix(): source for source in sources}
+    flags = dict(vars(policy))
+    assignment = flags.pop("assignment")
     toml = assignment.as_toml(data=assignment.data and "data", checks=assignment.checks and "checks.py")
     files |= {"checks.py": assignment.checks} if assignment.checks else {}
     with atomically(file) as temporary, zipfile.ZipFile(temporary, "w", strict_timestamps=False) as bundle:
@@ -71,10 +67,9 @@ def mark_upload(root: Path) -> None:
     policy = Policy(**flags, assignment=read_assignment(root / "source" / ASSIGNMENT))
     result = grade(root / "submission", policy)
     # Gradescope needs a score. An upload with no code can be sent again, but our own failure must not be a 0.
-    score = {} if result.status == GRADER_FAILED else {"score": result.total}
-    write_json(
-        root / "results" / "results.json", {**score, **Feedback(result, policy.assignment.hints).gradescope()}
-    )
+    score: dict[str, object] = {} if result.status == GRADER_FAILED else {"score": result.total}
+    shown = Feedback(result, policy.assignment.hints).gradescope()
+    write_json(root / "results" / "results.json", score | shown)
 
 
 if __name__ == "__main__":

@@ -8,27 +8,15 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from backprop.course.marks import (
-    ADVICE,
-    CHECKS,
-    FREE,
-    MARKED,
-    TASKS,
-    Finding,
-    Grade,
-    Kind,
-    part_named,
-    task_marks,
-)
+from backprop.course.marks import ADVICE, CHECKS, FREE, MARKED, TASKS, Finding, Grade, Kind, part_named
 from backprop.io.text import aligned
 
 WIDTH = 100
 BAR_WIDTH = 40
 FAULTS_LISTED = 15
-AUTOMATIC = {
-    "checks" if task == CHECKS else f"task{task}": task for task in TASKS
-}  # the columns that we fill in
+AUTOMATIC = {"checks" if task == CHECKS else f"task{task}": task for task in TASKS}  # columns that we fill
 
 
 def printable(text: str) -> str:
@@ -38,10 +26,7 @@ def printable(text: str) -> str:
 
 @dataclass(frozen=True)
 class Feedback:
-    """A grade as its student is shown it.
-
-    `hints` is the assignment's, and `changed` has the marker's marks.
-    """
+    """A grade as its student sees it. `hints` is the assignment's, and `changed` has the marker's marks."""
 
     grade: Grade
     hints: str = "why"
@@ -57,15 +42,12 @@ class Feedback:
 
     def text(self) -> str:
         def wrapped(text: str, indent: int) -> str:
-            first, later = " " * indent, " " * (indent + 4)
-            return textwrap.fill(
-                text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
-            )
+            first = " " * indent
+            indents: dict[str, Any] = {"initial_indent": first, "subsequent_indent": f"{first}    "}
+            return textwrap.fill(text, WIDTH, break_on_hyphens=False, **indents)
 
-        lines = [
-            f"{printable(self.grade.submission)}: {self._headline()}",
-            *(wrapped(n, 2) for n in self._notes()),
-        ]
+        lines = [f"{printable(self.grade.submission)}: {self._headline()}"]
+        lines += [wrapped(note, 2) for note in self._notes()]
         for task, most in self._tasks().items():
             lines.append(f"  {_title(task, ',')}: {self.mark(task):g} / {most:g}")
             lines += [wrapped(comment, 4) for comment in self._comments(task)]
@@ -83,22 +65,19 @@ class Feedback:
             }
             for task, most in self._tasks().items()
         ]
-        results: dict[str, object] = {
-            "output": "\n".join([self._headline(), *self._notes()]),
-            "output_format": "text",
-        }
+        output = "\n".join([self._headline(), *self._notes()])
+        results: dict[str, object] = {"output": output, "output_format": "text"}
         return {"score": self.total, **results, "tests": tests} if tests else results
 
     def _tasks(self) -> dict[int, float]:
-        return task_marks(self.grade.marks) if self.grade.findings or self.changed else {}
+        return self.grade.tasks if self.grade.findings or self.changed else {}
 
     def _headline(self) -> str:
         status = self.status or self.grade.status
         if not self._tasks():
             return f"no marks ({status})"
-        return f"{self.total:g} / {self.grade.full_marks:g}" + (
-            "" if status == MARKED else f", provisional ({status})"
-        )
+        doubt = "" if status == MARKED else f", provisional ({status})"
+        return f"{self.total:g} / {self.grade.full_marks:g}{doubt}"
 
     def _notes(self) -> list[str]:
         grade = self.grade
@@ -112,9 +91,7 @@ class Feedback:
         grade = self.grade
         if task in self.changed:
             yield f"the marker has changed this from the grader's {grade.task(task):g}"
-        for part in (
-            part for part in map(part_named, grade.marks) if part.task == task and self.hints != "marks"
-        ):
+        for part in [p for p in map(part_named, grade.marks) if p.task == task and self.hints != "marks"]:
             left = part.marks
             for finding in grade.findings.get(part.name, ()):
                 if finding.counts(grade.waived):
@@ -126,9 +103,8 @@ class Feedback:
                 else:
                     label = f"{'advice' if finding.kind in ADVICE else 'waived'} ({finding.kind.word})"
                 if self.hints == "why" or finding.kind is not Kind.REMARK:
-                    yield printable(
-                        f"{label}: {finding.text if self.hints == 'why' else _where(part.name, finding)}"
-                    )
+                    text = finding.text if self.hints == "why" else _where(part.name, finding)
+                    yield printable(f"{label}: {text}")
 
 
 def _title(task: int, mark: str) -> str:
@@ -148,9 +124,8 @@ def summary(rows: Sequence[Mapping[str, str]], grades: Sequence[Grade]) -> str:
     tasks = [column for column in AUTOMATIC if any(column in row for row in rows)]
     columns = [*tasks, *["task6"] * any(row["task6"] for row in rows), "total", "status", "submission"]
     table = [columns, *([printable(row[column]) or "-" for column in columns] for row in rows)]
-    statuses = ", ".join(
-        f"{n} {printable(status)}" for status, n in Counter(row["status"] for row in rows).items()
-    )
+    counts = Counter(printable(row["status"]) for row in rows)
+    statuses = ", ".join(f"{count} {status}" for status, count in counts.items())
     lines = [*aligned(table, ">" * (len(columns) - 2) + "<"), "", f"{len(rows)} submissions: {statuses}"]
     if totals := [sum(float(row[task]) for task in tasks) for row in rows if all(map(row.get, tasks))]:
         lines += _spread(totals, max(grade.full_marks for grade in grades))
@@ -168,14 +143,11 @@ def summary(rows: Sequence[Mapping[str, str]], grades: Sequence[Grade]) -> str:
 
 def _spread(totals: list[float], most: float) -> list[str]:
     middle = f"mean {statistics.mean(totals):.2f}, median {statistics.median(totals):g}"
-    lines = [
-        f"automatic marks, for the {len(totals)} with marks: {middle}, from {min(totals):g} to"
-        f" {max(totals):g}"
-    ]
+    span = f"from {min(totals):g} to {max(totals):g}"
+    lines = [f"automatic marks, for the {len(totals)} with marks: {middle}, {span}"]
     edges = [round(most * fifteenths / 15, 1) for fifteenths in (15, 14, 13, 12, 9, 6, 3, 0)]
-    bands = {f"{most:g}": (edges[0], math.inf)} | {
-        f"{low:g} to <{high:g}": (low, high) for high, low in itertools.pairwise(edges)
-    }
+    bands = {f"{most:g}": (edges[0], math.inf)}
+    bands |= {f"{low:g} to <{high:g}": (low, high) for high, low in itertools.pairwise(edges)}
     counts = {label: sum(low <= total < high for total in totals) for label, (low, high) in bands.items()}
     scale = min(1, BAR_WIDTH / max(counts.values()))
     bars = [[label, str(n), "#" * max(round(n * scale), n > 0)] for label, n in counts.items()]

@@ -23,6 +23,7 @@ from backprop.errors import BackpropError, listed
 from backprop.io.writing import check_file, locked, write_csv, write_json, write_text
 
 REPORTS = "reports"
+_IMPORT_HEADER = re.compile(rb'Student,ID,Section,([^,]*\n|")|Identifier,Full name,Grade')
 
 
 @dataclass
@@ -70,12 +71,7 @@ class Gradebook:
         for submission in submissions:
             saved = self._saved[submission.place]
             if saved.grade and saved.record["fingerprint"] == self._fingerprints[submission.place]:
-                saved.grade = replace(
-                    saved.grade,
-                    submission=submission.name,
-                    waived=policy.waived,
-                    marks=policy.assignment.parts,
-                )
+                saved.grade = policy.applied_to(saved.grade, submission)
                 self._to_enter.append(submission.place)
             else:
                 self.changed.append(submission)
@@ -85,15 +81,10 @@ class Gradebook:
         for place, saved in self._saved.items():
             if saved.record.get("has_assignment") and not self._is_set:
                 raise BackpropError(f"{self.out} was marked with an assignment file; give --assignment again")
-            if (
-                saved.grade
-                and saved.grade.marks != self.assignment.parts
-                and place not in graded
-                and place.exists()
-            ):
-                raise BackpropError(
-                    f"{self.out} has {saved.grade.submission} under other marks; grade the whole class again"
-                )
+            is_left_out = place not in graded and place.exists()
+            if is_left_out and saved.grade and saved.grade.marks != self.assignment.parts:
+                name = saved.grade.submission
+                raise BackpropError(f"{self.out} has {name} under other marks; grade the whole class again")
 
     def report_file(self, submission: Submission) -> Path:
         return self.out / REPORTS / f"{self._saved[submission.place].folder.name}.pdf"
@@ -116,11 +107,7 @@ class Gradebook:
         rows = read_rows(self.out / GRADES, self._most)
         students = {row["feedback"]: row for row in rows if row["feedback"]}
         by_key = {f"{saved.folder.name}/feedback.txt": saved for saved in self._saved.values()}
-        entering = [
-            saved
-            for place, saved in self._saved.items()
-            if place in self._to_enter or saved.record.get("is_new")
-        ]
+        entering = [s for at, s in self._saved.items() if at in self._to_enter or s.record.get("is_new")]
         for saved in entering:
             assert saved.grade is not None
             if (key := f"{saved.folder.name}/feedback.txt") not in students:
@@ -152,23 +139,12 @@ class Gradebook:
         for row, saved in known:
             if saved.record.get("account"):
                 (system, name, number), mark = saved.record["account"], row.final_mark(self._most)
-                tables[system].append(
-                    [name, number, "", mark]
-                    if system == "canvas"
-                    else [f"Participant {number}", name, mark, "-"]
-                )
+                canvas, moodle = [name, number, "", mark], [f"Participant {number}", name, mark, "-"]
+                tables[system].append(canvas if system == "canvas" else moodle)
         for system, table in tables.items():
             if table[1:]:
                 file = self.out / f"{system}.csv"
-                check_file(
-                    file,
-                    ours=lambda old: bool(
-                        re.match(
-                            b'Student,ID,Section,[^,]*\n|Student,ID,Section,"|Identifier,Full name,Grade',
-                            old.read_bytes(),
-                        )
-                    ),
-                )
+                check_file(file, ours=lambda old: bool(_IMPORT_HEADER.match(old.read_bytes())))
                 write_csv(file, table)
 
     def grades(self) -> list[Grade]:
@@ -184,14 +160,10 @@ def _note_late_and_identical(known: Sequence[tuple[Row, _Saved]]) -> None:
     for row, saved in known:
         twins = by_code[saved.grade.code] if saved.grade and saved.grade.code else []
         others = listed([name for name in twins if name != saved.folder.name], 5)
-        notes = [
-            note
-            for note in row["note"].split("; ")
-            if note and note != "late" and not note.startswith("identical to ")
-        ]
-        row["note"] = "; ".join(
-            notes + ["late"] * saved.record.get("is_late", False) + [f"identical to {others}"] * bool(others)
-        )
+        notes = [note for note in row["note"].split("; ") if not re.fullmatch("|late|identical to .*", note)]
+        notes += ["late"] if saved.record.get("is_late") else []
+        notes += [f"identical to {others}"] if others else []
+        row["note"] = "; ".join(notes)
 
 
 def _saved_grades(out: Path) -> dict[Path, _Saved]:
@@ -235,15 +207,12 @@ def _fingerprint(submission: Submission, policy: Policy) -> str:
     """It changes with anything that the findings depend on. What they cost is not among those."""
     settings = np.__version__, policy.seed, float(policy.timeout), policy.memory
     assignment = policy.assignment
-    digest = hashlib.sha256(
-        _grader_code()
-        + repr((settings, assignment.shape, assignment.pages, assignment.paper, assignment.later)).encode()
-    )
+    rules = assignment.shape, assignment.pages, assignment.paper, assignment.later
+    digest = hashlib.sha256(_grader_code() + repr((settings, rules)).encode())
     digest.update(assignment.checks.read_bytes() if assignment.checks else b"")
     digest.update(assignment.dataset().train_x[:100].tobytes() if assignment.data else b"")
     for name, path in submission.files.items():
         digest.update(os.fsencode(name) + b"\0")
         with suppress(OSError), open(path, "rb") as file:  # grading will report what cannot be read
-            while block := file.read(2**20):
-                digest.update(block)
+            hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()

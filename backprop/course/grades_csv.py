@@ -16,36 +16,22 @@ from backprop.errors import BackpropError
 from backprop.io.writing import as_text, csv_text, write_bytes
 
 _FIVE_TASKS = list(AUTOMATIC)[:5]
-COLUMNS = [
-    "submission",
-    *_FIVE_TASKS,
-    "task6",
-    "total",
-    "status",
-    "comment",
-    "report",
-    "note",
-    "feedback",
-    "computed",
-]
-_OUR_TEXT = (
-    "submission",
-    "report",
-    "note",
-    "feedback",
-)  # from students' files. The marker's own stays as typed
+COLUMNS = ["submission", *_FIVE_TASKS, "task6", "total", "status", "comment", "report", "note"]
+COLUMNS += ["feedback", "computed"]
+_OUR_TEXT = "submission", "report", "note", "feedback"  # from students' files; the marker's stays as typed
 
 
 def most_marks(assignment: Assignment) -> dict[str, float]:
     """What each column is out of."""
     tasks = task_marks(assignment.parts)
-    most = {
-        column: tasks.get(task, 0.0) for column, task in AUTOMATIC.items() if task in tasks or task != CHECKS
-    }
-    return most | {
-        "task6": assignment.marks["report"],
-        "total": sum(most.values()) + assignment.marks["report"],
-    }
+    most = {column: tasks.get(task, 0.0) for column, task in _columns_for(tasks).items()}
+    report = assignment.marks["report"]
+    return most | {"task6": report, "total": sum(most.values()) + report}
+
+
+def _columns_for(tasks: Mapping[int, float]) -> dict[str, int]:
+    """The five tasks' always, and that of the lecturer's checks if there are any."""
+    return {column: task for column, task in AUTOMATIC.items() if task in tasks or task != CHECKS}
 
 
 class Row(dict[str, str]):
@@ -69,21 +55,17 @@ class Row(dict[str, str]):
             doubts = [*grade.doubts, f"marked again since you set {changed}"] if changed else grade.doubts
             self["status"] = NEEDS_REVIEW if changed and grade.findings else grade.status
             self["report"], self["note"] = printable(grade.report), printable("; ".join(doubts))
-        tasks = [task for task in AUTOMATIC.values() if task != CHECKS or CHECKS in task_marks(grade.marks)]
+        tasks = _columns_for(grade.tasks).values()
         self.add_up([f"{grade.task(task):g}" if grade.findings else "?" for task in tasks])
         return self
 
     def add_up(self, marks: Sequence[str] = ()) -> None:
         """Bring the total up to date, with the grader's new `marks` if there are any. "?" is no mark."""
         overrides, marks = self.overrides(), marks or self["computed"].split()[:-1]
-        self.update(
-            {column: mark.strip("?") for column, mark in zip(AUTOMATIC, marks, strict=False)} | overrides
-        )
+        self |= {column: mark.strip("?") for column, mark in zip(AUTOMATIC, marks, strict=False)} | overrides
         self["computed"] = " ".join([*marks, "?"])  # first, as it says which columns count
-        self["total"], self["computed"] = (
-            overrides.get("total", self._sum()),
-            " ".join([*marks, self._sum() or "?"]),
-        )
+        self["total"] = overrides.get("total", self._sum())
+        self["computed"] = " ".join([*marks, self._sum() or "?"])
 
     def feedback(self, grade: Grade, hints: str) -> Feedback:
         """The grade, with the marker's changes."""
@@ -95,9 +77,7 @@ class Row(dict[str, str]):
 
     def markers_lines(self, most: Mapping[str, float]) -> list[str]:
         """What the marker has added, for the end of the student's feedback."""
-        given = [
-            column for column in most if column in self.overrides() or (column == "task6" and self[column])
-        ]
+        given = [name for name in most if name in self.overrides() or (name == "task6" and self[name])]
         most = {**most, "total": most["total"] - (0 if self["task6"] else most["task6"])}
         columns = dict.fromkeys([*given, "total"] if given and self["total"] else given)
         lines = [f"{column}: {self[column]} / {most[column]:g}" for column in columns]
@@ -147,15 +127,15 @@ def read_rows(file: Path, most: Mapping[str, float]) -> list[Row]:
 
 def write_rows(file: Path, rows: Sequence[Row]) -> None:
     columns = list(dict.fromkeys([*COLUMNS, *(column for row in rows for column in row)]))
+    columns.sort(key=lambda column: column not in ("submission", *AUTOMATIC))  # `checks` beside the tasks
     cells = [[as_text(row[name]) if name in _OUR_TEXT else row[name] for name in columns] for row in rows]
     write_bytes(file, csv_text([columns, *cells], spell=str).encode())
 
 
 def _mark(file: Path, row: Row, column: str, most: float) -> str:
     cell = row[column].strip().replace(",", ".")
-    if cell and not (
-        re.fullmatch(r"\d*\.?\d+", cell) and (float(cell) <= most or cell in row["computed"].split())
-    ):
+    is_a_mark = re.fullmatch(r"\d*\.?\d+", cell) and (float(cell) <= most or cell in row["computed"].split())
+    if cell and not is_a_mark:
         where = f"{file} has {row[column]!r} in {column} for {row['submission']}"
         raise BackpropError(f"{where}; give a number from 0 to {most:g}, or leave it empty")
     return cell and f"{float(cell):g}"

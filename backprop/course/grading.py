@@ -60,6 +60,10 @@ class Policy:
     def waived(self) -> set[Kind]:
         return {kind for kind in ADVICE if kind.word not in self.count} | {KINDS[word] for word in self.waive}
 
+    def applied_to(self, grade: Grade, submission: Submission) -> Grade:
+        """The same findings, under this name and these marks."""
+        return replace(grade, submission=submission.name, waived=self.waived, marks=self.assignment.parts)
+
 
 def grade(submission: str | os.PathLike[str], policy: Policy | None = None) -> Grade:
     """The grade of one submission: a Python file, an archive or a folder."""
@@ -96,16 +100,9 @@ class _Grader:
         except (HostError, OSError) as error:
             result = Grade("", GRADER_FAILED, doubts=[str(error)])
         except BackpropError as error:
-            result = Grade(
-                "", NEEDS_REVIEW if isinstance(error, NeedsHuman) else NOT_MARKED, doubts=[str(error)]
-            )
-        return replace(
-            result,
-            submission=submission.name,
-            waived=self.policy.waived,
-            report=report,
-            marks=self.policy.assignment.parts,
-        )
+            status = NEEDS_REVIEW if isinstance(error, NeedsHuman) else NOT_MARKED
+            result = Grade("", status, doubts=[str(error)])
+        return self.policy.applied_to(replace(result, report=report), submission)
 
     def _examine(self, staged: Staged) -> Grade:
         """If a step kills the process, start again, failing that step unrun."""
@@ -123,25 +120,16 @@ class _Grader:
                 break
             except ProcessEnded as error:
                 if should_stop() or error.step in fatal or len(fatal) == MAX_RESTARTS:
-                    raise NeedsHuman(
-                        f"it keeps crashing Python or running out of time, at {error.step}"
-                    ) from error
+                    problem = f"it keeps crashing Python or running out of time, at {error.step}"
+                    raise NeedsHuman(problem) from error
                 fatal[error.step] = str(error)
-        flagged = (
-            each.text
-            for name in policy.assignment.parts
-            for each in result.findings.get(name, ())
-            if each.for_review
-        )
-        doubts = staged.doubts + list(dict.fromkeys(flagged))
-        status = NEEDS_REVIEW if doubts else MARKED
-        later = [
-            f"marked later: {name} ({policy.assignment.marks[name]:g})" for name in policy.assignment.later
-        ]
+        assignment = policy.assignment
+        findings = (each for name in assignment.parts for each in result.findings.get(name, ()))
+        doubts = staged.doubts + list(dict.fromkeys(each.text for each in findings if each.for_review))
+        later = [f"marked later: {name} ({assignment.marks[name]:g})" for name in assignment.later]
+        status, notes = NEEDS_REVIEW if doubts else MARKED, staged.notes + result.notes + later
         code = hashlib.sha256(ast.dump(Source(script).tree).encode()).hexdigest() if result.total else ""
-        return replace(
-            result, status=status, notes=staged.notes + result.notes + later, doubts=doubts, code=code
-        )
+        return replace(result, status=status, notes=notes, doubts=doubts, code=code)
 
 
 def _collect(report: Path | None, copy: Path, assignment: Assignment) -> str:
@@ -167,10 +155,8 @@ def _paper(assignment: Assignment, seed: int) -> Paper:
     # A little noise, so that no pixel is the same in all of them: some divide by each pixel's spread.
     images = np.maximum(data.train_x[chosen], rng.integers(0, 8, (EXAMPLES, assignment.shape[0]), np.uint8))
     checks = assignment.checks.read_text(encoding="utf-8-sig") if assignment.checks else ""
-    rows = len(data.train_x), len(data.test_x)
-    return Paper(
-        images.reshape(-1, *data.image_shape), data.train_y[chosen], assignment.shape, rows, seed, checks
-    )
+    rows, labels = (len(data.train_x), len(data.test_x)), data.train_y[chosen]
+    return Paper(images.reshape(-1, *data.image_shape), labels, assignment.shape, rows, seed, checks)
 
 
 @contextmanager

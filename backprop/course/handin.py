@@ -1,6 +1,7 @@
 """Building the hand-in tarball, and checking it as a marker would."""
 
 import ast
+import functools
 import itertools
 import os
 import posixpath
@@ -53,30 +54,24 @@ def submit(
     if not archive.name.endswith(".tar.gz"):
         raise BackpropError(f"{archive} should be an existing folder, or a file name that ends in .tar.gz")
     files = contents(folder, assignment.hand_in)
-    check_file(
-        archive, ours=None if archive.name == usual else lambda old: _is_a_hand_in(old, assignment.hand_in)
-    )
+    check_file(archive, ours=lambda old: old.name == usual or _is_a_hand_in(old, assignment.hand_in))
+    problems = []
     if REPORT in files:
         problems = report_problems(files[REPORT], assignment) + unanswered_questions(files[REPORT])
-    else:
-        problems = [f"there is no {REPORT} beside {solution_in(folder).name}"] * bool(
-            assignment.marks["report"]
-        )
-    problems += [
-        f"{Source(file).place(line).replace(file.name, name)} imports {library}; autograd libraries"
-        f" are banned"
-        for name, file in files.items()
-        if name.endswith((".py", ".ipynb"))
-        for line, library in Source(file).imports()
-        if library in AUTOGRAD
-    ]
+    elif assignment.marks["report"]:
+        problems = [f"there is no {REPORT} beside {solution_in(folder).name}"]
+    for name, source in ((n, Source(file)) for n, file in files.items() if n.endswith((".py", ".ipynb"))):
+        for line, library in source.imports():
+            if library in AUTOGRAD:
+                place = source.place(line).replace(source.path.name, name)
+                problems.append(f"{place} imports {library}; autograd libraries are banned")
+
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, usual)
         with writing_to(draft):
             # With the data, so that it runs where it is unpacked. This project has its own copy.
-            for name, content in (
-                {} if "backprop/course/rules.py" in files else data_files(assignment)
-            ).items():
+            data = {} if "backprop/course/rules.py" in files else data_files(assignment)
+            for name, content in data.items():
                 write_bytes(Path(scratch, name), content)
                 files[name] = Path(scratch, name)
             pack(files, draft, assignment.hand_in)
@@ -101,9 +96,7 @@ def _is_a_hand_in(archive: Path, hand_in: str) -> bool:
 def contents(folder: Path, hand_in: str) -> dict[str, Path]:
     """What is handed in besides the data, by its name in the archive."""
     if not solution_in(folder).is_file():
-        raise BackpropError(
-            f"there is no {SCRIPT} in {folder.resolve()}; give the folder that holds your solution"
-        )
+        raise BackpropError(f"there is no {SCRIPT} in {folder.resolve()}; give your solution's folder")
     found: Iterator[Path]
     if (folder / "backprop" / "course").is_dir():  # this project, whose script needs its package
         found = itertools.chain(
@@ -119,22 +112,17 @@ def contents(folder: Path, hand_in: str) -> dict[str, Path]:
             files.setdefault(REPORT, report)
     if len(files) >= most or sum(file.stat().st_size for file in files.values()) > size:
         limits = f"{most} files or {size // 2**20} MB"
-        raise BackpropError(
-            f"{folder} has over {limits} to hand in; keep the coursework in a folder of its own"
-        )
+        raise BackpropError(f"{folder} has over {limits} to hand in; give the coursework its own folder")
     return files
 
 
 def _code_and_what_it_names(folder: Path, hand_in: str) -> Iterator[Path]:
     """The Python files, and each other file whose path one of them quotes, such as saved weights."""
-    code = (
-        file for file in walk(folder, lambda inner: inner.name != hand_in) if file.suffix in (".py", ".ipynb")
-    )
-    quoted = {ASSIGNMENT}
-    for file in (file for file in code if file != folder / "check.py"):
+    files, quoted = functools.partial(walk, folder, lambda inner: inner.name != hand_in), {ASSIGNMENT}
+    for file in (f for f in files() if f.suffix in (".py", ".ipynb") and f != folder / "check.py"):
         yield file
         constants = (node.value for node in ast.walk(Source(file).tree) if isinstance(node, ast.Constant))
         quoted |= {posixpath.normpath(text) for text in constants if isinstance(text, str)}
-    for file in walk(folder, lambda inner: inner.name != hand_in):
+    for file in files():
         if file.relative_to(folder).as_posix() in quoted and not is_archive(file.name):
             yield file

@@ -171,12 +171,16 @@ class Grade:
     def score(self, name: str) -> float:
         if name not in self.findings:
             return 0.0
-        return self.marks[name] * max(
-            0.0, 1 - cost_of(self.findings[name], self.waived) / part_named(name).marks
-        )
+        lost = cost_of(self.findings[name], self.waived) / part_named(name).marks
+        return self.marks[name] * max(0.0, 1 - lost)
 
     def task(self, number: int) -> float:
         return round(sum(self.score(name) for name in self.marks if part_named(name).task == number), 2)
+
+    @property
+    def tasks(self) -> dict[int, float]:
+        """What each is out of."""
+        return task_marks(self.marks)
 
     @property
     def total(self) -> float:

@@ -25,21 +25,15 @@ def report_problems(report: Path, assignment: Assignment) -> list[str]:
         count = len(pages)
         sizes = [_millimetres(pages[i]) for i in range(min(count, assignment.pages + 1))]
     except Exception as error:  # on a damaged file pypdf raises all sorts, not only its own errors
-        return [
-            f"{report.name} is not a readable PDF ({str(error)[:100]}); export it again, with no password"
-        ]
+        return [f"{report.name} is not a readable PDF ({str(error)[:100]}); export it, with no password"]
     problems = []
     if not 1 <= count <= assignment.pages:
         problems.append(f"{report.name} has {count} pages; it must have 1 to {assignment.pages}")
     for number, (short, long) in enumerate(sizes, start=1):
         if max(abs(short - wanted[0]), abs(long - wanted[1])) > 2:
-            size = next(
-                (name for name, *sides in PAPERS.values() if sides == [short, long]), f"{short} x {long} mm"
-            )
-            problems.append(
-                f"page {number} of {report.name} is {size}; set the paper size to {paper}"
-                f" ({wanted[0]} x {wanted[1]} mm)"
-            )
+            names = (name for name, *sides in PAPERS.values() if sides == [short, long])
+            size, cure = next(names, f"{short} x {long} mm"), "{} ({} x {} mm)".format(paper, *wanted)
+            problems.append(f"page {number} of {report.name} is {size}; set the paper size to {cure}")
             break
     return problems
 
@@ -59,8 +53,6 @@ def unanswered_questions(report: Path) -> list[str]:
 
 def _millimetres(page: Any) -> tuple[int, int]:
     """A page's short and long side."""
-    scale = float(page.user_unit) * _MM_PER_POINT
-    short, long = sorted(
-        round(abs(float(side)) * scale) for side in (page.mediabox.width, page.mediabox.height)
-    )
+    scale, box = float(page.user_unit) * _MM_PER_POINT, page.mediabox
+    short, long = sorted(round(abs(float(side)) * scale) for side in (box.width, box.height))
     return short, long

@@ -43,6 +43,5 @@ KIT = Path(__file__).resolve().parent / "kit"  # what a teacher hands out, `fnn_
 
 def solution_in(folder: Path) -> Path:
     """The script, unless the folder has only the notebook."""
-    return folder / (
-        NOTEBOOK if (folder / NOTEBOOK).is_file() and not (folder / SCRIPT).is_file() else SCRIPT
-    )
+    has_only_the_notebook = (folder / NOTEBOOK).is_file() and not (folder / SCRIPT).is_file()
+    return folder / (NOTEBOOK if has_only_the_notebook else SCRIPT)

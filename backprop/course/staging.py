@@ -12,6 +12,7 @@ from backprop.errors import BackpropError, listed
 
 MAX_BYTES = {".py": 2**20, ".ipynb": 50 * 2**20}  # a notebook holds its pictures
 MAX_ARCHIVES = 4  # in one hand-in, counting those inside others
+_THE_CLASS = re.compile(rb'(?m)(^|"|\\n)[ \t]*class BackPropagation\b')  # in a script or a notebook
 
 
 class Staged:
@@ -50,16 +51,10 @@ class Staged:
         """The PDF with the handout's name, or else with most claim to be the report."""
 
         def claim(file: Path) -> tuple[int, ...]:
-            return (
-                file.name.lower() == REPORT,
-                "report" in file.name.lower(),
-                -len(file.parts),
-                file.stat().st_size,
-            )
+            name = file.name.lower()
+            return name == REPORT, "report" in name, -len(file.parts), file.stat().st_size
 
-        return max(
-            (file for file in walk(self.folder) if file.suffix.lower() == ".pdf"), key=claim, default=None
-        )
+        return max((f for f in walk(self.folder) if f.suffix.lower() == ".pdf"), key=claim, default=None)
 
     def _copy(self, files: dict[str, Path]) -> None:
         """Code first, and the rest for as long as there is room."""
@@ -89,9 +84,7 @@ class Staged:
 
     def _solutions(self) -> list[Path]:
         def defines_the_class(file: Path) -> bool:
-            return _is_code(file) and bool(
-                re.search(rb'(?m)(^|"|\\n)[ \t]*class BackPropagation\b', file.read_bytes())
-            )
+            return _is_code(file) and bool(_THE_CLASS.search(file.read_bytes()))
 
         return [file for file in walk(self.folder) if file.name == SCRIPT or defines_the_class(file)]
 
@@ -104,16 +97,12 @@ class Staged:
         if not found:
             raise BackpropError(f"there is no {SCRIPT} in it, nor a notebook that defines BackPropagation")
         found = started or found
-        named = [file for file in found if file.name == SCRIPT] or [
-            file for file in found if file.name == NOTEBOOK
-        ]
+        named = [f for f in found if f.name == SCRIPT] or [f for f in found if f.name == NOTEBOOK]
         found = [file for file in named if len(file.parts) == len(named[0].parts)] or found
         script = max(found, key=lambda file: ("final" in file.name.lower(), -len(file.parts), file))
         if len({file.read_bytes() for file in found}) > 1:
             names = [file.relative_to(self.folder).as_posix() for file in (script, *found)]
-            self.doubts.append(
-                f"it holds several solutions ({listed(names[1:], 5)}), and {names[0]} was marked"
-            )
+            self.doubts += [f"it holds several solutions ({listed(names[1:], 5)}), and {names[0]} was marked"]
         if script.name not in (SCRIPT, NOTEBOOK):
             self.notes.append(f"{script.name} was marked; the handout asks for your work in {SCRIPT}")
         return script
@@ -127,7 +116,5 @@ def _is_started(script: Path) -> bool:
     """Whether it is more than the skeleton that was handed out."""
     if not _is_code(script):
         return True
-    source = Source(script)
-    return (
-        bool(source.tree.body) and not {"softmax", "loss", "backward", "predict"} <= source.unfinished.keys()
-    )
+    source, blanks = Source(script), {"softmax", "loss", "backward", "predict"}
+    return bool(source.tree.body) and not blanks <= source.unfinished.keys()

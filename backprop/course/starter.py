@@ -19,6 +19,7 @@ from backprop.course.examiner.stand_ins import BackwardStyle, RightMethods
 from backprop.course.kit import check
 from backprop.course.marks import CHECKS, TASKS, task_marks
 from backprop.course.rules import ASSIGNMENT, DATA_FILES, KIT, NOTEBOOK, SCRIPT
+from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
 from backprop.graded.adapter import Adapter
 from backprop.io.idx import idx_bytes
@@ -40,19 +41,15 @@ def write_starter(
     """Write each of the kit's files that `folder` lacks. Returns the names written, and the names kept."""
     folder, assignment = Path(folder), assignment or read_assignment()
     data, data_folder = assignment.dataset(), data_folder_of(assignment)
-    skeleton = (
-        (KIT / SCRIPT).read_text(encoding="utf-8").replace("(784, 20, 20, 20, 10)", str(assignment.shape))
+    skeleton, helper, checks = ((KIT / n).read_text("utf-8") for n in (SCRIPT, "fnn_utils.py", "check.py"))
+    skeleton, sheet = (
+        skeleton.replace("(784, 20, 20, 20, 10)", str(assignment.shape)),
+        _task_sheet(assignment),
     )
-    helper, sheet = (KIT / "fnn_utils.py").read_text(encoding="utf-8"), _task_sheet(assignment)
-    for name, value in {
-        "CLASSES": data.class_names,
-        "IMAGE": data.image_shape,
-        "FOLDER": data_folder,
-    }.items():
-        helper = (
-            helper.replace(re.findall(f"(?m)^{name} = .*", helper)[0], f"{name} = {value!r}")
-            if assignment.data
-            else helper
+    constants = {"CLASSES": data.class_names, "IMAGE": data.image_shape, "FOLDER": data_folder}
+    if assignment.data:
+        helper = re.sub(
+            r"(?m)^(CLASSES|IMAGE|FOLDER) = .*", lambda m: f"{m[1]} = {constants[m[1]]!r}", helper
         )
     if notebook:  # which has the same sheet, but for how to run it
         how = "Open it in Jupyter or Colab, with the kit's other files beside it, and run the cells in order."
@@ -63,13 +60,12 @@ def write_starter(
         **({NOTEBOOK: _notebook(skeleton, sheet, assignment)} if notebook else {SCRIPT: skeleton}),
         "fnn_utils.py": helper,
         "TASKS.md": sheet,
-        "check.py": (KIT / "check.py").read_text(encoding="utf-8"),
+        "check.py": checks,
         "check.json": _stored_numbers(assignment),
         ASSIGNMENT: assignment.as_toml(data=assignment.data and data_folder, checks=None, later=later),
     }
-    files = {name: text.encode() for name, text in texts.items()} | data_files(
-        assignment, ("LICENSE", "README.md")
-    )
+    files = {name: text.encode() for name, text in texts.items()}
+    files |= data_files(assignment, ("LICENSE", "README.md"))
     for place in (folder, folder / data_folder):
         if os.path.lexists(place) and not place.is_dir():
             raise BackpropError(f"{place} is a file, where the kit needs a folder; choose another folder")
@@ -88,22 +84,17 @@ def data_files(assignment: Assignment, credits: tuple[str, ...] = ("LICENSE",)) 
     """The four files that a student's loader reads, by their paths in the kit."""
     if assignment.data is None:
         return {f"fashion/{name}": (bundled_folder() / name).read_bytes() for name in (*DATA_FILES, *credits)}
-    data = assignment.dataset()
-    parts = (data.train_x, data.train_y), (data.test_x, data.test_y)
-    arrays = [
-        each
-        for x, y in parts
-        for each in (np.reshape(np.asarray(x), (-1, *(data.image_shape or ()))), np.asarray(y, np.uint8))
-    ]
-    return {
-        f"data/{name}": gzip.compress(idx_bytes(array), 6, mtime=0)
-        for name, array in zip(DATA_FILES, arrays, strict=True)
-    }
+    data, arrays = assignment.dataset(), list[Array]()
+    for x, y in ((data.train_x, data.train_y), (data.test_x, data.test_y)):
+        arrays += [np.asarray(x).reshape(-1, *data.image_shape or ()), np.asarray(y, np.uint8)]
+    packed = (gzip.compress(idx_bytes(array), 6, mtime=0) for array in arrays)
+    return {f"data/{name}": content for name, content in zip(DATA_FILES, packed, strict=True)}
 
 
 def _task_sheet(assignment: Assignment) -> str:
     data, marks, classes = assignment.dataset(), task_marks(assignment.parts), assignment.shape[-1]
     size = " x ".join(map(str, (data.image_shape or ())[:2]))
+    later = f"| | {marks.get(CHECKS, 0):g} | the lecturer's own checks of your class | marked later | |\n"
     return string.Template((KIT / "TASKS.md").read_text(encoding="utf-8")).substitute(
         vars(assignment) | {f"task{task}": f"{marks.get(task, 0):g}" for task in TASKS},
         pictures=f"{'the' if assignment.data else "Fashion-MNIST's"} {size} pictures",
@@ -113,9 +104,7 @@ def _task_sheet(assignment: Assignment) -> str:
         log_classes=f"{math.log(classes):.3f}",
         first_layer=f"{assignment.shape[1]} x {assignment.shape[0]}",
         report=f"{assignment.marks['report']:g}",
-        later=f"| | {marks[CHECKS]:g} | the lecturer's own checks of your class | marked later | |\n"
-        if CHECKS in marks
-        else "",
+        later=later if CHECKS in marks else "",
         paper=PAPERS[assignment.paper][0],
         tests=f"{len(np.asarray(data.test_x)):,}",
         folder=data_folder_of(assignment),
@@ -128,6 +117,7 @@ class _Reference:
     def __init__(self, shape: list[int]) -> None:
         self.w = [np.zeros((size, fan_in)) for fan_in, size in zip([1, *shape], shape, strict=False)]
         self.b, self.trainX, self.trainY = [np.zeros(size) for size in shape], np.zeros(1), np.zeros(1)
+        self.dw, self.db = list(self.w), list(self.b)
         self.net, self.softmax = Adapter(self), reference.softmax
         self.right = RightMethods(self.net, reference.RELU, BackwardStyle(), None)
 
@@ -141,10 +131,8 @@ class _Reference:
         for _ in range(epochs):
             self.right.forward(self.trainX)
             self.right.backward(self.trainY)
-            step = [self.net.layer(name, l) for l in self.net.layers for name in ("dw", "db")]
-            self.net.set_parameters(
-                [old - epsilon * d for old, d in zip(self.net.parameters(), step, strict=True)]
-            )
+            for l in self.net.layers:
+                self.w[l], self.b[l] = self.w[l] - epsilon * self.dw[l], self.b[l] - epsilon * self.db[l]
 
 
 def _stored_numbers(assignment: Assignment) -> str:
@@ -163,15 +151,13 @@ def _notebook(skeleton: str, sheet: str, assignment: Assignment) -> str:
     for node in ast.walk(ast.parse(skeleton)):
         if isinstance(node, ast.FunctionDef):
             code = textwrap.dedent("".join(lines[node.lineno - 1 : node.end_lineno]))
-            functions[node.name] = code + f"\n\nBackPropagation.{node.name} = {node.name}\n" * bool(
-                node.col_offset
-            )
+            as_a_method = f"\n\nBackPropagation.{node.name} = {node.name}\n"
+            functions[node.name] = code + as_a_method if node.col_offset else code
     start, end = skeleton.index("class BackPropagation"), skeleton.index("    def softmax")
     equations = re.split(r"\n\n(?=Task \d)", re.findall(r"(?s)```text\n(.*?)\n```", sheet)[0])
     introduction = (
-        f"# {assignment.title}\n\nReplace each `raise NotImplementedError` with your code, run the"
-        f" cell, and run the"
-        " check below it. Keep every name as it is. The notebook needs the kit's other files beside"
+        f"# {assignment.title}\n\nReplace each `raise NotImplementedError` with your code, run the cell, and"
+        " run the check below it. Keep every name as it is. The notebook needs the kit's other files beside"
         " it: on Colab, upload them. In the equations, `@` is a matrix product and `*` multiplies entry"
         " by entry."
     )
@@ -182,20 +168,11 @@ def _notebook(skeleton: str, sheet: str, assignment: Assignment) -> str:
     for (task, names), equation in zip(_TO_WRITE.items(), equations, strict=True):
         cells += [("markdown", f"## Task {task}: {TASKS[task]}\n\n```text\n{equation}\n```")]
         cells += [("code", "\n\n".join(functions[name] for name in names.split()))]
-        cells += [("code", f"import check\ncheck.task({task}, globals());")] * (
-            task in task_marks(assignment.parts)
-        )
-    cells += [
-        (
-            "code",
-            "def main():\n    bp = BackPropagation()\n    bp.sgd(epsilon=0.1, epochs=5)\n    return"
-            " bp\n\n\nbp = main()",
-        ),
-        ("markdown", sheet[sheet.index("## Task 6") :]),
-    ]
+        if task in task_marks(assignment.parts):
+            cells += [("code", f"import check\ncheck.task({task}, globals());")]
+    main = "def main():\n    bp = BackPropagation()\n    bp.sgd(epsilon=0.1, epochs=5)\n    return bp"
+    cells += [("code", f"{main}\n\n\nbp = main()"), ("markdown", sheet[sheet.index("## Task 6") :])]
     blank: dict[str, Any] = {"code": {"outputs": [], "execution_count": None}, "markdown": {}}
-    written = [
-        {"cell_type": kind, "metadata": {}, "source": text.strip(), **blank[kind]} for kind, text in cells
-    ]
+    written = [{"cell_type": k, "metadata": {}, "source": text.strip(), **blank[k]} for k, text in cells]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     return json.dumps({"cells": written, "metadata": kernel, "nbformat": 4, "nbformat_minor": 4}, indent=1)

@@ -54,9 +54,8 @@ def submission_at(path: str | os.PathLike[str]) -> Submission:
     files = [path, *filter(Path.is_file, [path.with_name(f"{path.name.partition('.')[0]}.pdf")])]
     if path.suffix.lower() not in (".py", ".ipynb"):
         return Submission(name, path.resolve(), _by_name(path.parent, files))
-    return Submission(
-        name, path.resolve(), _by_name(path.parent, itertools.chain(files, _companions(path))), path.name
-    )
+    with_companions = itertools.chain(files, _companions(path))
+    return Submission(name, path.resolve(), _by_name(path.parent, with_companions), path.name)
 
 
 def find_submissions(paths: Sequence[str], scratch: Path, out: Path | None = None) -> list[Submission]:
@@ -89,11 +88,7 @@ def walk(folder: Path, enter: Callable[[Path], bool] = lambda _: True) -> Iterat
 
 
 def _is_clutter(entry: Path) -> bool:
-    if (
-        entry.name.startswith(".")
-        or entry.name in ("__pycache__", "__MACOSX")
-        or not os.access(entry, os.R_OK)
-    ):
+    if entry.name.startswith((".", "__pycache__", "__MACOSX")) or not os.access(entry, os.R_OK):
         return True
     holds_marks = os.path.exists(entry / GRADES) and any(entry.glob("*/feedback.txt"))
     return holds_marks or any(os.path.exists(entry / name) for name in ("pyvenv.cfg", "conda-meta"))
@@ -121,9 +116,7 @@ def _class(given: str, out: Path | None = None) -> list[Submission]:
     entries = [e for e in sorted(Path(given).iterdir()) if not _is_clutter(e) and e.name not in skipped]
     entries = [entry for entry in entries if not (out and entry.resolve() == out.resolve())]
     downloads = _downloads(entries)
-    members = [
-        _group(given, student, downloads) for student in dict.fromkeys(map(_student, downloads.values()))
-    ]
+    members = [_group(given, student, downloads) for student in set(map(_student, downloads.values()))]
     others = [entry for entry in entries if entry not in downloads]
     members += [submission_at(os.path.join(given, entry.name)) for entry in others if _may_be_hand_in(entry)]
     if not members:
@@ -148,10 +141,7 @@ def _download(name: str) -> re.Match[str] | None:
 
 
 def _downloads(entries: Iterable[Path]) -> dict[Path, re.Match[str]]:
-    """Those that Canvas or Moodle named.
-
-    Canvas gives no two files one number, so such names are not its own.
-    """
+    """Those that Canvas or Moodle named. Canvas gives no two files one number, so such are not its own."""
     found = {entry: match for entry in entries if (match := _download(entry.name))}
     uploads = Counter((_student(match), match["upload"]) for match in found.values() if match["upload"])
     return {entry: match for entry, match in found.items() if uploads[_student(match), match["upload"]] < 2}
@@ -174,13 +164,11 @@ def _group(folder: str, student: str, downloads: dict[Path, re.Match[str]]) -> S
     for _, entry in sorted(own, key=lambda pair: int(pair[0]["upload"] or 0)):
         files |= _by_name(entry, walk(entry)) if entry.is_dir() else {own_name(entry.name): entry}
     first, parts = own[0][0], [match.groupdict() for match, _ in own]
-    account = (
-        ("canvas" if first.re is _CANVAS else "moodle", first["student"], first["id"]) if first["id"] else ()
-    )
+    system = "canvas" if first.re is _CANVAS else "moodle"
+    account = (system, first["student"], first["id"]) if first["id"] else ()
     is_late = any(each.get("late") or each.get("anon_late") for each in parts)
-    return Submission(
-        os.path.join(folder, student), Path(folder).resolve() / student, files, None, account, is_late
-    )
+    name = os.path.join(folder, student)
+    return Submission(name, Path(folder).resolve() / student, files, None, account, is_late)
 
 
 def _is_class_zip(path: Path) -> bool:
@@ -196,9 +184,8 @@ def _is_class_zip(path: Path) -> bool:
     tops = {parts[0] for parts in names}
     hand_ins = {parts[0] for parts in names if parts[-1] in (SCRIPT, NOTEBOOK) or is_archive(parts[-1])}
     mostly_downloads = 2 * sum(bool(_download(top)) for top in tops) > len(tops)
-    return (
-        (mostly_downloads or len(hand_ins) > 1) and not {SCRIPT, NOTEBOOK} & tops and not _download(path.name)
-    )
+    is_ones_own = {SCRIPT, NOTEBOOK} & tops or _download(path.name)
+    return (mostly_downloads or len(hand_ins) > 1) and not is_ones_own
 
 
 def _unzipped_class(given: str, scratch: Path) -> Iterator[Submission]:
@@ -220,14 +207,9 @@ def _is_another_hand_in(entry: Path) -> bool:
     if entry.name.startswith(read_assignment().hand_in) or _is_clutter(entry):
         return False
     kit = entry.with_name(ASSIGNMENT)  # which names the student's own archive
-    return (
-        (
-            is_archive(entry.name)
-            and not (kit.is_file() and entry.name.partition(".")[0].encode() in kit.read_bytes())
-        )
-        or os.path.exists(entry / SCRIPT)
-        or own_name(entry.name) == SCRIPT != entry.name
-    )
+    is_own = kit.is_file() and entry.name.partition(".")[0].encode() in kit.read_bytes()
+    is_renamed_script = own_name(entry.name) == SCRIPT != entry.name
+    return (is_archive(entry.name) and not is_own) or os.path.exists(entry / SCRIPT) or is_renamed_script
 
 
 def _warn(unmarked: Sequence[Path], reason: str, cure: str) -> None:

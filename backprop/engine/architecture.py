@@ -58,9 +58,8 @@ class Architecture:
         self.shapes = [input_shape]  # each step's input, then the output
         for index, step in enumerate(self.steps):
             if step.input_shape not in (None, self.shapes[-1]):
-                raise BackpropError(
-                    f"{self.describe(index)} expects {step.input_shape} but gets {self.shapes[-1]}"
-                )
+                layer = self.describe(index)
+                raise BackpropError(f"{layer} expects {step.input_shape} but gets {self.shapes[-1]}")
             self.shapes.append(tuple(step.output_shape(self.shapes[-1])))
         with_inputs = list(zip(self.steps, self.shapes, strict=False))
         self.parameters = Layout([step.parameter_shapes(shape) for step, shape in with_inputs])

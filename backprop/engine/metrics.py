@@ -178,14 +178,12 @@ def get_metrics(
     """
     if not isinstance(metrics, (list, tuple)):
         raise BackpropError(f'metrics must be a list, such as ["accuracy"], not {metrics!r}')
-    functions: dict[str, Score] = dict.fromkeys(
-        ["accuracy", "acc"], BinaryAccuracy() if by_pixel else accuracy
-    )
-    functions |= {"rounded_accuracy": rounded_accuracy} | dict.fromkeys(["r2", "r2_score"], r2_score(y))
+    usual, r2 = BinaryAccuracy() if by_pixel else accuracy, r2_score(y)
+    named = {"accuracy": usual, "acc": usual, "rounded_accuracy": rounded_accuracy, "r2": r2, "r2_score": r2}
     scores: dict[str, Score] = {}
     for metric in metrics:
         if isinstance(metric, str) or not callable(metric):
-            found: Any = look_up("metric", metric, functions | _BY_NAME)
+            found: Any = look_up("metric", metric, named | _BY_NAME)
             name, score = str(metric), found() if isinstance(found, type) else found
         else:
             own_name = metric.name if isinstance(metric, NamedMetric) else type(metric).__name__

@@ -25,9 +25,7 @@ class Statistics:
     def __init__(self, network: Network, x: Array, batch_size: int, earlier_steps: int = 0) -> None:
         self.network, self.x = network, x
         steps, shapes = network.architecture.steps, network.architecture.shapes
-        self.layers = {
-            index: step for index, step in enumerate(steps) if isinstance(step, BatchNormalization)
-        }
+        self.layers = {i: step for i, step in enumerate(steps) if isinstance(step, BatchNormalization)}
         if not self.layers:
             return
         wanted = max(int(SHARE * len(x)), FEWEST_ROWS, CHEAP_FLOATS // sum(map(math.prod, shapes)))
@@ -47,9 +45,7 @@ class Statistics:
 
     def measure(self) -> None:
         """Replace the stored statistics of each batch normalisation that is not frozen."""
-        found: dict[int, list[Moments]] = {
-            index: self.earlier.pop(index, []) for index, layer in self.layers.items() if layer.trainable
-        }
+        found = {index: self.earlier.pop(index, []) for index in self.layers if self.layers[index].trainable}
         if not found:
             return
         size = self.batches.shape[1]

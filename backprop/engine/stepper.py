@@ -63,10 +63,8 @@ class Stepper:
             trained = pieces(self.tensors, frozen, optimizer.slots)
         self._pieces = []
         for span, shape in trained:
-            part, its_gradient, *slots = (
-                each[span].reshape(shape) for each in (theta, gradient, *self.slots)
-            )
-            self._pieces.append((part, its_gradient, slots))
+            views = [vector[span].reshape(shape) for vector in (theta, gradient, *self.slots)]
+            self._pieces.append((views[0], views[1], views[2:]))
 
     @contextlib.contextmanager
     def stepping(self, frozen: Collection[int] = ()) -> Iterator[None]:

@@ -31,15 +31,11 @@ class Examples(NamedTuple):
         """Each row's weight times that of its class, which is one of `count`."""
         classes = self.classes()
         if not isinstance(class_weight, Mapping) or classes.min() < 0 or classes.max() >= count:
-            raise BackpropError(
-                "class_weight needs classes as targets, and is a dict such as {0: 1.0, 1: 5.0}"
-            )
+            raise BackpropError("class_weight needs classes as targets, and is a dict such as {0: 1, 1: 5}")
         weights = np.ones(count)
         for label, weight in class_weight.items():
             if label not in range(count):
-                raise BackpropError(
-                    f"class_weight has the class {label!r}, but the classes are 0 to {count - 1}"
-                )
+                raise BackpropError(f"class_weight has the class {label!r}, but they are 0 to {count - 1}")
             weights[int(label)] = real_number(f"class_weight[{label}]", weight)
         return self._replace(weight=weights[classes] * (1 if self.weight is None else self.weight))
 
@@ -76,9 +72,7 @@ def places(keys: Array, seed: int, classes: Array | None = None) -> Array:
     Rows that share a key share a place. The order is that of a hash of the keys and the seed, so when rows
     are added or reordered, almost none moves far.
     """
-    different, first, group, sizes = np.unique(
-        keys, return_index=True, return_inverse=True, return_counts=True
-    )
+    different, first, group, sizes = np.unique_all(keys)
     mixed = different.astype(np.uint64) + np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
     for multiplier in _multipliers(3) | np.uint64(1):
         mixed = (mixed ^ (mixed >> np.uint64(31))) * multiplier

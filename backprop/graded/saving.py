@@ -49,9 +49,8 @@ def save(bp: Any, path: str | os.PathLike[str]) -> None:
     network = Network(Architecture(_layers(shape, (bp.phi, bp.phi_d), bp.activations), shape[:1]))
     for tensor, values in zip(network.weights(), bp.get_weights(), strict=True):
         tensor[...] = values
-    write_model(
-        path, SavedModel(network, info, losses.CategoricalCrossentropy(), optimizers.SGD(), ["accuracy"])
-    )
+    loss, optimizer = losses.CategoricalCrossentropy(), optimizers.SGD()
+    write_model(path, SavedModel(network, info, loss, optimizer, ["accuracy"]))
 
 
 def load(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array
-from backprop.engine.gradient_check import GradientReport, check_network, compare
+from backprop.engine.gradient_check import GradientReport, check_network
 from backprop.errors import BackpropError
 from backprop.insight.class_view import ClassView
 from backprop.insight.views import View
@@ -35,12 +35,9 @@ def _kind_of_view(model: Any) -> Any:
 
     if isinstance(model, Sequential):
         return SequentialView
-    given = (
-        f"the class {model.__name__} itself" if isinstance(model, type) else f"this {type(model).__name__}"
-    )
-    raise BackpropError(
-        f"the model must be a Sequential, or have the coursework's names; {given} has no {missing[0]}"
-    )
+    given = f"the class {model.__name__}" if isinstance(model, type) else f"this {type(model).__name__}"
+    lack = f"{given} has no {missing[0]}"
+    raise BackpropError(f"the model must be a Sequential, or have the coursework's names; {lack}")
 
 
 def gradient_check(model: Any, x: ArrayLike, y: ArrayLike) -> GradientReport:
@@ -56,10 +53,8 @@ def gradient_check(model: Any, x: ArrayLike, y: ArrayLike) -> GradientReport:
 
     view = view_of(model)
     assert isinstance(view, ClassView)
-    example, target = np.asarray(x), np.asarray(y)
-    net = view.net
+    example, target, net = np.asarray(x), np.asarray(y), view.net
     with np.errstate(all="ignore"):
         net.forward(example)
-        names = [f"layer {l}, {name}[{l}]" for l in net.layers for name in ("dw", "db")]
-        tensors = list(zip(names, view.tensors, net.gradient(example, target), strict=True))
-        return compare(lambda: float(net.bp.loss(net.bp.forward(example.copy()), target)), reversed(tensors))
+        claimed = net.gradient(example, target)
+        return view.check(claimed, lambda: float(net.bp.loss(net.bp.forward(example.copy()), target)))

@@ -3,12 +3,14 @@
 The numbers come from the class's own `forward` and `backward`, so a mistake in them shows.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from backprop.engine.arrays import Array, as_numbers
+from backprop.engine.gradient_check import GradientReport, compare
 from backprop.engine.layers.activations import ELEMENTWISE
 from backprop.engine.losses import CategoricalCrossentropy
 from backprop.engine.metrics import cross_entropy
@@ -77,35 +79,23 @@ class ClassView(View):
                 passes.append(self._values(p, parts[1::2]))
                 for total, part in zip(totals, parts, strict=True):
                     total += part * (len(p) / len(x))
-            a, z, delta = (
-                [np.concatenate(layer) for layer in zip(*each, strict=True)]
-                for each in zip(*passes, strict=True)
-            )
+            by_layer = (zip(*values, strict=True) for values in zip(*passes, strict=True))
+            a, z, delta = (list(map(np.concatenate, layers)) for layers in by_layer)
             if not delta[-1].any() and np.abs(a[-1] - targets).max() > 1e-6:
                 raise BackpropError("backward leaves the gradients at zero; it must fill in dw and db")
-            named = [self._activation(*values) for values in zip(z[:-1], a[1:], strict=False)] + [
-                ("softmax", None)
-            ]
-        w, b = self.tensors[::2], self.tensors[1::2]
-        layers = [
-            LayerTrace(
-                kind="Dense",
-                steps=[name],
-                activation=name,
-                w=w[i].copy(),
-                b=b[i].copy(),
-                z=z[i],
-                a=a[i + 1],
-                activated=a[i + 1],
-                slope=slope,
-                delta=delta[i],
-                dw=totals[2 * i],
-                db=totals[2 * i + 1],
-            )
-            for i, (name, slope) in enumerate(named)
-        ]
+            named = [*map(self._activation, z[:-1], a[1:]), ("softmax", None)]
+        layers = []
+        for i, (name, slope) in enumerate(named):
+            (w, b), (dw, db) = map(np.copy, self.tensors[2 * i : 2 * i + 2]), totals[2 * i : 2 * i + 2]
+            values = z[i], a[i + 1], a[i + 1], slope, delta[i]
+            layers.append(LayerTrace("Dense", [name], name, w, b, *values, dw, db))
         loss = cross_entropy(a[-1], targets)
-        return Trace(x, a[0], layers, targets, loss, CategoricalCrossentropy(), dx=delta[0] @ w[0])
+        return Trace(x, a[0], layers, targets, loss, CategoricalCrossentropy(), dx=delta[0] @ layers[0].w)
+
+    def check(self, claimed: list[Array], loss: Callable[[], float]) -> GradientReport:
+        """Compare a gradient with the slopes of `loss`, from the last layer back."""
+        names = [f"layer {l}, {name}[{l}]" for l in self.net.layers for name in ("dw", "db")]
+        return compare(loss, reversed([*zip(names, self.tensors, claimed, strict=True)]))
 
     def _values(self, p: Array, db: list[Array]) -> tuple[list[Array], list[Array], list[Array]]:
         """Copies of the last pass's a (from layer 0), z and delta (from layer 1), a row for each example."""

@@ -7,20 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backprop.engine.gradient_check import check_network, compare
+from backprop.engine.gradient_check import check_network
 from backprop.errors import BackpropError, plural
 from backprop.insight.any_model import view_of
 from backprop.insight.class_view import ClassView
 from backprop.insight.layer_health import LayerHealth, measure, signs
-from backprop.insight.short_runs import (
-    FEWEST_STEPS,
-    PLAIN_WIDTH,
-    Run,
-    Score,
-    ShortRuns,
-    draw_afresh,
-    ends_unbounded,
-)
+from backprop.insight.short_runs import PLAIN_WIDTH, Run, Score, ShortRuns, draw_afresh, ends_unbounded
 from backprop.insight.views import Trace, View, norm
 from backprop.io.text import aligned
 
@@ -41,8 +33,8 @@ _PLAIN = f"two hidden layers of {PLAIN_WIDTH} relu units, with no dropout or pen
 
 @dataclass(frozen=True)
 class Finding:
-    """A cause: "gradient", "weights", "symmetric", "unscaled", "rate", "capacity", "linear", "labels" or
-    "overfit". Or a sign, which may be the cause too: "vanishing", "exploding", "dead" or "saturated".
+    """A cause: "gradient", "weights", "symmetric", "unscaled", "penalty", "rate", "capacity", "linear",
+    "labels" or "overfit". Or a sign, which may be the cause: "vanishing", "exploding", "dead" or "saturated".
     """
 
     kind: str
@@ -71,22 +63,13 @@ class Diagnosis:
     def __repr__(self) -> str:
         table = [_HEADINGS.split()]
         for layer in self.layers:
-            sizes = layer.delta, layer.gradient, layer.weights, layer.ratio
-            table.append(
-                [
-                    f"{layer.number} {layer.kind}",
-                    str(layer.units),
-                    layer.activation,
-                    f"{layer.spread:.2g}",
-                    *(f"{share:.0%}" for share in (layer.dead, layer.saturated)),
-                    *(f"{size:.3g}" for size in sizes),
-                ]
-            )
-        score = (
-            ""
-            if self.accuracy is None
-            else f"On {self.scored:,} examples its accuracy is {self.accuracy:.1%}. "
-        )
+            shares = (f"{share:.0%}" for share in (layer.dead, layer.saturated))
+            sizes = (f"{size:.3g}" for size in (layer.delta, layer.gradient, layer.weights, layer.ratio))
+            about = f"{layer.number} {layer.kind}", str(layer.units), layer.activation
+            table.append([*about, f"{layer.spread:.2g}", *shares, *sizes])
+        score = ""
+        if self.accuracy is not None:
+            score = f"On {self.scored:,} examples its accuracy is {self.accuracy:.1%}. "
         loss = f"the loss is {self.loss:.4g}{', with label smoothing' * self.smoothed}"
         lines = [f"{score}On {plural(self.rows, 'example')} {loss}:", ""]
         lines += [*aligned(table, "<><>"), ""]
@@ -133,13 +116,14 @@ def _wrong_gradient(model: Any, trace: Trace, runs: ShortRuns | None) -> Finding
         view.tensors[0] /= size
         x, y = trace.x[:3].astype(np.float64), trace.targets[:3]
         claimed = [part for layer in view.trace(x, y).layers for part in (layer.dw, layer.db)]
-        names = [f"layer {l}, {name}[{l}]" for l in view.net.layers for name in ("dw", "db")]
-        report = compare(lambda: view.loss(x, y), [*zip(names, view.tensors, claimed, strict=True)][::-1])
-    elif runs is not None:
+        report = view.check(claimed, lambda: view.loss(x, y))
+    elif runs is None:
+        return None
+    else:
         network, objective, data = runs.copy(fresh=True)
         network.weights()[0][...] /= size
-        report = check_network(network, objective, data.take(np.arange(len(data.x))[:4]))
-    if (runs is None and not isinstance(view, ClassView)) or report:
+        report = check_network(network, objective, data.take(slice(4)))
+    if report:
         return None
     first = report.mismatches[0]
     layers = tuple(l for l in range(1, len(trace.layers) + 1) if f"[{l}]" in first.tensor)
@@ -152,17 +136,14 @@ def _span(values: Any) -> str:
 
 
 class _Inquiry:
-    """The questions that short runs answer, in order.
-
-    `verdict` says how things stand if none finds a cause.
-    """
+    """The questions that short runs answer, in order. `verdict` is for when none finds a cause."""
 
     def __init__(self, view: View, trace: Trace, layers: list[LayerHealth], score: Score) -> None:
         self.view, self.trace, self.score, self.rows = view, trace, score, len(trace.x)
         self.signs = [] if score.skill > LEARNT else list(signs(layers, self.rows))
         self.held = self.rows // 4 if self.rows // 4 >= _FEWEST_TO_HOLD_BACK else 0
         runs = None if any(l.activation == "phi" for l in layers) else ShortRuns(view, trace, self.held)
-        self.runs = runs if runs and runs.steps >= FEWEST_STEPS else None
+        self.runs = runs if runs and runs.are_affordable else None
         # A student's class does not say. If it beats guessing, it has.
         self.trained = score.skill > 0.03 if view.has_trained is None else view.has_trained
         self.verdict = "It has learnt these examples, and nothing looks wrong."
@@ -184,7 +165,7 @@ class _Inquiry:
         runs = self.runs
         self.as_it_is = runs.at(self.view.rate or runs.rates[1], False, False)
         self.now = max(self.score.skill, self.as_it_is.skill if self.view.rate else 0.0)
-        for question in (self._unscaled, self._start, self._rate_or_weights, self._shape):
+        for question in (self._unscaled, self._start, self._penalty, self._rate_or_weights, self._shape):
             if found := question(runs):
                 return found
         if self.score.skill <= LEARNT:
@@ -225,10 +206,17 @@ class _Inquiry:
         usual = objective.evaluate(network, data)["loss"]
         if self.trained or self.trace.loss <= 3 * usual or (run := runs.best(fresh=True)).skill < GAP / 2:
             return None
-        evidence = (
-            f"the loss is {self.trace.loss:.4g}, where fresh weights of the usual size give {usual:.3g}."
-        )
+        evidence = f"the loss is {self.trace.loss:.4g}, where fresh weights of usual size give {usual:.3g}."
         return Finding("weights", (), evidence, f"{_AFRESH} {run}")
+
+    def _penalty(self, runs: ShortRuns) -> Finding | None:
+        if (free := runs.without_penalties()) is None:
+            return None
+        held_back = max(runs.best(), runs.best(fresh=True), key=lambda run: run.score.skill)
+        if (run := free.best(fresh=True)).skill < max(self.now, held_back.skill) + GAP:
+            return None
+        evidence = f"with its dropout and penalties on the weights, short runs reached {held_back.score}."
+        return Finding("penalty", (), evidence, f"take those out, and then try weaker ones. {run}")
 
     def _helps(self, run: Run, runs: ShortRuns) -> bool:
         """Whether it learns where the model did not, and not far worse than can be done."""
@@ -253,11 +241,9 @@ class _Inquiry:
                 return self._sign("vanishing", found.advice) or self._sign("dead", found.advice) or found
         if not (self.trained or is_too_high) or not self._helps(run, runs):
             return None
-        verb = "lower" if is_too_high else "another" if not rate or rate >= run.rate else "raise"
-        evidence = {"lower": "is too high", "raise": "is too low", "another": "may not suit it"}[verb]
-        evidence = (
-            f"the learning rate{f' of {rate:g}' if rate else ''} {evidence}: it stands at {self.score}."
-        )
+        fault = "is too low" if rate and rate < run.rate else "may not suit it"
+        fault = "is too high" if is_too_high else fault
+        evidence = f"the learning rate{f' of {rate:g}' if rate else ''} {fault}: it stands at {self.score}."
         advice = f"a learning rate of {run.rate:g}{', from fresh weights' * needs_fresh}. {run}"
         return Finding("rate", (), evidence, advice)
 

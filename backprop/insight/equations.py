@@ -44,15 +44,12 @@ def as_text(sections: Mapping[str, Sequence[Equation]], in_full: bool) -> str:
                     numbers += [" but yours is", equation.found, f" <- {_FIRST}" * (equation is first)]
                 lines += [start, *(" " * (indent + 1) + line for line in _side_by_side(numbers)), ""]
             continue
-        table = [
-            [start, _shapes(e), f"norm {norm(e.result):.4g}"]
-            for start, e in zip(starts, section, strict=True)
-        ]
+        sizes = ([_shapes(each), f"norm {norm(each.result):.4g}"] for each in section)
+        table = [[start, *size] for start, size in zip(starts, sizes, strict=True)]
         for line, equation in zip(aligned(table, "<"), section, strict=True):
-            lines += [
-                line,
-                *[f"{'':>{indent}} = [{' '.join(_numbers(equation.result, 3))}]"] * equation.listed,
-            ]
+            lines.append(line)
+            if equation.listed:
+                lines.append(f"{'':>{indent}} = [{' '.join(_numbers(equation.result, 3))}]")
             if equation.found is not None:
                 lines.append(f"{'':>{indent}}   {_differs(equation)}{f'  <- {_FIRST}' * (equation is first)}")
         lines.append("")
@@ -100,9 +97,7 @@ def as_latex(sections: Mapping[str, Sequence[Equation]], in_full: bool) -> str:
         for equation in section:
             parts = [_formula(equation.formula)]
             if in_full or not equation.result.ndim:
-                parts += [
-                    " ".join(map(_term, terms)) for terms in (equation.working, [equation.result]) if terms
-                ]
+                parts += filter(None, [" ".join(map(_term, equation.working)), _term(equation.result)])
             else:
                 shape = r" \times ".join(map(str, equation.result.shape))
                 size = _power(f"{norm(equation.result):.4g}")
@@ -132,9 +127,7 @@ def _formula(text: str) -> str:
     text = re.sub(r"(\w+\[\d+\])\.T", r"(\1)^{⊤}", _power(text))
     text = re.sub(r"\]\[(\d+)\]", r"]_{\1}", text)
     text = re.sub(r"\[(\d+)\]", r"^{[\1]}", text)
-    text = re.sub(
-        r"([A-Za-z]\w+)(?='?\()", lambda name: r"\mathrm{" + name[1].replace("_", r"\_") + "}", text
-    )
+    text = re.sub(r"[A-Za-z]\w+(?='?\()", lambda name: r"\mathrm{" + name[0].replace("_", r"\_") + "}", text)
     for typed, typeset in (("delta", r"\delta"), ("*", r"\odot"), ("⊤", r"\top"), (r"\mathrm{phi}", r"\phi")):
         text = text.replace(typed, typeset)
     return text

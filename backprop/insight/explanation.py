@@ -6,15 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from backprop.engine import losses
 from backprop.engine.arrays import Array
 from backprop.engine.layers.activations import softmax
-from backprop.engine.losses import (
-    BinaryCrossentropy,
-    CategoricalCrossentropy,
-    Crossentropy,
-    MeanSquaredError,
-    SparseCategoricalCrossentropy,
-)
+from backprop.engine.losses import BinaryCrossentropy, Crossentropy, MeanSquaredError
 from backprop.insight.any_model import view_of
 from backprop.insight.equations import Equation, Term, as_latex, as_text
 from backprop.insight.views import LayerTrace, Trace
@@ -22,7 +17,7 @@ from backprop.io.data_info import DataInfo
 
 _WIDEST_IN_FULL = 6
 _MOST_OUTPUTS_LISTED = 10
-_CATEGORICAL = CategoricalCrossentropy, SparseCategoricalCrossentropy
+_CATEGORICAL = losses.CategoricalCrossentropy, losses.SparseCategoricalCrossentropy
 
 
 class Explanation:

@@ -56,18 +56,9 @@ def _health(number: int, layer: LayerTrace, hidden: bool) -> LayerHealth:
             dead = float(np.mean(slopes.max(axis=0) == 0))
         elif hidden:  # an output is meant to reach 0 or 1
             saturated = float(np.mean(slopes < _FLAT * _STEEPEST[layer.activation]))
-    return LayerHealth(
-        number,
-        layer.kind,
-        units,
-        layer.activation,
-        spread=float(layer.activated.reshape(-1, units).std(axis=0).mean()),
-        dead=dead,
-        saturated=saturated,
-        delta=norm(layer.delta) / math.sqrt(len(layer.delta)),
-        gradient=norm(layer.dw),
-        weights=norm(layer.w),
-    )
+    spread = float(layer.activated.reshape(-1, units).std(axis=0).mean())
+    sizes = norm(layer.delta) / math.sqrt(len(layer.delta)), norm(layer.dw), norm(layer.w)
+    return LayerHealth(number, layer.kind, units, layer.activation, spread, dead, saturated, *sizes)
 
 
 def signs(layers: list[LayerHealth], rows: int) -> Iterator[Sign]:

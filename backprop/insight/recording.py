@@ -55,9 +55,8 @@ class Recorder(Callback):
             weakref.finalize(model, _LATEST.pop, id(model), None)
         _LATEST[id(model)] = self
         latest = Snapshot(self.snapshots[-1].epoch + 1 if self.snapshots else 0, *weights_of(model))
-        if len(self.snapshots) > max(
-            _FEWEST_SNAPSHOTS, min(MOST_SNAPSHOTS, MOST_BYTES // latest.theta.nbytes)
-        ):
+        room = min(MOST_SNAPSHOTS, MOST_BYTES // latest.theta.nbytes)
+        if len(self.snapshots) > max(_FEWEST_SNAPSHOTS, room):
             self._every *= 2
         self.snapshots = [*(kept for kept in self.snapshots if kept.epoch % self._every == 0), latest]
 
@@ -77,9 +76,7 @@ def recorded(model: Any, view: View, recorder: Recorder | None, most: int) -> li
         raise BackpropError(f"recorder must be a backprop.Recorder, not {type(recorder).__name__}")
     snapshots = recorder.snapshots
     if any(snapshot.theta.shape != view.theta.shape for snapshot in snapshots):
-        raise BackpropError(
-            "the recorded weights are of a network with other layers; record its training anew"
-        )
+        raise BackpropError("the recorded weights are of a network with other layers; record it anew")
     if len(snapshots) > most:
         beyond_one_each = np.linspace(0, 1, most) ** 2 * (len(snapshots) - most)
         snapshots = [snapshots[i + round(skipped)] for i, skipped in enumerate(beyond_one_each)]

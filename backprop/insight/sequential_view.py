@@ -118,9 +118,7 @@ class SequentialView(View):
 
 def _opened(layer: Layer) -> list[Layer]:
     """The layer, or those of a model inside the model."""
-    return (
-        [each for inner in layer.layers for each in _opened(inner)] if isinstance(layer, Group) else [layer]
-    )
+    return [l for inner in layer.layers for l in _opened(inner)] if isinstance(layer, Group) else [layer]
 
 
 def _layer(steps: list[Layer], work: Workspace, values: list[Array], delta: Array) -> LayerTrace:
@@ -135,20 +133,9 @@ def _layer(steps: list[Layer], work: Workspace, values: list[Array], delta: Arra
             name, activated = _name(step), y
             slope = step.slope(x, y, out=None) if isinstance(step, Elementwise) else None
             break
-    return LayerTrace(
-        kind=type(steps[0]).__name__,
-        steps=[_name(step) for step, _, _ in acting],
-        activation=name,
-        w=w,
-        b=b,
-        z=values[0],
-        a=values[-1],
-        activated=activated,
-        slope=slope,
-        delta=delta,
-        dw=dw / len(delta),
-        db=db / len(delta),
-    )
+    kind, names = type(steps[0]).__name__, [_name(step) for step, _, _ in acting]
+    z, a, rows = values[0], values[-1], len(delta)
+    return LayerTrace(kind, names, name, w, b, z, a, activated, slope, delta, dw / rows, db / rows)
 
 
 def _kernel_and_bias(step: Layer, work: Workspace) -> tuple[Array, Array]:

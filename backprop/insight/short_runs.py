@@ -7,15 +7,16 @@ import contextlib
 import copy
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from backprop.engine.architecture import Architecture
 from backprop.engine.arrays import Array
-from backprop.engine.layers.base import Layer, Workspace
+from backprop.engine.layers.base import Layer
 from backprop.engine.layers.dense import Dense
+from backprop.engine.layers.dropout import Dropout
 from backprop.engine.layers.reshaping import Flatten
 from backprop.engine.losses import Crossentropy, SparseCategoricalCrossentropy, get_loss
 from backprop.engine.metrics import by_class
@@ -81,10 +82,7 @@ def ends_unbounded(trace: Trace) -> bool:
 
 
 def draw_afresh(weights: Iterable[Array], rng: np.random.Generator) -> None:
-    """He's weights and zero biases, in place.
-
-    Kernels have Keras' layout, and each is followed by its bias.
-    """
+    """He's weights and zero biases, in place. Each kernel has Keras' layout, and then comes its bias."""
     follows_kernel = False
     for tensor in weights:
         if tensor.ndim > 1:
@@ -102,8 +100,19 @@ class ShortRuns:
         self._trace, self._held, self._classifies = trace, held, view.classes is not None
         self._optimizer = view.optimizer or SGD()
         self.rates = (0.001, 0.01, 0.1, 1.0) if isinstance(self._optimizer, SGD) else (0.0001, 0.001, 0.01)
-        self.steps = _steps_in_time(Architecture(self._layers, trace.inputs.shape[1:]))
-        self.at = functools.cache(self._at)
+        steps = _steps_in_time(Architecture(self._layers, trace.inputs.shape[1:]))
+        self.are_affordable = steps >= FEWEST_STEPS
+        self.at: Callable[[float, bool, bool], Run] = functools.cache(self._at)
+        self._has_penalties = True
+
+    def without_penalties(self) -> ShortRuns | None:
+        """The same runs with no dropout, regulariser or weight decay. None if the model has none of them."""
+        free = copy.copy(self)
+        free._layers = [layer for layer in self._layers if not isinstance(layer, Dropout)]
+        free._optimizer, free.at, free._has_penalties = copy.copy(self._optimizer), free._at, False
+        decay = vars(free._optimizer).get("weight_decay")
+        vars(free._optimizer)["weight_decay"] = 0.0
+        return free if decay or free._layers != self._layers or self.copy(False)[0].penalties else None
 
     def best(self, fresh: bool = False, scaled: bool = False) -> Run:
         """At the best of the usual rates."""
@@ -126,7 +135,7 @@ class ShortRuns:
 
     def copy(self, fresh: bool) -> tuple[Network, Objective, Examples]:
         """The network, its loss, and all the examples."""
-        return self._prepared(self._layers, fresh, False, None)
+        return self._prepared(self._layers, fresh, False, "")
 
     def _at(self, rate: float, fresh: bool, scaled: bool) -> Run:
         optimizer = copy.copy(self._optimizer)
@@ -134,11 +143,12 @@ class ShortRuns:
         return self._run(self._layers, optimizer, fresh, scaled)
 
     def _prepared(
-        self, layers: Sequence[Layer], fresh: bool, scaled: bool, loss: str | None
+        self, layers: Sequence[Layer], fresh: bool, scaled: bool, loss: str
     ) -> tuple[Network, Objective, Examples]:
         x, y = self._trace.inputs, self._trace.targets
         rng = np.random.default_rng(0)
         network = Network(Architecture(layers, x.shape[1:]), np.float32).initialize(rng)
+        network.penalties = network.penalties if self._has_penalties else []
         if fresh:
             draw_afresh(network.weights(), rng)
         else:
@@ -148,19 +158,13 @@ class ShortRuns:
         if scaled:
             x = standardised(x)
             if (loss or ends_unbounded(self._trace)) and not isinstance(objective.loss, Crossentropy):
-                y = standardised(y) + 3 * (
-                    self._trace.layers[-1].activation == "relu"
-                )  # which gives no less than 0
+                ends_in_relu = self._trace.layers[-1].activation == "relu"  # which gives no less than 0
+                y = standardised(y) + 3 * ends_in_relu
         labels = y.argmax(axis=1) if isinstance(objective.loss, SparseCategoricalCrossentropy) else y
         return network, objective, objective.examples(x.astype(np.float32), labels)
 
     def _run(
-        self,
-        layers: Sequence[Layer],
-        optimizer: Optimizer,
-        fresh: bool,
-        scaled: bool,
-        loss: str | None = None,
+        self, layers: Sequence[Layer], optimizer: Optimizer, fresh: bool, scaled: bool, loss: str = ""
     ) -> Run:
         network, objective, data = self._prepared(layers, fresh, scaled, loss)
         rows, held = len(data.x) - self._held, slice(-self._held, None)
@@ -173,7 +177,7 @@ class ShortRuns:
         def score() -> Score:
             outputs = network.predict(data.x[held]).reshape(targets.shape)
             if isinstance(objective.loss, Crossentropy) and objective.loss.from_logits:
-                outputs = objective.loss.activation().forward(outputs, Workspace())
+                outputs = objective.loss.probabilities(outputs)
             return Score.of(outputs, targets, self._classifies)
 
         scores = []

@@ -1,12 +1,13 @@
 """A model's description of its data: the one thing that turns a user's values into a network's inputs."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from backprop.engine.arrays import Array, as_numbers, as_rows, blocks
+from backprop.engine.arrays import Array, as_numbers, as_rows, blocks, require_finite
 from backprop.errors import BackpropError, listed
 from backprop.io import pixels
 from backprop.io.datasets import Dataset
@@ -118,6 +119,13 @@ class DataInfo:
         values = self.values(x, name)
         self.warn_if_far(values, name)
         return self.scaled(values, name)
+
+    def in_blocks(self, x: Any) -> Iterator[Array]:
+        """`inputs`, some rows at a time: with its bins, a table is many times its own size."""
+        self.warn_if_far(values := self.values(x), "x")
+        for rows in blocks(values, 1 << 18) or [slice(0, 0)]:
+            require_finite("x", inputs := self.scaled(values[rows]), rows.start)
+            yield inputs
 
     def values(self, x: Any, name: str = "x") -> Array:
         """Any container as an array of numbers. A DataFrame, or one row of it, is matched by name."""

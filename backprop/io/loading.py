@@ -80,10 +80,7 @@ def format_of(source: Location) -> Format:
 
 
 def load_dataset(
-    source: Location = None,
-    target: str | None = None,
-    task: str | None = None,
-    **options: Any,
+    source: Location = None, target: str | None = None, task: str | None = None, **options: Any
 ) -> Dataset:
     """Load a table, a `.npz` file, or a folder of pictures or idx files; by default, Fashion-MNIST.
 

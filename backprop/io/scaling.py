@@ -71,7 +71,7 @@ def measure(x: Array, is_category: Array | bool = False) -> tuple[Scaling, Array
 
 MOST_BINS = 16
 _MOST_RAMPS = 512  # in a row
-_MOST_VALUES = 100_000_000  # rows times ramps
+_MOST_VALUES = 32_000_000  # rows times ramps
 _HEIGHT = 0.25  # of a ramp, so that a column's ramps together weigh about as much as the column
 _TAIL = 8  # standard deviations, beyond which a value grows only as its logarithm
 

@@ -279,6 +279,8 @@ class Sequential(HasWeights):
     ) -> Array:
         """The outputs: a row for each row of x, or a vector for a vector. It prints nothing."""
         refuse_options("predict", lacking)
+        if self.data_info.binning and len(getattr(x, "shape", ())) == 2:
+            return np.concatenate([self.predict_inputs(z, batch_size) for z in self.data_info.in_blocks(x)])
         rows, which = self._rows(x)
         outputs: Array = self.predict_inputs(rows, batch_size)[which]
         return outputs

@@ -20,13 +20,9 @@ class Parallel(MapLayer):
             maps = self.factors.items
             theta, dtheta = self.vectors(x, work)
             own = spans(f.parameters for f in maps)
-            runs = [
-                Run(f.steps, theta[span], dtheta[span], work.needs_dx)
-                for f, span in zip(maps, own, strict=True)
-            ]
-            work.scratch = list(
-                zip(runs, spans(f.source for f in maps), spans(f.target for f in maps), strict=True)
-            )
+            runs = [Run(f.steps, theta[s], dtheta[s], work.needs_dx) for f, s in zip(maps, own, strict=True)]
+            inputs, outputs = spans(f.source for f in maps), spans(f.target for f in maps)
+            work.scratch = list(zip(runs, inputs, outputs, strict=True))
         return np.concatenate([run.forward(x[:, inputs]) for run, inputs, _ in work.scratch], axis=1)
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:

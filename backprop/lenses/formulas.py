@@ -34,20 +34,18 @@ class Formulas(Sequence[Any]):
         for number, item in enumerate(self, 1):
             name = "f" if len(self) == 1 else output.format(number)
             if self._partial:
-                yield from (
-                    (derivative.format(name, show(v)), show(d))
-                    for v, d in zip(self.variables, item, strict=True)
-                )
+                for variable, slope in zip(self.variables, item, strict=True):
+                    yield derivative.format(name, show(variable)), show(slope)
             else:
                 yield name, show(item)
 
     def __repr__(self) -> str:
-        from backprop.lenses.printing import as_text
+        from backprop.lenses.symbols import as_text
 
         return "\n".join(f"{left} = {right}" for left, right in self._lines(as_text, "f_{}", "d{}/d{}"))
 
     def latex(self) -> str:
-        from backprop.lenses.printing import as_latex
+        from backprop.lenses.symbols import as_latex
 
         lines = self._lines(as_latex, "f_{{{}}}", r"\frac{{\partial {}}}{{\partial {}}}")
         body = " \\\\\n".join(f"{left} &= {right}" for left, right in lines)

@@ -74,14 +74,12 @@ class Lens:
             parts = factors.items
             inputs, returns = spans(f.source[0] for f in parts), spans(f.target[1] for f in parts)
             ys, backs = zip(*(f.run(x[span]) for f, span in zip(parts, inputs, strict=True)), strict=True)
-            return np.concatenate(ys), lambda dy: np.concatenate(
-                [b(dy[s]) for b, s in zip(backs, returns, strict=True)]
-            )
+            ways_back = list(zip(backs, returns, strict=True))
+            return np.concatenate(ys), lambda dy: np.concatenate([back(dy[span]) for back, span in ways_back])
 
         depth = max(f.depth + (f._factors is None) for f in (self, other))
-        both = Lens(
-            _add(self.source, other.source), _add(self.target, other.target), Rope(side_by_side), depth
-        )
+        source, target = _add(self.source, other.source), _add(self.target, other.target)
+        both = Lens(source, target, Rope(side_by_side), depth)
         both._factors = factors
         return both
 

@@ -7,10 +7,6 @@ MAX_DEPTH = 100  # of composites inside composites; a chain, however long, is on
 
 MAX_VARIABLES = 200
 MAX_FORMULAS = 1000
-MAX_TERMS = 1000  # symbols, numbers and operations in one formula
-MAX_TOTAL_TERMS = 20_000
-MAX_NESTING = 40
-MAX_PRODUCTS = 2000  # in one matrix product
 
 
 def too_large(reason: str) -> BackpropError:

@@ -55,9 +55,8 @@ def as_points(arguments: Widths, vectors: Sequence[ArrayLike]) -> Array:
         shapes = " and ".join(str(array.shape) for array in arrays)
         raise BackpropError(f"expected a vector, or one row for each point, not shape {shapes}")
     given = [array.shape[-1] for array in arrays]
-    for (name, needed), count in zip(
-        arguments.items(), given if len(arguments) > 1 else [sum(given)], strict=True
-    ):
+    counts = given if len(arguments) > 1 else [sum(given)]
+    for (name, needed), count in zip(arguments.items(), counts, strict=True):
         if count != needed:
             raise BackpropError(f"{name} must be in ℝ^{needed}, but has length {count}")
     for name, array in zip(names, arrays, strict=True):

@@ -25,9 +25,7 @@ def logits_morphism(
     """
     last_first = look_up("variant", variant, {"default": False, "cap": True})
     if np.ndim(np.array(hidden_dims, object)) != 1:
-        raise BackpropError(
-            f"hidden_dims must be a list of sizes, such as [20, 20] or [], not {hidden_dims!r}"
-        )
+        raise BackpropError(f"hidden_dims must be a list of sizes, such as [20, 20], not {hidden_dims!r}")
     network: Para = identity(whole_number("input_dim", input_dim))
     for size in hidden_dims:
         units = whole_number("each of hidden_dims", size)

@@ -55,11 +55,8 @@ class LensOptimizer:
                     "Adagrad's is [s, theta], with no s below 0; start from optimizer.initial_state(theta)"
                 )
             t = int(t)
-        return (
-            t,
-            [values / factor for values, factor in zip(running, self.factors, strict=True)],
-            theta.copy(),
-        )
+        slots = [values / factor for values, factor in zip(running, self.factors, strict=True)]
+        return t, slots, theta.copy()
 
     def _put(self, state: Array, descent: Array) -> Array:
         t, slots, theta = self.unpack(state)

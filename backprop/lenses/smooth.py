@@ -150,9 +150,7 @@ class Smooth(Para):
     def _jacobian(self, x: Array) -> Array:
         """Row i is the reverse derivative of the i-th unit vector."""
         if self.target * max(self.source, self.target) > MAX_ACTIVATIONS:
-            raise BackpropError(
-                f"the Jacobian of {self} is too large; f.reverse(x, dy) gives Jᵀ dy without it"
-            )
+            raise BackpropError(f"the Jacobian of {self} is too large; f.reverse(x, dy) gives Jᵀ dy")
         if not self.target:
             return x[:0]
         units = np.eye(self.target, dtype=x.dtype).view(type(x))

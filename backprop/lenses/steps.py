@@ -26,10 +26,8 @@ class Step(NamedTuple):
 
 def tensors(steps: Sequence[Step], theta: Array) -> list[list[Array]]:
     """For each step, views of its part of θ."""
-    return [
-        step.tensors(theta[span])
-        for step, span in zip(steps, spans(s.parameters for s in steps), strict=True)
-    ]
+    own = spans(step.parameters for step in steps)
+    return [step.tensors(theta[span]) for step, span in zip(steps, own, strict=True)]
 
 
 class Composite:

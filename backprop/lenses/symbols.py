@@ -1,6 +1,6 @@
-"""An array of SymPy expressions that NumPy code can run on, and that refuses to outgrow a reader.
+"""SymPy expressions in an array that NumPy code can run on, kept small enough to read, and printed.
 
-Only this module and `printing` import SymPy, and they are themselves imported only for a formula.
+Only this module imports SymPy, and it is itself imported only for a formula.
 """
 
 import functools
@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 import sympy
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.str import StrPrinter
 
 from backprop.engine.arrays import Array
-from backprop.lenses.limits import (
-    MAX_FORMULAS,
-    MAX_NESTING,
-    MAX_PRODUCTS,
-    MAX_TERMS,
-    MAX_TOTAL_TERMS,
-    too_large,
-)
+from backprop.lenses.limits import MAX_FORMULAS, too_large
+
+MAX_TERMS = 1000  # symbols, numbers and operations in one formula
+MAX_TOTAL_TERMS = 20_000
+MAX_NESTING = 40
+MAX_PRODUCTS = 2000  # in one matrix product
 
 
 def expression(value: Any) -> Any:
@@ -148,13 +148,6 @@ class Symbolic(np.ndarray):
         out[0][...] = result
         return out[0]
 
-    # NumPy before 1.25 would turn the TypeError from `==` into a plain False.
-    def __eq__(self, other: Any) -> Any:
-        return np.equal(self, other)
-
-    def __ne__(self, other: Any) -> Any:
-        return np.not_equal(self, other)
-
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function is np.where:  # NumPy would take every condition for true
             condition, yes, no = (readable(values).view(Symbolic) for values in args)
@@ -172,3 +165,36 @@ class Symbolic(np.ndarray):
 def variables(names: Iterable[Any]) -> Array:
     """One row of symbols. Whatever is not a string, such as a number, stands for itself."""
     return readable([[sympy.Symbol(n) if isinstance(n, str) else n for n in names]]).view(Symbolic)
+
+
+class _Text(StrPrinter):  # type: ignore[misc]
+    """This and `_Latex` write `relu` and `step` for SymPy's Max and Heaviside."""
+
+    def _print_Max(self, formula: Any) -> str:
+        inside = inside_relu(formula)
+        name, arguments = ("max", formula.args) if inside is None else ("relu", [inside])
+        return f"{name}({self.stringify(arguments, ', ')})"
+
+    def _print_Heaviside(self, formula: Any) -> str:
+        return f"step({self._print(formula.args[0])})"
+
+
+class _Latex(LatexPrinter):  # type: ignore[misc]
+    def _named(self, name: str, argument: Any, exp: str | None) -> str:
+        call = rf"\operatorname{{{name}}}\left({self._print(argument)}\right)"
+        return call if exp is None else f"{call}^{{{exp}}}"
+
+    def _print_Max(self, formula: Any, exp: str | None = None) -> Any:
+        inside = inside_relu(formula)
+        return super()._print_Max(formula, exp) if inside is None else self._named("relu", inside, exp)
+
+    def _print_Heaviside(self, formula: Any, exp: str | None = None) -> str:
+        return self._named("step", formula.args[0], exp)  # SymPy would call it θ
+
+
+def as_text(formula: Any) -> str:
+    return str(_Text({"full_prec": False}).doprint(formula))
+
+
+def as_latex(formula: Any) -> str:
+    return str(_Latex().doprint(formula))

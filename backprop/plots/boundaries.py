@@ -13,7 +13,7 @@ from backprop.errors import BackpropError
 from backprop.insight.any_model import view_of
 from backprop.insight.recording import Recorder, recorded, replay
 from backprop.insight.views import View
-from backprop.plots.style import COLOURS, Animation, new_figure, place, plain, shortened, tidy
+from backprop.plots.style import COLOURS, TO_THE_RIGHT, Animation, new_figure, place, plain, shortened, tidy
 
 _MOST_POINTS = 2000
 _MOST_FRAMES = 40
@@ -32,9 +32,7 @@ def decision_boundary(model: Any, x: ArrayLike, y: ArrayLike) -> Figure:
     names = plane.view.class_names
     if len(names) <= _MOST_NAMED_CLASSES:
         labels = [shortened(name, 16) for name in names]
-        plane.axes.legend(
-            plane.points, labels, title="class", frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
-        )
+        plane.axes.legend(plane.points, labels, title="class", **TO_THE_RIGHT)
     return figure
 
 
@@ -43,14 +41,11 @@ def boundary_animation(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorde
     view = view_of(model)
     snapshots = recorded(model, view, recorder, _MOST_FRAMES)
     if not snapshots:
-        raise BackpropError(
-            "no training of this model was recorded; train it with callbacks=[backprop.Recorder()]"
-        )
+        raise BackpropError("no training of this model was recorded; train it with callbacks=[Recorder()]")
     figure = new_figure(7.4, 4, by_hand=True)
     plane = _Plane(place(figure, 0.8, 0.55, 3.5, 0.35), view, x, y, len(snapshots))
-    epochs, losses = zip(
-        *((epoch, view.loss(plane.x, plane.targets)) for epoch in replay(view, snapshots)), strict=True
-    )
+    epochs = [snapshot.epoch for snapshot in snapshots]
+    losses = [view.loss(plane.x, plane.targets) for _ in replay(view, snapshots)]
     axes = tidy(place(figure, 4.75, 0.55, 0.15, 0.35), "epoch", "loss")
     axes.plot(epochs, losses, color="0.85")
     axes.set_ylim(bottom=0)
@@ -70,9 +65,7 @@ class _Plane:
     def __init__(self, axes: Axes, view: View, x: ArrayLike, y: ArrayLike, frames: int) -> None:
         if view.input_shape != (2,):
             inputs = np.prod(view.input_shape)
-            raise BackpropError(
-                f"a decision boundary needs a model of 2 inputs, not {inputs}; try backprop.toy_data"
-            )
+            raise BackpropError(f"a decision boundary needs a model of 2 inputs, not {inputs}; try toy_data")
         self.axes, self.view = axes, view
         self.x, self.targets = view.sample(x, y, passes=1, most=_MOST_POINTS)
         self.truth = view.by_class(self.targets).argmax(axis=1)
@@ -87,10 +80,8 @@ class _Plane:
         if scaling := view.info.scaling:  # the axes are in the table's own units
             ticks, points = scaling.undo(ticks), scaling.undo(points)
         self.grid, extent = np.meshgrid(*ticks.T), ticks[[0, -1]].T.ravel().tolist()
-        blank = np.ones((side, side, 3))
-        self.shading = axes.imshow(
-            blank, origin="lower", extent=extent, aspect="auto", interpolation="bilinear"
-        )
+        self.shading = axes.imshow(np.ones((side, side, 3)), origin="lower", extent=extent, aspect="auto")
+        self.shading.set_interpolation("bilinear")
         look: Any = {"markersize": 4.5, "markeredgecolor": "white", "markeredgewidth": 0.5}
         self.points = [
             axes.plot(*points[self.truth == c].T, _MARKERS[c % len(_MARKERS)], color=colour, **look)[0]

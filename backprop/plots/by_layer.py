@@ -18,7 +18,7 @@ from backprop.insight.any_model import view_of
 from backprop.insight.layer_health import LayerHealth, measure
 from backprop.insight.recording import Recorder, recorded, replay
 from backprop.io.data_info import DataInfo
-from backprop.plots.style import COLOURS, SIGNED, SLANTED, new_figure, shortened, tidy
+from backprop.plots.style import COLOURS, SIGNED, SLANTED, TO_THE_RIGHT, new_figure, shortened, tidy
 from backprop.plots.tiles import as_signed, tiles
 
 _MOST_EPOCHS = 25
@@ -45,9 +45,7 @@ def gradient_flow(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorder | N
         _draw_stuck(panels[1], layers)
     if snapshots:
         sample = view.sample(x, y, passes=3 * len(snapshots), most=500)
-        history = {
-            epoch: measure(view.trace(*sample, as_in_training=True)) for epoch in replay(view, snapshots)
-        }
+        history = {t: measure(view.trace(*sample, as_in_training=True)) for t in replay(view, snapshots)}
         _draw_epochs(panels[-1], history)
     return figure
 
@@ -94,7 +92,7 @@ def _draw_epochs(axes: Axes, history: dict[int, list[LayerHealth]]) -> None:
         axes.plot(list(history), sizes[:, number - 1], ".-", color=colour, label=str(number))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     named = axes.lines[:: -(-len(axes.lines) // 10)]
-    axes.legend(handles=named, title="layer", frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    axes.legend(handles=named, title="layer", **TO_THE_RIGHT)
 
 
 def _log_scale(axes: Axes, sizes: Array) -> Array:

@@ -16,7 +16,7 @@ from backprop.engine.callbacks import History
 from backprop.engine.metrics import confusion
 from backprop.errors import BackpropError
 from backprop.io.features import MAX_CLASSES
-from backprop.plots.style import COLOURS, FAINT, SLANTED, new_figure, place, shortened, tidy
+from backprop.plots.style import ABOVE, COLOURS, FAINT, SLANTED, new_figure, place, shortened, tidy
 
 _SETS = {"": "training", "val_": "validation", "test_": "test"}
 _PANEL = 3.7  # inches
@@ -70,14 +70,7 @@ def _curves(axes: Axes, name: str, curves: Mapping[str, Sequence[float]], chance
     axes.set_ylim(min(0, low), 1.02 if name == "accuracy" and high <= 1 else max(1.1 * high, 0) or 1)
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if axes.lines:
-        look: Any = {
-            "frameon": False,
-            "handlelength": 1.4,
-            "columnspacing": 1,
-            "handletextpad": 0.4,
-            "fontsize": 9,
-        }
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, borderaxespad=0, **look)
+        axes.legend(bbox_to_anchor=(0.5, 1), ncols=4, borderaxespad=0, columnspacing=1, fontsize=9, **ABOVE)
 
 
 def _violins(axes: Axes, activations: Sequence[ArrayLike]) -> None:

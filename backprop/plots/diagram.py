@@ -93,9 +93,8 @@ def _columns(view: View, trace: Trace, backward: bool) -> list[_Column]:
                 caption += ",\nbefore pooling" if backward else ",\nafter pooling"
             columns.append(_Column(shown, len(layer.w), pictures, caption))
             continue
-        shown = _chosen(
-            np.abs(activity.ravel()) + (np.abs(trace.targets[0]) if is_output and view.classes else 0)
-        )
+        wanted = np.abs(trace.targets[0]) if is_output and view.classes else 0
+        shown = _chosen(np.abs(activity.ravel()) + wanted)
         caption += f"\n{len(shown)} of {activity.size} units" * (len(shown) < activity.size)
         column = _Column(shown, activity.size, values.ravel()[shown], caption)
         if not before.has_pictures and layer.w.shape == (column.units, before.units):
@@ -115,12 +114,8 @@ def _input_column(view: View, trace: Trace, backward: bool) -> _Column:
         return _Column(np.arange(1), 1, picture[None], f"input\n{size}")
     inputs = trace.inputs[0].ravel()
     shown = _chosen(np.abs(inputs))
-    return _Column(
-        shown,
-        len(inputs),
-        inputs[shown],
-        "input" + f"\n{len(shown)} of {len(inputs)}" * (len(shown) < len(inputs)),
-    )
+    caption = "input" + f"\n{len(shown)} of {len(inputs)}" * (len(shown) < len(inputs))
+    return _Column(shown, len(inputs), inputs[shown], caption)
 
 
 def _chosen(activity: Array) -> Array:
@@ -237,9 +232,7 @@ class _Sheet:
         for y, picture in zip(self.y[l], column.values, strict=True):
             extent = (x - across, x + across, y - up, y + up)
             axes.imshow(picture, extent=extent, aspect="auto", interpolation="nearest", zorder=1)
-            axes.add_artist(
-                Rectangle((x - across, y - up), 2 * across, 2 * up, fill=False, color=FAINT, lw=0.6)
-            )
+            axes.add_artist(Rectangle(extent[::2], 2 * across, 2 * up, fill=False, color=FAINT, lw=0.6))
 
 
 def _largest(arrays: list[Array]) -> float:

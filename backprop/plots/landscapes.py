@@ -1,5 +1,6 @@
 """The loss as a landscape, which training walks down."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -56,17 +57,15 @@ def loss_landscape(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorder | 
         solid.plot(*points.T, on_surface, style, zorder=3, **look)
 
     if land.path is None or land.shares is None:
-        title, directions = "The loss around the weights", ["(random)"] * 2
+        title, notes = "The loss around the weights", ["(random)"] * 2
     else:
-        title, directions = "The way that training went", [f"({s:.0%} of the path)" for s in land.shares]
+        title, notes = "The way that training went", [f"({s:.0%} of the path)" for s in land.shares]
         mark(land.path, ".-", color=COLOURS[1], markersize=6, label="epochs")
         mark(land.path[:1], "o", color="white", markeredgecolor="black", markersize=8, label="start")
     mark(np.zeros((1, 2)), "*", color="white", markeredgecolor="black", markersize=15, label="now")
     if high < 1.05 * low:
         title = f"A plateau: the loss stays between {low:.3g} and {high:.3g}"
-    flat.set(
-        title=title, xlabel=f"first direction {directions[0]}", ylabel=f"second direction {directions[1]}"
-    )
+    flat.set(title=title, xlabel=f"first direction {notes[0]}", ylabel=f"second direction {notes[1]}")
     flat.legend(loc="upper right", ncols=3, fontsize=9, columnspacing=1, handletextpad=0.4)
     return figure
 
@@ -75,10 +74,8 @@ def _round_losses(floor: float, ceiling: float) -> dict[float, str]:
     """Round numbers whose logarithms are within these: each one's logarithm, and its label."""
     decades = ceiling - floor
     locator = MaxNLocator(5) if decades < 1 else LogLocator(subs=(1, 3) if decades < 2.5 else (1,))
-    losses = [
-        loss for loss in locator.tick_values(10**floor, 10**ceiling) if 10**floor <= loss <= 10**ceiling
-    ]
-    return {float(np.log10(loss)): f"{loss:g}" for loss in losses}
+    low, high = 10**floor, 10**ceiling
+    return {math.log10(tick): f"{tick:g}" for tick in locator.tick_values(low, high) if low <= tick <= high}
 
 
 def _finer(values: Array) -> Array:

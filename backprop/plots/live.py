@@ -20,9 +20,7 @@ class LiveWindows(Callback):
         if self.panel.canvas.required_interactive_framework is None:
             pyplot.close(self.panel)
             pyplot.close(self.pictures)
-            raise BackpropError(
-                "--show needs a display and a GUI toolkit such as tkinter; the PNGs need neither"
-            )
+            raise BackpropError("--show needs a display and a toolkit such as tkinter; the PNGs need neither")
         pyplot.show(block=False)
         self._next_drawing = 0.0
 

@@ -24,6 +24,8 @@ SIGNED = LinearSegmentedColormap.from_list("signed", [NEGATIVE, "white", POSITIV
 FAINT = "0.4"  # for notes and guides
 
 SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}  # for long tick labels
+TO_THE_RIGHT: dict[str, Any] = {"frameon": False, "loc": "upper left", "bbox_to_anchor": (1, 1)}  # a legend
+ABOVE: dict[str, Any] = {"frameon": False, "loc": "lower center", "handlelength": 1.5, "handletextpad": 0.4}
 _ANIMATION_DPI = 90
 
 
@@ -61,9 +63,7 @@ class Animation:
             picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
             pictures.append(picture.quantize(method=Image.Quantize.MAXCOVERAGE))
         milliseconds = [1000 / self.fps] * (self.frames - 1) + [2000]  # a pause on the result
-        pictures[0].save(
-            file, "GIF", save_all=True, append_images=pictures[1:], duration=milliseconds, loop=0
-        )
+        pictures[0].save(file, "GIF", append_images=pictures[1:], duration=milliseconds, loop=0)
 
     def _repr_html_(self) -> str:
         gif = io.BytesIO()
@@ -85,9 +85,8 @@ def new_figure(width: float, height: float, reuse: Figure | None = None, *, by_h
 def place(figure: Figure, left: float, bottom: float, right: float, top: float) -> Axes:
     """New axes with these margins, in inches."""
     width, height = figure.get_size_inches()
-    return figure.add_axes(
-        (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
-    )
+    across, up = 1 - (left + right) / width, 1 - (bottom + top) / height
+    return figure.add_axes((left / width, bottom / height, across, up))
 
 
 def tidy(axes: Axes, xlabel: str, ylabel: str) -> Axes:

@@ -1,7 +1,9 @@
 """Figures of a sweep. Each shows the runs themselves beside their mean."""
 
 import itertools
+import math
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,27 +11,29 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.collections import LineCollection
 from matplotlib.colors import FuncNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from backprop.errors import BackpropError, plural
-from backprop.plots.half_page import (
-    MOST_CELLS,
-    SIZE,
-    add_legend,
-    label_of,
-    name_ticks,
-    number_axis,
-    small_figure,
-    text_of,
-)
-from backprop.plots.style import COLOURS, plain, save
+from backprop.plots.style import ABOVE, COLOURS, SLANTED, new_figure, plain, save, tidy
 from backprop.sweeps.files import Outputs
 from backprop.sweeps.results import FEWEST_SEEDS, Results, Summary
-from backprop.sweeps.values import in_order
+from backprop.sweeps.values import format_value, in_order
 
+SIZE = 3.4, 2.4  # inches
+MOST_CELLS = 20  # along each side of a heat map
+_LABELS = {
+    "val_accuracy": "validation accuracy (%)",
+    "val_loss": "validation loss",
+    "accuracy": "training accuracy (%)",
+    "loss": "training loss",
+    "hidden": "hidden layers",
+}
+_LETTERS = 46  # that fit across a figure
+_LETTER_WIDTH = 0.07  # inches, in a tick's label
 DPI = 250
 MOST_CURVES = 6
 
@@ -103,9 +107,7 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
         mean[diverged] = np.nan
         style = marker + ("-" if numeric and len(x) <= _MOST_JOINED else "")
         axes.plot(x, mean, style, color=colour, ms=3.5, lw=1, label=plain(label))
-        runs = [
-            (at, score) for at, summary in zip(x, points.values(), strict=True) for score in summary.scores()
-        ]
+        runs = [(place[value], score) for value, summary in points.items() for score in summary.scores()]
         at, scores = np.reshape(runs, (-1, 2)).T
         axes.scatter(at, scores * _unit(metric), s=6, color=colour, alpha=0.45, lw=0)
         margin[[len(summary.ok) < FEWEST_SEEDS for summary in points.values()]] = np.nan
@@ -115,9 +117,8 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
     low, high = axes.get_ylim()
     axes.set_ylim(low - 0.06 * (high - low) * bool(crosses), high)
     if crosses:
-        axes.plot(
-            crosses, [0.03] * len(crosses), "kx", ms=4, transform=axes.get_xaxis_transform(), label="diverged"
-        )
+        along_the_foot = axes.get_xaxis_transform()
+        axes.plot(crosses, [0.03] * len(crosses), "kx", ms=4, transform=along_the_foot, label="diverged")
     if numeric:
         number_axis(axes, values)
     else:
@@ -128,13 +129,7 @@ def error_bars(series: Mapping[str, Mapping[Any, Summary]], name: str, title: st
     return figure
 
 
-def bands(
-    lines: Mapping[str, Summary],
-    score: str,
-    *,
-    title: str = "",
-    training: bool = False,
-) -> Figure:
+def bands(lines: Mapping[str, Summary], score: str, *, title: str = "", training: bool = False) -> Figure:
     """A mean learning curve for each label, amid the faint curves of its runs.
 
     With `training`, the mean of the same score on the training rows is dashed.
@@ -187,10 +182,8 @@ def heat_map(results: Results, x: str, y: str) -> Figure:
         return sign * (best - near * np.sinh(-sign * place))
 
     low, high = sorted([sign * best, sign * min(worst, best - near)])
-    norm, colours = (
-        FuncNorm((stretch, unstretch), low, high),
-        colormaps["viridis" if sign > 0 else "viridis_r"],
-    )
+    norm = FuncNorm((stretch, unstretch), low, high)
+    colours = colormaps["viridis" if sign > 0 else "viridis_r"]
     width = max(SIZE[0], 0.27 * len(columns) + 1.1)
     figure, axes = small_figure(x, y, (width, max(SIZE[1], 0.17 * len(rows) + 0.9)))
     image = axes.imshow(grid, colours, norm, origin="lower", aspect="auto")
@@ -224,3 +217,62 @@ def _unit(score: str) -> int:
 def _shown(estimates: Sequence[Any], score: str) -> Any:
     """(means, margins)"""
     return np.array(estimates, float).reshape(-1, 2).T * _unit(score)
+
+
+# Axes, ticks and legends that are legible at half a page's width.
+
+
+def small_figure(x: str, y: str, size: tuple[float, float] = SIZE) -> tuple[Figure, Axes]:
+    figure = new_figure(*size)
+    axes = tidy(figure.add_subplot(), label_of(x), label_of(y))
+    axes.tick_params(labelsize=8)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.label.set_fontsize(9)
+    return figure, axes
+
+
+def number_axis(axes: Axes, values: Sequence[float]) -> None:
+    """Values that spread by factors get a log scale."""
+    low, high = min(values), max(values)
+    if low > 0 and high >= 10 * low:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.set_xlim(low / (high / low) ** 0.05, high * (high / low) ** 0.05)
+    if len(values) <= 9:
+        axes.set_xticks(values)
+        along = np.sort(np.log(values) if axes.get_xscale() == "log" else values)
+        widest = max(len(f"{value:g}") for value in values) * _LETTER_WIDTH
+        if len(values) > 1 and 2.4 * np.diff(along).min() < widest * np.ptp(along):
+            axes.tick_params("x", labelrotation=60)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+
+
+def name_ticks(axis: Axis, values: Sequence[Any], inches: float = 2.7) -> None:
+    """A label at 0, 1, 2 ... Along an x axis of this length, they slant if they would touch."""
+    step = 1 + (len(values) - 1) // MOST_CELLS
+    texts = [text_of(value) for value in values[::step]]
+    crowded = isinstance(axis, XAxis) and len(texts) * (1 + max(map(len, texts))) * _LETTER_WIDTH > inches
+    axis.set_ticks(range(0, len(values), step), texts, **(SLANTED if crowded else {}))
+
+
+def add_legend(axes: Axes, title: str) -> None:
+    """Above the axes, where it hides nothing. The figure grows if it takes more than two lines."""
+    labels, heading = axes.get_legend_handles_labels()[1], textwrap.wrap(plain(title), _LETTERS)
+    if not labels:
+        axes.set_title("\n".join(heading), size=8)
+        return
+    columns = max(1, _LETTERS // (3 + max(map(len, labels))))
+    lines = len(heading) + math.ceil(len(labels) / columns)
+    figure: Any = axes.figure
+    figure.set_figheight(SIZE[1] + 0.14 * max(lines - 2, 0))
+    text: dict[str, Any] = {"title": "\n".join(heading), "fontsize": 8, "title_fontsize": 8}
+    tight: dict[str, Any] = {"labelspacing": 0.2, "columnspacing": 0.8, "borderpad": 0}
+    axes.legend(bbox_to_anchor=(0.46, 1), ncols=columns, **text, **tight, **ABOVE)
+
+
+def label_of(name: str) -> str:
+    return _LABELS.get(name, name.replace("_", " ").strip())
+
+
+def text_of(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else format_value(value)

@@ -36,12 +36,8 @@ def predictions(
     x, truth = _examples(model, view, x, y, most=25)
     p, names = view.by_class(view.outputs(x)), _names(class_names, view.class_names)
     truth = p.argmax(axis=1) if truth is None else truth
-    captions, colours = zip(
-        *(_verdict(*example, names) for example in zip(p, truth, strict=True)), strict=True
-    )
-    return tiles(
-        [as_picture(image) for image in _images(view, x)], captions, 5, colours=colours, figure=figure
-    )
+    captions, colours = _verdicts(p, truth, names)
+    return tiles(list(map(as_picture, _images(view, x))), captions, 5, colours=colours, figure=figure)
 
 
 def mistakes(
@@ -76,18 +72,13 @@ def mistakes_among(
     wrong = np.flatnonzero(probabilities.argmax(axis=1) != truth)
     if not len(wrong):
         figure = new_figure(5, 0.6)
-        figure.text(
-            0.5, 0.5, f"No mistakes in {len(truth):,} examples", ha="center", va="center", fontsize=12
-        )
+        figure.suptitle(f"No mistakes in {len(truth):,} examples", y=0.5, va="center")
         return figure
     surest_first = np.argsort(-probabilities[wrong].max(axis=1), kind="stable")
     worst = wrong[surest_first[: whole_number("count", count)]]
-    return tiles(
-        [as_picture(images[row]) for row in worst],
-        [_verdict(probabilities[row], truth[row], names)[0] for row in worst],
-        whole_number("columns", columns),
-        title=f"The most confident of {len(wrong):,} mistakes in {len(truth):,} examples",
-    )
+    captions, _ = _verdicts(probabilities[worst], truth[worst], names)
+    title = f"The most confident of {len(wrong):,} mistakes in {len(truth):,} examples"
+    return tiles([*map(as_picture, images[worst])], captions, whole_number("columns", columns), title=title)
 
 
 def saliency(
@@ -118,9 +109,7 @@ def saliency(
         others = images[(truth == rival) & (np.arange(len(x)) != row)]
         cover = others.mean(axis=0) if len(others) else np.full_like(images[row], x.min())
         maps.append(as_signed(evidence(view, images[row], cover, first[row], rival)))
-    captions, colours = zip(
-        *(_verdict(*example, names) for example in zip(p[:count], truth, strict=False)), strict=True
-    )
+    captions, colours = _verdicts(p[:count], truth[:count], names)
     return tiles(
         pictures + [shade * (0.72 + 0.28 * picture) for shade, picture in zip(maps, pictures, strict=True)],
         [*captions, *(f"rather than\n{names[rival]}" for rival in rivals)],
@@ -165,8 +154,10 @@ def _names(given: Sequence[str] | None, otherwise: Sequence[str]) -> list[str]:
     return [shortened(str(name), _LONGEST_NAME) for name in (otherwise if given is None else given)]
 
 
-def _verdict(p: Array, truth: int, names: Sequence[str]) -> tuple[str, str]:
-    """An example's caption, and its colour."""
-    guess = int(p.argmax())
-    said = f"{names[guess]} {p[guess]:.0%}"
-    return (said, "black") if guess == truth else (f"{said}\nis: {names[truth]}", "red")
+def _verdicts(p: Array, truth: Array, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Each example's caption, and its colour."""
+    captions, colours = [], []
+    for guess, sureness, true in zip(p.argmax(axis=1), p.max(axis=1), truth, strict=True):
+        captions.append(f"{names[guess]} {sureness:.0%}" + f"\nis: {names[true]}" * bool(guess != true))
+        colours.append("black" if guess == true else "red")
+    return captions, colours

@@ -30,20 +30,13 @@ class Size(NamedTuple):
     def baseline(self, **changes: Any) -> Setting:
         """The coursework's defaults, but for `changes`."""
         names = "activation", "learning_rate", "batch_size"
-        return {
-            "hidden": self.hidden,
-            **{name: getattr(Settings, name) for name in names},
-            "epochs": self.epochs,
-            **changes,
-        }
+        usual = {name: getattr(Settings, name) for name in names}
+        return {"hidden": self.hidden, **usual, "epochs": self.epochs, **changes}
 
     def crossed(self, name: str, rates_by_value: Mapping[Any, tuple[float, ...]]) -> list[Setting]:
         """Each value of one setting, at each of its own learning rates."""
-        return [
-            self.baseline(**{name: value, "learning_rate": rate})
-            for value, rates in rates_by_value.items()
-            for rate in rates
-        ]
+        pairs = ((value, rate) for value, rates in rates_by_value.items() for rate in rates)
+        return [self.baseline(**{name: value, "learning_rate": rate}) for value, rate in pairs]
 
 
 SEEDS = 3  # fewer give no useful interval
@@ -113,13 +106,9 @@ def batch_settings(size: Size) -> list[Setting]:
 
 
 def batch_figures(results: Results) -> Figures:
-    every = results.best_by("batch_size", "learning_rate")
-    series = {
-        "best rate for each": results.best_by("batch_size"),
-        f"rate {Settings.learning_rate}": [
-            s for s in every if s.values["learning_rate"] == Settings.learning_rate
-        ],
-    }
+    every, usual = results.best_by("batch_size", "learning_rate"), Settings.learning_rate
+    at_usual = [summary for summary in every if summary.values["learning_rate"] == usual]
+    series = {"best rate for each": results.best_by("batch_size"), f"rate {usual}": at_usual}
     lines = {label: {s.values["batch_size"]: s for s in summaries} for label, summaries in series.items()}
     return {
         "batch_size": error_bars(lines, "batch_size"),

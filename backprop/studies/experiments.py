@@ -20,9 +20,10 @@ from backprop.io.writing import check_file, check_folder, write_json
 from backprop.studies.designs import DESIGNS, SEEDS, SIZES, Setting, Size, combined_settings, time_settings
 from backprop.studies.lab import FINAL, RECORDS, Lab, winner
 from backprop.sweeps.fingerprints import digest
-from backprop.sweeps.plan import code_key
+from backprop.sweeps.plan import VALIDATION_SPLIT, code_key
 from backprop.sweeps.results import Results
 from backprop.sweeps.values import describe
+from backprop.workflows.fitting import prepare
 
 PROGRESS = "progress.json"
 _OVERRUN = 1.5  # of the budget, for the smallest size
@@ -40,10 +41,8 @@ def run_experiments(
     started, budget = time.monotonic(), 60 * real_number("minutes", minutes, 0.1, 100_000)
     assignment, earlier = assignment or read_assignment(), _check_outputs(out)
     images = assignment.dataset() if data is None else as_dataset(data)
-    wanted = {
-        "code": digest(code_key(implementation), assignment.shape, images.train_x[:1000]),
-        "budget": budget,
-    }
+    code = digest(code_key(implementation), assignment.shape, images.train_x[:1000])
+    wanted = {"code": code, "budget": budget}
     is_resumed = wanted.items() <= earlier.items() and "size" in earlier
     if is_resumed and all((out / name).exists() for name in RECORDS):
         print(f"These experiments are already finished in {out}. For larger ones, give more --minutes.")
@@ -81,15 +80,12 @@ def _choose_size(lab: Lab, sizes: Sequence[Size], budget: float) -> Size:
         if sum((larger := _seconds(lab, size)).values()) > budget:
             break
         chosen, seconds = size, larger
-    rows = min(chosen.rows, len(lab.data.train_x))
+    rows = min(chosen.rows, len(prepare(lab.data, VALIDATION_SPLIT, seed=0).training))
     print(f"\nThe plan, for about {_clock(sum(seconds.values()))} on {plural(lab.jobs or 1, 'idle core')}:")
     print(f"{SEEDS} seeds of each setting, for {chosen.epochs} epochs on {rows:,} images;")
     print(f"then the best trains for {chosen.final_epochs} epochs on all the images.")
-    print(
-        *aligned([[name.replace("_", " "), _clock(each)] for name, each in seconds.items()], "<>"),
-        "",
-        sep="\n",
-    )
+    table = [[name.replace("_", " "), _clock(each)] for name, each in seconds.items()]
+    print(*aligned(table, "<>"), "", sep="\n")
     return chosen
 
 
@@ -134,12 +130,9 @@ def _check_outputs(out: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError, TypeError):
         fields = dict(json.loads((out / PROGRESS).read_bytes()))
         earlier = fields if {"code", "budget"} <= fields.keys() else {}
-    for name in (PROGRESS, *RECORDS):
-        check_file(out / name, ours=lambda _: bool(earlier))
-    for figure in (out / "figures").glob("*.png"):
-        check_file(
-            figure, ours=lambda file: bool(earlier) or not file.name.startswith((*DESIGNS, "mistakes"))
-        )
+    figures = (figure for name in (*DESIGNS, "mistakes") for figure in out.glob(f"figures/{name}*.png"))
+    for file in (*(out / name for name in (PROGRESS, *RECORDS)), *figures):
+        check_file(file, ours=lambda _: bool(earlier))
     return earlier
 
 

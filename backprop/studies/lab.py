@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from backprop.engine.metrics import confusion
 from backprop.errors import BackpropError
 from backprop.io.datasets import Dataset
@@ -22,7 +24,6 @@ from backprop.studies.designs import DESIGNS, Design, Setting
 from backprop.studies.sweeping import sweep
 from backprop.sweeps.plan import Plan, retrain
 from backprop.sweeps.results import Results, Run, Summary
-from backprop.sweeps.timing import WORKER_START
 from backprop.sweeps.values import as_json_values, describe
 
 FINAL = "final"  # the record that is written last, once all the others are whole
@@ -47,9 +48,8 @@ class Lab:
         return results
 
     def estimate(self, settings: Sequence[Setting], rows: int, seeds: int) -> float:
-        """Seconds for a sweep on idle cores, once the workers have started: they stay for later sweeps."""
-        plan = Plan(**self._options(settings, rows, seeds))
-        return plan.seconds() - WORKER_START * (min(plan.jobs, len(plan.trials)) > 1)
+        """Seconds for a sweep on idle cores."""
+        return Plan(**self._options(settings, rows, seeds)).seconds()
 
     def draw(self, design: Design, results: Results) -> None:
         for name, figure in design.figures(results).items():
@@ -62,24 +62,22 @@ class Lab:
         # A rate that was safe in a short run may blow up in a long one.
         for rate in [setting["learning_rate"] / 2**halvings for halvings in range(4)]:
             setting = {**setting, "learning_rate": rate}
-            if not (run := retrain(setting, data=data, implementation=self.implementation)).diverged:
+            if run := retrain(setting, data, self.implementation):
                 break
         else:
             raise BackpropError(f"training on all the images diverged, even with {describe(setting)}")
-        images, predicted = data.test_x.reshape(-1, *data.image_shape or ()), run.probabilities.argmax(axis=1)
-        self.save_figure(
-            "mistakes", mistakes_among(images, run.probabilities, data.test_y, data.class_names, 6), 150
-        )
+        (p, seconds), images = run, data.test_x.reshape(-1, *data.image_shape or ())
+        self.save_figure("mistakes", mistakes_among(images, p, data.test_y, data.class_names, 6), 150)
         record = {
             **as_json_values(setting),
             "marks": marks and marks[0],  # of the class that trained, if it was graded
             "full_marks": marks and marks[1],
             "trained_on": len(data.train_x),
             "scored_on": len(data.test_x),
-            "seconds": round(run.seconds, 1),
-            "accuracy": run.accuracy,
+            "seconds": round(seconds, 1),
+            "accuracy": float(np.mean(p.argmax(axis=1) == data.test_y)),
             "class_names": data.class_names,
-            "confusion": confusion(data.test_y, predicted, len(data.class_names)).tolist(),
+            "confusion": confusion(data.test_y, p.argmax(axis=1), len(data.class_names)).tolist(),
         }
         self.note(FINAL, record)
         return record
@@ -107,9 +105,7 @@ class Lab:
 
 def winner(results: Results) -> Setting:
     if results.best is None:
-        raise BackpropError(
-            "training diverged at every setting of an experiment; `backprop grade` may say why"
-        )
+        raise BackpropError("every setting of an experiment diverged; `backprop grade` may say why")
     return results.best.values
 
 
@@ -140,20 +136,10 @@ def _record(results: Results, seeds: int, every_epoch: bool) -> dict[str, Any]:
 
 def _setting_record(summary: Summary, every_epoch: bool) -> dict[str, Any]:
     """Each score seed by seed, after the last epoch. Runs that diverged have none."""
-    runs = summary.ok
-    record = {
-        **as_json_values(summary.values),
-        "diverged": summary.diverged,
-        "seconds": round(summary.seconds, 2),
-    }
-    curves = {
-        score: [
-            [round(value, 4) for value in epoch]
-            for epoch in zip(*(run.curves[score] for run in runs), strict=True)
-        ]
-        for score in _SCORES
-    }
+    runs, record = summary.ok, as_json_values(summary.values)
+    record |= {"diverged": summary.diverged, "seconds": round(summary.seconds, 2)}
+    curves = {score: np.round([run.curves[score] for run in runs], 4).T.tolist() for score in _SCORES}
     record |= {score: curve[-1] if curve else [] for score, curve in curves.items()}
-    return (
-        {**record, "curves": curves, "stops": list(runs[0].epochs if runs else ())} if every_epoch else record
-    )
+    if every_epoch:
+        record |= {"curves": curves, "stops": list(runs[0].epochs if runs else ())}
+    return record

@@ -22,9 +22,7 @@ def build_report(results: Path, folder: Path, assignment: Assignment) -> bool:
     require("typst", "report")
     require("pypdf", "report")
     if not all((results / name).is_file() for name in RECORDS):
-        raise BackpropError(
-            f"{results} does not hold finished experiments; run `backprop experiments` with it as --out"
-        )
+        raise BackpropError(f"{results} does not hold finished experiments; run `backprop experiments`")
     draft, parts, pdf = folder / DRAFT, folder / PARTS, folder / REPORT
     check_folder(parts)
     ours = (parts / _BUILT).is_file()
@@ -36,11 +34,7 @@ def build_report(results: Path, folder: Path, assignment: Assignment) -> bool:
     check_file(pdf)
 
     write_text(parts / _BUILT, "\n".join(built))
-    for file in (
-        _HERE / _LIBRARY,
-        *(results / name for name in RECORDS),
-        *(results / "figures").glob("*.png"),
-    ):
+    for file in (_HERE / _LIBRARY, *(results / name for name in RECORDS), *results.glob("figures/*.png")):
         write_bytes(parts / file.name, file.read_bytes())
     write_json(parts / "assignment.json", {"title": assignment.title, "paper": assignment.paper})
     if drafted := not draft.exists():

@@ -73,9 +73,8 @@ def sweep(
     )
     with contextlib.ExitStack() as ending:
         folder = Path(ending.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
-        study = Study(
-            plan, _runner(plan, scheduler, folder), ending.enter_context(open_store(folder, OUTPUTS))
-        )
+        runner = _runner(plan, scheduler, folder)
+        study = Study(plan, runner, ending.enter_context(open_store(folder, OUTPUTS)))
         if verbose:
             _announce(study, scheduler)
         results = study.finish(_with_bar if verbose else lambda title, total, stacks: stacks)
@@ -120,10 +119,8 @@ def _announce(study: Study, scheduler: str | None) -> None:
         say(f"{others} earlier trials had other settings, data or code; they stay in {study.store.journal}")
     if missing:
         where = f"on {plural(plan.jobs, 'core')}{' like these' if scheduler else ''}"
-        say(
-            f"{plural(len(missing), 'trial')} on {plan.blank.rows['training']:,} rows:"
-            f" about {_duration(plan.seconds(missing))} {where}"
-        )
+        work = f"{plural(len(missing), 'trial')} on {len(plan.prepared.training):,} rows"
+        say(f"{work}: about {_duration(plan.seconds(missing))} {where}")
 
 
 def _duration(seconds: float) -> str:

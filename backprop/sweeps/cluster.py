@@ -60,20 +60,15 @@ def run_on_cluster(learner: Learner, trials: Sequence[Trial], address: str, fold
 
 def _wait_until(ready: Callable[[], object], client: Any, address: str) -> None:
     """Dask itself would wait for ever for a worker to come."""
-    deadline = None
+    deadline, idle = None, f"the cluster at {address} has no workers"
     while not ready():
         if client.nthreads():
             deadline = None
         elif deadline is None:
             deadline = time.monotonic() + WORKER_SECONDS
-            warnings.warn(
-                f"the cluster at {address} has no workers; waiting {WORKER_SECONDS} s", stacklevel=2
-            )
+            warnings.warn(f"{idle}; waiting {WORKER_SECONDS} s", stacklevel=2)
         elif time.monotonic() > deadline:
-            raise BackpropError(
-                f"the cluster at {address} has had no workers for {WORKER_SECONDS} s; start some, and rerun:"
-                " finished trials are kept"
-            )
+            raise BackpropError(f"{idle}; start some, and rerun: finished trials are kept")
         time.sleep(0.05)
 
 

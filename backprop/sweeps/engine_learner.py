@@ -42,9 +42,7 @@ class EngineLearner:
         self.as_stored = data.has_pixels and data.train_x.dtype.kind in "iu"
         scale = self.info.target_scaling.scale[0] if self.info.target_scaling else 1.0
         if not 1e-100 < scale < 1e100:
-            raise BackpropError(
-                "the target is too large or small for its squared error to be held; change its units"
-            )
+            raise BackpropError("the target is too large or small to be squared; change its units")
         self.loss_unit = scale**-2  # a mean squared error is reported in the target's units, squared
         self.training = self._examples(*prepared.rows(prepared.training))
         self.validation = self._examples(*prepared.rows(prepared.held))
@@ -71,12 +69,12 @@ class EngineLearner:
         for trial in stack:
             model = rates.index(trial.rate)
             seconds, theta, state = recorder.kept.get(trial.epochs, recorder.kept[max(epochs)])
-            weights = theta[model], state[model]
-            outcome = Outcome.read_off(trial, recorder.curves[model], seconds / len(rates), weights)
+            curves = {name: values[: trial.epochs] for name, values in recorder.curves[model].items()}
+            diverged = len(curves.get("loss", ())) < trial.epochs
             # A fit looks harder for divergence in its last epoch, so a doubtful trial runs again alone.
-            stopped_short = trial.epochs < max(epochs) and not outcome.diverged
-            if not (stopped_short and outcome.curves["val_loss"][-1] > EXPLODED * self.loss_unit):
-                outcomes.append(outcome)
+            if diverged or trial.epochs == max(epochs) or curves["val_loss"][-1] <= EXPLODED * self.loss_unit:
+                weights = () if diverged else (theta[model], state[model])
+                outcomes.append(Outcome(trial, diverged, curves, seconds / len(rates), weights))
         return outcomes
 
     def paces(self, stacks: Sequence[Sequence[Trial]]) -> list[Pace]:
@@ -120,9 +118,8 @@ class EngineLearner:
         return network, objective
 
     def _examples(self, x: Array, y: Array) -> Examples:
-        return Examples(
-            x if self.as_stored else self.info.scaled(x), np.asarray(self.info.targets(self.info.numbered(y)))
-        )
+        targets = np.asarray(self.info.targets(self.info.numbered(y)))
+        return Examples(x if self.as_stored else self.info.scaled(x), targets)
 
     def _objective(self, candidate: Candidate) -> tuple[Architecture, Objective]:
         settings, features = Settings(**candidate), self.training.x.shape[1]
@@ -145,11 +142,9 @@ class _Recorder(Callback):
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         self.sound &= ~np.asarray(getattr(self.model, "diverged", False)) & np.isfinite(logs["val_loss"])
         for name in sorted(logs.keys() - {"learning_rate"}):
-            for curves, value, sound in zip(
-                self.curves, np.atleast_1d(logs[name]).tolist(), self.sound, strict=False
-            ):
-                if sound:
-                    curves.setdefault(name, []).append(value * self.loss_unit)
+            for model in np.flatnonzero(self.sound):
+                value = np.atleast_1d(logs[name]).item(model)
+                self.curves[model].setdefault(name, []).append(value * self.loss_unit)
         if epoch + 1 in self.epochs:
             self.keep(epoch + 1)
 

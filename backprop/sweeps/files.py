@@ -128,10 +128,8 @@ def _load(folder: Path) -> Results:
 
 
 def _summary(results: Results) -> dict[str, Any]:
-    test = {
-        name: _estimate_as_json(results.test_score(name))
-        for name in (results.test[0] if results.test else ())
-    }
+    names = results.test[0] if results.test else ()
+    test = {name: _estimate_as_json(results.test_score(name)) for name in names}
     return {
         "format_version": FORMAT_VERSION,
         "varied": results.varied,
@@ -185,7 +183,6 @@ def _trial_rows(results: Results, runs: Iterable[Run]) -> Iterator[list[object]]
 
 def _curve_rows(results: Results, runs: Iterable[Run]) -> Iterator[list[object]]:
     for run in runs:
-        for epoch, *figures in zip(
-            run.epochs, *(run.curves.get(s, ()) for s in _scores(results)), strict=True
-        ):
+        curves = (run.curves.get(score, ()) for score in _scores(results))
+        for epoch, *figures in zip(run.epochs, *curves, strict=True):
             yield [*map(format_value, run.values.values()), run.seed, epoch, *figures]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from backprop.sweeps.fingerprints import our_code
 from backprop.sweeps.results import Results
 from backprop.sweeps.running import make_stacks, train
 from backprop.sweeps.space import Vary, check_size, expand, with_rates
-from backprop.sweeps.trials import Learner, Trial, scores_of
-from backprop.sweeps.values import COURSEWORK_SETTINGS, Candidate
+from backprop.sweeps.trials import Learner, Trial
+from backprop.sweeps.values import COURSEWORK_SETTINGS, Candidate, parse_value
 from backprop.workflows.fitting import Prepared, prepare, settings_for
 from backprop.workflows.settings import Settings, refuse_idle
 
@@ -72,22 +72,18 @@ class Plan:
             self.learner.stack_limit(settings)  # which refuses settings that cannot be trained
 
         tests = 0 if self.data.test_x is None else len(self.data.test_x)
-        self.blank = Results(
-            varied,
-            {
-                name: value
-                for name, value in self.candidates[0].items()
-                if name not in varied and all(other[name] == value for other in self.candidates)
-            },
-            "val_loss" if self.data.labels is None else "val_accuracy",
-            {"training": len(self.prepared.training), "validation": len(self.prepared.held), "test": tests},
-            planned=len(self.trials),
-            best_rate=bool(best_rate),
-            own_class=own_class,
-        )
+        sizes = {
+            "training": len(self.prepared.training),
+            "validation": len(self.prepared.held),
+            "test": tests,
+        }
+        first_values = self.candidates[0].without(*varied).items()
+        shared = {name: v for name, v in first_values if all(each[name] == v for each in self.candidates)}
+        metric = "val_loss" if self.data.labels is None else "val_accuracy"
+        self.blank = Results(varied, shared, metric, sizes, [], [], len(self.trials), best_rate, own_class)
 
     def seconds(self, trials: Sequence[Trial] | None = None) -> float:
-        """About how long the trials (by default all) and the test scores will take, on idle cores."""
+        """About how long the trials (by default all) will take, on idle cores that have started."""
         stacks = make_stacks(self.learner, trials or self.trials, self.jobs)
 
         def probe() -> Learner:
@@ -96,50 +92,29 @@ class Plan:
         known_by = self.learner.code_key, self.data.train_x.shape, self.data.classes
         with one_core():
             paces = timing.stack_paces(probe, stacks, known_by)
-        training, validation, tests = self.blank.rows.values()
-        durations = [
-            pace.seconds(max(trial.epochs for trial in stack), training, validation)
-            for stack, pace in zip(stacks, paces, strict=True)
-        ]
-        testing = len(self.seeds) * np.median(
-            [p.seconds(0, training, tests) + tests * p.scored_row for p in paces]
-        )
-        return timing.shared_out(durations, self.jobs) + (float(testing) if tests else 0)
-
-
-class Retrained(NamedTuple):
-    """The scores are on the test set, and NaN if it diverged."""
-
-    accuracy: float
-    loss: float
-    diverged: bool
-    seconds: float
-    rows: int  # trained on
-    probabilities: Array  # (test rows, classes)
+        rows, ends = (len(self.prepared.training), len(self.prepared.held)), np.zeros(self.jobs)
+        for stack, pace in zip(stacks, paces, strict=True):  # each goes to the first worker that is free
+            ends[ends.argmin()] += pace.seconds(max(trial.epochs for trial in stack), *rows)
+        return float(ends.max())
 
 
 def retrain(
-    setting: Mapping[str, Any], *, data: Source = None, implementation: Implementation = None
-) -> Retrained:
-    """Train a classifier on all the training rows, validation rows included, and score it once."""
-    data = as_dataset(data)
-    if data.test_x is None or data.test_y is None or not data.classes:
-        raise BackpropError("retraining needs data that has classes and a test set")
-    own_class = implementation is not None
-    _, given = expand({name: [value] for name, value in setting.items()}, {}, None, own_class)
-    trial = Trial(_completed(given, data, own_class)[0], seed=0)
-    prepared = prepare(data, 0)
+    setting: Mapping[str, Any], data: Dataset, implementation: Implementation
+) -> tuple[Array, float] | None:
+    """Train a classifier on all the training rows, validation rows included. None if it diverges.
+
+    Returns its probabilities for the test rows, (rows, classes), and the seconds that it took.
+    """
+    assert data.test_x is not None and data.test_y is not None
+    own_class, prepared = implementation is not None, prepare(data, 0)
+    given = Candidate({name: parse_value(name, value, own_class) for name, value in setting.items()})
+    trial = Trial(_completed([given], data, own_class)[0], seed=0)
     # Each epoch is scored only to notice divergence, for which a few of the training rows will do.
     learner = _learner(prepared._replace(held=_some(prepared, prepared.training, 100)), implementation)
     (outcome,) = train(learner, [trial])
     if outcome.diverged:
-        probabilities = np.full((len(data.test_x), data.classes), np.nan)
-        scores = {"accuracy": np.nan, "loss": np.nan}
-    else:
-        probabilities = learner.probabilities(trial, outcome.weights, data.test_x, data.test_y)
-        scores = scores_of(probabilities, data.test_y)
-    facts = outcome.diverged, outcome.seconds, len(prepared.training)
-    return Retrained(scores["accuracy"], scores["loss"], *facts, probabilities)
+        return None
+    return learner.probabilities(trial, outcome.weights, data.test_x, data.test_y), outcome.seconds
 
 
 def code_key(implementation: Implementation = None) -> str:

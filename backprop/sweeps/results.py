@@ -95,12 +95,8 @@ class Summary:
         """
         if self.diverged or other.diverged:
             return "differs"
-        theirs = {run.seed: score for run, score in zip(other.ok, other.scores(), strict=True)}
-        gaps = [
-            score - theirs[run.seed]
-            for run, score in zip(self.ok, self.scores(), strict=True)
-            if run.seed in theirs
-        ]
+        ours, theirs = ({run.seed: run.curves[self.metric][-1] for run in each.ok} for each in (self, other))
+        gaps = [ours[seed] - theirs[seed] for seed in ours if seed in theirs]
         if len(gaps) < FEWEST_SEEDS:
             return "too few seeds"
         gap, margin = estimate(gaps)
@@ -190,28 +186,21 @@ class Results:
 
     def _note(self, summary: Summary) -> str:
         notes = [f"{summary.diverged} diverged"] if summary.diverged else []
-        if summary is not self.ranked[0] and len(summary.ok) >= FEWEST_SEEDS:
-            wording = {
-                "within noise": ["within noise of 1"],
-                "too few seeds": ["too few seeds to tell from 1"],
-            }
-            notes += wording.get(summary.compared_with(self.ranked[0]), [])
+        verdict = summary.compared_with(self.ranked[0])
+        if summary is not self.ranked[0] and len(summary.ok) >= FEWEST_SEEDS and verdict != "differs":
+            notes.append("within noise of 1" if verdict == "within noise" else f"{verdict} to tell from 1")
         if self.best_rate and self.rate_at_edge(summary):
             notes.append("best rate is at the edge of those tried")
         return "; ".join(notes)
 
     def _verdict(self) -> list[str]:
         if not self.finished:
-            return [
-                f"unfinished: {len(self.runs)} of {self.planned} trials; run the sweep again for the rest"
-            ]
+            return [f"unfinished: {len(self.runs)} of {self.planned} trials; run it again for the rest"]
         if self.best is None:
             return ["no setting is chosen, as each diverged for some seed; try lower learning rates"]
         lines = ["each is shown at its own best learning rate"] if self.best_rate else []
         if len(self.best.ok) < FEWEST_SEEDS:
-            lines.append(
-                f"too few seeds to tell a real difference from luck; use {FEWEST_SEEDS} repeats or more"
-            )
+            lines += [f"too few seeds to tell a real difference from luck; use {FEWEST_SEEDS} repeats"]
         else:
             lines.append("+- is a 95% interval over seeds")
         lines.append(f"chosen on {self.rows['validation']:,} validation rows: {describe(self.best.values)}")

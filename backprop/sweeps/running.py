@@ -37,9 +37,8 @@ def make_stacks(learner: Learner, trials: Sequence[Trial], workers: int) -> list
     fewest = math.ceil(workers / len(groups))
     stacks = []
     for group in groups.values():
-        count = min(
-            max(math.ceil(len(group) / learner.stack_limit(group[0][0].settings)), fewest), len(group)
-        )
+        needed = math.ceil(len(group) / learner.stack_limit(group[0][0].settings))
+        count = min(max(needed, fewest), len(group))
         shares = (group[len(group) * i // count : len(group) * (i + 1) // count] for i in range(count))
         stacks += [[trial for run in share for trial in run] for share in shares]
     return stacks

@@ -50,9 +50,7 @@ def with_rates(
 ) -> tuple[list[str], list[Candidate]]:
     """Try each setting at several learning rates, unless it has its own. `optimizer` is the default one."""
     if names == ["learning_rate"] or ("learning_rate" not in names and "learning_rate" in given[0]):
-        raise BackpropError(
-            "best_rate finds a rate for each value of another setting; vary one, and fix no rate"
-        )
+        raise BackpropError("best_rate finds a rate for each value of a setting; vary one, and fix no rate")
     found = []
     for values in given:
         usual = RATES[2:] if values.get("optimizer", optimizer) == "sgd" else RATES[:-2]
@@ -63,9 +61,7 @@ def with_rates(
 
 def check_size(trials: int) -> None:
     if trials > MAX_TRIALS:
-        raise BackpropError(
-            f"that is {trials:,} trials or more, and the limit is {MAX_TRIALS:,}; try fewer, or draw samples"
-        )
+        raise BackpropError(f"{trials:,} trials pass the limit of {MAX_TRIALS:,}; try fewer, or draw samples")
 
 
 def _named(values: Mapping[str, Any], own_class: bool) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -82,9 +82,7 @@ class StudentLearner:
         x, self.classes = prepared.data.train_x, prepared.data.classes or 0
         self.image_shape = prepared.data.image_shape
         if x.dtype != np.uint8 or not self.image_shape or not 0 < self.classes <= 256:
-            raise BackpropError(
-                "an implementation takes images of bytes in up to 256 classes; give other data"
-            )
+            raise BackpropError("an implementation takes only images of bytes, in up to 256 classes")
         self.training, self.validation = prepared.rows(prepared.training), prepared.rows(prepared.held)
 
     def data_key(self) -> str:
@@ -97,10 +95,7 @@ class StudentLearner:
         return self.code.only_counts_epochs
 
     def train(self, stack: Sequence[Trial]) -> list[Outcome]:
-        outcomes: list[Outcome] = self._ask(
-            partial(student_trial.train, stack), stack[0].seed, self.validation
-        )
-        return outcomes
+        return self._ask(partial(student_trial.train, stack), stack[0].seed, self.validation)
 
     def paces(self, stacks: Sequence[Sequence[Trial]]) -> list[Pace]:
         started = time.perf_counter()
@@ -110,23 +105,16 @@ class StudentLearner:
         return [pace._replace(start=pace.start + launch) for pace in paces]
 
     def probabilities(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Array:
-        task = partial(student_trial.probabilities, trial.settings, weights)
-        outputs: Array = self._ask(task, trial.seed, (x, y))
-        return outputs
+        return self._ask(partial(student_trial.probabilities, trial.settings, weights), trial.seed, (x, y))
 
     def score(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Scores:
         return scores_of(self.probabilities(trial, weights, x, y), y)
 
-    def _ask(self, task: Callable[..., Any], seed: int, scored: tuple[Array, Array]) -> Any:
+    def _ask[T](self, task: Callable[..., T], seed: int, scored: tuple[Array, Array]) -> T:
         """What `task(solution, rows)` returns, in a new process whose `testX` holds the `scored` rows."""
-        guarded = partial(
-            student_trial.guarded,
-            task,
-            student_trial.Rows(len(self.training[0]), scored[1], self.training[0].shape[1], self.classes),
-        )
-        files = [
-            part for x, y in (self.training, scored) for part in (x.reshape(-1, *self.image_shape or ()), y)
-        ]
+        rows = student_trial.Rows(len(self.training[0]), scored[1], self.training[0].shape[1], self.classes)
+        guarded, shape = partial(student_trial.guarded, task, rows), (-1, *(self.image_shape or ()))
+        files = [part for x, y in (self.training, scored) for part in (x.reshape(shape), y)]
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch).resolve()
             for name, text in self.code.texts.items():
@@ -139,4 +127,4 @@ class StudentLearner:
                 problem = str(error)
         if problem:
             raise BackpropError(f"{self.code.script} {problem}; `backprop grade` may say more")
-        return reply
+        return cast("T", reply)

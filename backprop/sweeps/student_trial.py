@@ -45,9 +45,7 @@ class Rows(NamedTuple):
     classes: int
 
 
-def guarded(
-    task: Callable[[Solution, Rows], Any], rows: Rows, solution: Solution
-) -> Iterator[tuple[Any, str]]:
+def guarded(task: Callable[..., Any], rows: Rows, solution: Solution) -> Iterator[tuple[Any, str]]:
     """The host's task. It yields once: what `task` returns, and what is wrong with the class if anything."""
     solution.load()
     reply, problem = None, ""
@@ -66,55 +64,45 @@ def train(stack: Sequence[Trial], solution: Solution, rows: Rows) -> list[Outcom
     """Call `sgd` once, for the longest trial. Where its epochs were seen, read the shorter trials off."""
     longest = max(stack, key=lambda trial: trial.epochs)
     network, started = Network(solution, rows, longest.settings), time.process_time()
-    watcher, untrained, test_rows = (
-        Watcher(network, longest.epochs),
-        network.weights(),
-        np.array(network.bp.testX),
-    )
+    untrained, test_rows = network.weights(), np.array(network.bp.testX)
+    watcher = Watcher(network, longest.epochs)
     try:
         watcher.watch_sgd()
     except _DIVERGENCE:
         return [Outcome(longest, True, {}, time.process_time() - started)]
     if network.weights() == untrained and longest.rate > 1e-6:
         raise BackpropError("has an sgd that leaves w and b as they were")
-    prepares, final, states = (
-        not np.array_equal(test_rows, network.bp.testX),
-        network.state(),
-        watcher.states(),
-    )
-    if not (len(states) == longest.epochs and watcher.last_weights == network.weights()):
+    scales_test_rows = not np.array_equal(test_rows, network.bp.testX)
+    final, seen = network.state(), watcher.states()
+    if not (len(seen) == longest.epochs and watcher.last_weights == network.weights()):
         stack = [longest]  # it stopped early, or went back to its best weights, as a shorter trial might too
-    # An earlier epoch differs in what was learnt: the arrays that kept their size, and not flags or logs.
-    states = [
-        final | {n: v for n, v in each.items() if _is_learnt(n, v, final)}
-        for each in states[: longest.epochs - 1]
-    ]
-    states, logs = [*states, final], []
-    for state in states:
-        network.set_state(state)
-        logs.append(network.scores())
-    if watcher.states():
+    states = [*(final | _learnt(state, final) for state in seen[: longest.epochs - 1]), final]
+    logs = [network.scores(state) for state in states]
+    if seen:
         logs += logs[-1:] * (longest.epochs - len(logs))  # after an early stop, later epochs change nothing
+
     seconds, outcomes = (time.process_time() - started) / longest.epochs, []
     for trial in stack:
-        seen, state = logs[: trial.epochs], states[: trial.epochs][-1]
+        own, state = logs[: trial.epochs], states[: trial.epochs][-1]
         # A sure and mostly right network has a large loss too, if its test rows are on another scale.
-        is_sound = seen[-1]["loss"] < EXPLODED or seen[-1]["accuracy"] > 0.5
-        curves = {name: [scores[name] for scores in seen] for name in seen[0]} if is_sound else {}
-        kept = [np.frombuffer(pickle.dumps((prepares, state)), np.uint8)]
+        is_sound = own[-1]["loss"] < EXPLODED or own[-1]["accuracy"] > 0.5
+        curves = {name: [scores[name] for scores in own] for name in own[0]} if is_sound else {}
+        kept = [np.frombuffer(pickle.dumps((scales_test_rows, state)), np.uint8)]
         outcomes.append(Outcome(trial, not is_sound, curves, seconds * trial.epochs, kept))
     return outcomes
 
 
-def _is_learnt(name: str, value: bytes, final: State) -> bool:
-    kept_size = len(value) == len(final.get(name, b""))
-    return name in ("w", "b") or (kept_size and isinstance(pickle.loads(value), (list, dict, np.ndarray)))
+def _learnt(state: State, final: State) -> State:
+    """What an earlier epoch differs in: the arrays that kept their size, and not flags or logs."""
+    sized = (name for name, value in state.items() if len(value) == len(final.get(name, b"")))
+    arrays = (name for name in sized if isinstance(pickle.loads(state[name]), (list, dict, np.ndarray)))
+    return {name: state[name] for name in ("w", "b", *arrays) if name in state}
 
 
 def probabilities(settings: Candidate, kept: Sequence[Array], solution: Solution, rows: Rows) -> Array:
     """A trained network's outputs for the rows in `testX`, which its training never saw."""
-    network, (prepares, state) = Network(solution, rows, settings), pickle.loads(kept[0].tobytes())
-    if prepares:  # `sgd` scales `testX`. With no epochs it does that, and has no training to report on
+    network, (scales_test_rows, state) = Network(solution, rows, settings), pickle.loads(kept[0].tobytes())
+    if scales_test_rows:  # with no epochs `sgd` does just that, and may fail to report on its training
         with suppress(Exception):
             network.sgd(0)
     network.set_state(state)
@@ -158,19 +146,14 @@ class Network:
         self.net, self._not_kept = Adapter(bp), set(DATA)
         if self.net.sizes != shape:
             raise BackpropError(f"ignores network_shape: its weights do not fit {shape}")
-        if len(bp.trainX) > rows.training or not np.array_equal(
-            np.argmax(bp.testY, axis=1).ravel(), rows.labels
-        ):
-            raise BackpropError(
-                "does not take its data from the course's files, so it could see the test set"
-            )
+        labels = np.argmax(bp.testY, axis=1).ravel()
+        if len(bp.trainX) > rows.training or not np.array_equal(labels, rows.labels):
+            raise BackpropError("does not read the course's files, so it could see the test set")
         self._set_activation(settings["activation"])
 
     def sgd(self, epochs: int, **keywords: Any) -> None:
-        batch_size, rate = (
-            min(self.settings["batch_size"], len(self.bp.trainX)),
-            self.settings["learning_rate"],
-        )
+        rate = self.settings["learning_rate"]
+        batch_size = min(self.settings["batch_size"], len(self.bp.trainX))
         self.solution.train(self.bp, batch_size, rate, epochs, **self.sgd_keywords, **keywords)
 
     def weights(self) -> bytes:
@@ -181,10 +164,8 @@ class Network:
         state, limit = {}, 2**20 + 8 * len(self.weights())
         for name in vars(self.bp).keys() - self._not_kept:
             with suppress(Exception):  # such as an open file
-                if (
-                    not callable(value := getattr(self.bp, name))
-                    and len(pickled := pickle.dumps(value)) < limit
-                ):
+                value = getattr(self.bp, name)
+                if not callable(value) and len(pickled := pickle.dumps(value)) < limit:
                     state[name] = pickled
             self._not_kept |= {name} - state.keys()
         return state
@@ -201,7 +182,8 @@ class Network:
             outputs.append(p if abs(p.sum() - 1) < 1e-3 else self.net.forward(row))
         return np.array(classes), np.array(outputs)
 
-    def scores(self) -> Scores:
+    def scores(self, state: State) -> Scores:
+        self.set_state(state)
         bp, scores = self.bp, {}
         step = -(-len(bp.trainX) // min(len(bp.testX), TRAINING_SAMPLE))
         for part, x, y in (("", bp.trainX[::step], bp.trainY[::step]), ("val_", bp.testX, bp.testY)):
@@ -267,10 +249,8 @@ class Watcher(Callback):
 
         def watched_range(*bounds: int) -> Sequence[int]:
             steps = builtins.range(*bounds)
-            is_wanted = (
-                not self._inside and len(steps) == self.epochs and sys._getframe(1).f_code is sgd.__code__
-            )
-            return _WatchedRange(steps, self._turns) if is_wanted else steps
+            may_be_epochs = len(steps) == self.epochs and sys._getframe(1).f_code is sgd.__code__
+            return _WatchedRange(steps, self._turns) if may_be_epochs and not self._inside else steps
 
         with replaced(sys.modules[sgd.__module__], {"range": watched_range}):
             self.network.sgd(self.epochs)

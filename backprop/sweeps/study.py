@@ -65,9 +65,7 @@ class Study:
         self._train([t for t in unscored if not store.has_weights(self.keys[t])], "chosen setting", progress)
         for trial in unscored:
             if not store.has_weights(self.keys[trial]):
-                raise BackpropError(
-                    f"the chosen setting diverged when repeated; sweep afresh, not in {self.outputs.folder}"
-                )
+                raise BackpropError("the chosen setting diverged when repeated; sweep into a new folder")
             with one_core():
                 scores = self.plan.learner.score(trial, store.weights(self.keys[trial]), x, y)
             test = {name: rounded(value) for name, value in scores.items()}

@@ -1,6 +1,5 @@
 """How long trials will take, from timing a little of their training."""
 
-import heapq
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -8,7 +7,6 @@ from collections.abc import Callable, Sequence
 from backprop.sweeps.trials import Learner, Pace, Trial
 
 PROBE_ROWS = 8000  # the most that a probe trains on
-WORKER_START = 0.5  # seconds
 
 _LONG_ENOUGH = 0.05  # seconds; Windows counts processor time in 64ths of one
 _MOST_PROBES = 12
@@ -29,9 +27,8 @@ def cost(work: Callable[[int], object], fewest: int, most: int) -> tuple[float, 
     while rows < most and last - first < _LONG_ENOUGH:
         rows = min(4 * rows, most)
         last = seconds(rows)
-    fixed = (
-        min(max(first - fewest * (last - first) / (rows - fewest), 0), first, last) if rows > fewest else 0
-    )
+    at_no_rows = first - fewest * (last - first) / (rows - fewest) if rows > fewest else 0
+    fixed = min(max(at_no_rows, 0), first, last)
     return fixed, (last - fixed) / rows
 
 
@@ -55,16 +52,7 @@ def stack_paces(
     if new:
         step = math.ceil(len(new) / _MOST_PROBES)
         alike = [new[start : start + step] for start in range(0, len(new), step)]
-        for group, pace in zip(
-            alike, make_probe().paces([group[len(group) // 2] for group in alike]), strict=True
-        ):
+        paces = make_probe().paces([group[len(group) // 2] for group in alike])
+        for group, pace in zip(alike, paces, strict=True):
             _paces.update(dict.fromkeys(map(kind, group), pace))
     return [_paces[kind(stack)] for stack in stacks]
-
-
-def shared_out(durations: Sequence[float], workers: int) -> float:
-    """When the last task ends, if each in turn goes to the first worker that is free."""
-    ends = [0.0] * min(workers, len(durations))
-    for duration in durations:
-        heapq.heapreplace(ends, ends[0] + duration)
-    return max(ends) + WORKER_START * (len(ends) > 1)

@@ -43,13 +43,6 @@ class Outcome(NamedTuple):
     seconds: float
     weights: Sequence[Array] = ()
 
-    @classmethod
-    def read_off(cls, trial: Trial, curves: Curves, seconds: float, weights: Sequence[Array]) -> Outcome:
-        """From the curves of a run that may have gone on for more epochs than the trial."""
-        diverged = len(curves.get("loss", ())) < trial.epochs
-        first_epochs = {name: values[: trial.epochs] for name, values in curves.items()}
-        return cls(trial, diverged, first_epochs, seconds, () if diverged else weights)
-
 
 class Pace(NamedTuple):
     """What training one stack costs, in seconds."""

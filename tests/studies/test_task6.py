@@ -127,8 +127,8 @@ def test_finished_experiments_run_again_only_for_other_code(run, folder, monkeyp
 
 
 def test_a_final_run_that_diverges_is_tried_at_half_the_rate(data, tmp_path, monkeypatch):
-    def fragile(setting, **options):
-        return retrain(setting, **options)._replace(diverged=setting["learning_rate"] > 0.06)
+    def fragile(setting, *others):
+        return None if setting["learning_rate"] > 0.06 else retrain(setting, *others)
 
     monkeypatch.setattr("backprop.studies.lab.retrain", fragile)
     assert Lab(tmp_path, data).final_run({"learning_rate": 0.2, "epochs": 1})["learning_rate"] == 0.05

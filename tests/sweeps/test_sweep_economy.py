@@ -73,10 +73,11 @@ def test_an_estimate_comes_first_and_counts_only_what_is_missing(run, tmp_path, 
     assert re.search(r"2 trials on 500 rows: about \d+ s on 1 core\n.*2/2", capsys.readouterr().err, re.S)
 
 
-def test_retraining_uses_the_validation_rows_too(images):
-    model = retrain({"learning_rate": 0.1, "hidden": 30, "epochs": 3, "batch_size": 10}, data=images)
-    right = model.probabilities.argmax(axis=1) == backprop.load_dataset(images).test_y
-    assert model.rows == 600 and model.accuracy == right.mean() > 0.5
+def test_retraining_uses_the_validation_rows_too(images, monkeypatch):
+    data, learners, train = backprop.load_dataset(images), [], backprop.sweeps.plan.train
+    monkeypatch.setattr("backprop.sweeps.plan.train", lambda *args: learners.append(args[0]) or train(*args))
+    p, _ = retrain({"learning_rate": 0.1, "hidden": 30, "epochs": 3, "batch_size": 10}, data, None)
+    assert len(learners[0].training.x) == 600 and np.mean(p.argmax(axis=1) == data.test_y) > 0.5
 
 
 def test_a_sweep_on_a_small_table_scores_like_train(tmp_path):

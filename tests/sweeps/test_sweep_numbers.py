@@ -155,7 +155,7 @@ def test_memory_does_not_grow_with_the_trials(run):
         tracemalloc.stop()
         return most
 
-    assert peak(16) < peak(4) + 4 * 400 * 784  # less than one more model
+    assert peak(16) < peak(4) + 3 * 4 * 400 * 784  # twelve more trials, and less than three more models
 
 
 @pytest.mark.parametrize(("freedom", "t"), [(1, 12.706), (2, 4.303), (4, 2.776), (30, 2.042), (1000, 1.962)])

@@ -26,6 +26,10 @@ _SCHEME = {
 }
 
 
+# A step, its layer, its rule in words, what the student has, what the rule gives, and what known slips give.
+type _Equation = tuple[str, int, str, Array, Array, Mapping[str, Any]]
+
+
 def check_backward(bench: Bench) -> Iterator[Finding]:
     yield from _check_own_derivative(bench)
     _find_whether_it_adds(bench)
@@ -39,12 +43,8 @@ def _check_own_derivative(bench: Bench) -> Iterator[Finding]:
     is_used = bench.activation is bench.phi and "phi_d" in bench.student.attributes_in("backward")
     got, slope = quietly(phi_d, z.copy()), bench.phi.phi_d(z)
     if is_used and bench.phi not in (RELU, SIGMOID) and not close(got, slope, 1e-3):
-        name = getattr(phi_d, "__name__", "self.phi_d")
-        yield Finding(
-            Kind.VALUE,
-            f"{name} is not the slope of self.phi: at {z.round(2).tolist()} it {difference(got, slope)}",
-            0.25,
-        )
+        text = f"is not the slope of self.phi: at {z.round(2).tolist()} it {difference(got, slope)}"
+        yield Finding(Kind.VALUE, f"{getattr(phi_d, '__name__', 'self.phi_d')} {text}", 0.25)
         bench.bp.phi_d = bench.phi.phi_d
 
 
@@ -55,9 +55,8 @@ def _find_whether_it_adds(bench: Bench) -> None:
     for _ in range(2):
         quietly(bench.forward_on, 0)
         quietly(bench.backward, bench.images[0], bench.labels[0])
-        seen.append(
-            [bench.layer(name, l) for name in ("db", "dw") for l in bench.layers if bench.is_by_layer(name)]
-        )
+        names = filter(bench.is_by_layer, ("db", "dw"))
+        seen.append([bench.layer(name, l) for name in names for l in bench.layers])
     for once, twice in zip(*seen, strict=False):
         if once.any() and np.isfinite(once).all():
             bench.student.accumulates = not close(twice, once)
@@ -73,62 +72,44 @@ class _Example:
         bench.forward_on(i)
         self.z, self.a = z, a = bench.vectors("z"), bench.vectors("a")
         hidden_is_right = (close(a[l], bench.activation.phi(z[l])) and z[l].any() for l in self.layers[1:])
-        if not (
-            [each.size for each in a] == bench.sizes and a[0].any() and a[-1].any() and all(hidden_is_right)
-        ):
+        has_values = [each.size for each in a] == bench.sizes and a[0].any() and a[-1].any()
+        if not (has_values and all(hidden_is_right)):
             raise CheckEnded(undecided("backward cannot be judged on the values that forward leaves"))
         self.crash: Finding | None = None
         try:
             gradient = bench.backward(bench.images[i], bench.labels[i])
         except Exception as error:  # what it got right before that still counts
-            self.crash, gradient = (
-                bench.student.crash("backward", error),
-                [bench.layer(n, l) for l in bench.layers for n in ("dw", "db")],
-            )
+            self.crash = bench.student.crash("backward", error)
+            gradient = [bench.layer(name, l) for l in bench.layers for name in ("dw", "db")]
             if self.crash.kind is not Kind.CRASH or self.crash.for_review:
                 raise
             self.is_about_shapes = isinstance(error, ValueError)
-        self.dw, self.db, self.delta = (
-            [np.empty(0), *gradient[::2]],
-            [np.empty(0), *gradient[1::2]],
-            bench.vectors("delta"),
-        )
+        self.dw, self.db = [np.empty(0), *gradient[::2]], [np.empty(0), *gradient[1::2]]
+        self.delta = bench.vectors("delta")
         if not (self.crash or any(values.any() for values in [*gradient, *self.delta])):
             raise NotImplementedError
-        self.error = (
-            a[-1] if close(a[-1].sum(), 1) else softmax(a[-1])
-        ) - self.y  # forward may leave scores there
+        p = a[-1] if close(a[-1].sum(), 1) else softmax(a[-1])  # forward may leave scores there
+        self.error = p - self.y
         self.squashed = self.error * bench.activation.phi_d(z[-1]) if z[-1].size == a[-1].size else self.error
 
     def findings(self) -> Iterator[Finding]:
         bench, last, error = self.bench, self.last, self.error
         if not all(map(np.array_equal, bench.parameters(), self.parameters)):
-            yield Finding(
-                Kind.OVERWRITES,
-                "backward changes the weights or biases; only sgd should, once for each mini-batch",
-                1,
-            )
-        if (
-            bench.student.squashes_logits
-            and close(self.db[last], self.squashed)
-            and not close(self.squashed, error)
-        ):
+            text = "backward changes the weights or biases; only sgd should, once for each mini-batch"
+            yield Finding(Kind.OVERWRITES, text, 1)
+        follows_forward = bench.student.squashes_logits and close(self.db[last], self.squashed)
+        if follows_forward and not close(self.squashed, error):
             yield remark(f"when you take phi off the logits in forward, take phi_d off delta[{last}] too")
             error = self.squashed
-        right, lone = (
-            reference.deltas(self.parameters, self.z, error, bench.activation),
-            bench.replaced_lists("delta", "dw", "db"),
-        )
-        for name in lone:
-            setattr(self, name, [np.zeros(0)] * bench.L)
+        right = reference.deltas(self.parameters, self.z, error, bench.activation)
+        lone = bench.replaced_lists("delta", "dw", "db")
+        vars(self).update({name: [np.zeros(0)] * bench.L for name in lone})
         for name in lone:  # an array that is right for one layer shows that the deltas were, that far back
             lowest = next((l for l in bench.layers if close(getattr(bench.bp, name), right[l])), bench.L)
             self.delta[lowest:] = right[lowest:]
         share = multiple(self.db[last], right[last]) or 1
         if bench.student.accumulates and 0 < share < 0.51 and close(1 / share, round(1 / share)):
-            yield remark(
-                f"backward adds 1/{1 / share:.0f} of each gradient, which is taken for a batch's mean"
-            )
+            yield remark(f"backward adds 1/{1 / share:.0f} of each gradient, as for a batch's mean")
             self.dw, self.db = ([part / share for part in parts] for parts in (self.dw, self.db))
         is_right = all(
             close(self.dw[l], np.outer(right[l], self.a[l - 1])) and close(self.db[l], right[l])
@@ -144,92 +125,62 @@ class _Example:
                 text = f"layer {l}: dw and db are right, but delta[{l}] {difference(self.delta[l], right[l])}"
                 yield remark(text) if bench.only_returns else Finding(Kind.STORAGE, text, 0.5)
 
-    def _faults(self, right: list[Array]) -> Iterator[Finding]:
-        """Where a wrong gradient goes wrong, given the true deltas."""
-        last, a, dw, db = self.last, self.a, self.dw, self.db
-        found = {l: self.delta[l] if self.delta[l].any() else db[l].ravel() for l in self.layers}
-        own = {l: usable(found[l], right[l]) for l in self.layers}  # what its later steps worked from
-        faults: dict[str, list[str]] = {step: [] for step in _SCHEME}
-        absent: list[tuple[str, int]] = []
-
-        def judge(
-            step: str, l: int, rule: str, got: Array, expected: Array, suspects: Mapping[str, Any]
-        ) -> None:
-            true = np.outer(right[l], a[l - 1]) if step == "dw" else right[l]
-            if got.ndim and not got.any() and true.any():
-                absent.append((step, l))
-            elif not close(got, expected) and not close(got, true):
-                faults[step].append(
-                    f"layer {l}: {rule}, but it {difference(got, expected)}{cause(got, suspects)}"
-                )
-
-        def worth(step: str) -> float:
-            return _SCHEME[step][1] / {"output": 1, "dw": last, "db": last}.get(step, max(last - 1, 1))
-
-        judge(
-            "output",
-            last,
-            f"delta[{last}] should be a[{last}] - y",
-            found[last],
-            right[last],
-            self._output_slips(),
-        )
+    def _equations(self, right: list[Array]) -> Iterator[_Equation]:
+        """Each step of `backward`, from the values that its earlier ones gave. `right` has true deltas."""
+        last, a, z, activation = self.last, self.a, self.z, self.bench.activation
+        found = {l: self.delta[l] if self.delta[l].any() else self.db[l].ravel() for l in self.layers}
+        own = {l: usable(found[l], right[l]) for l in self.layers}
+        rule = f"delta[{last}] should be a[{last}] - y"
+        yield "output", last, rule, found[last], right[last], self._output_slips()
         for l in self.layers[1:]:
             back = self.parameters[2 * l].T @ own[l + 1]
             rule = f"delta[{l}] should be (w[{l + 1}]{HIDDEN_RULE}[{l + 1}]) * phi_d(z[{l}])"
-            applied, slopes = (
-                self.bench.activation.name,
-                {each.name: each.phi_d(self.z[l]) for each in (RELU, SIGMOID)},
-            )
-            others = {
-                f"it uses {name}_d, but forward applies {applied}": back * slope
-                for name, slope in slopes.items()
-            }
-            step, slips = (
-                "derivative" if cause(found[l], others) else "hidden",
-                self._hidden_slips(l, back, own[l + 1]),
-            )
-            judge(step, l, rule, found[l], back * self.bench.activation.phi_d(self.z[l]), {**others, **slips})
+            but = f"but forward applies {activation.name}"
+            others = {f"it uses {each.name}_d, {but}": back * each.phi_d(z[l]) for each in (RELU, SIGMOID)}
+            step = "derivative" if cause(found[l], others) else "hidden"
+            slips = others | self._hidden_slips(l, back, own[l + 1])
+            yield step, l, rule, found[l], back * activation.phi_d(z[l]), slips
         for l in self.layers:
-            outer, (name, used) = (
-                np.outer(own[l], a[l - 1]),
-                ("x", self.x) if l == 1 else (f"z[{l - 1}]", self.z[l - 1]),
-            )
+            outer = np.outer(own[l], a[l - 1])
             slips = {"it is transposed": outer.T, "it is an entry-by-entry product": np.diagonal(outer)}
             slips["it is the inner product; use np.outer"] = np.trace(outer)
-            slips[f"it uses {name} in place of a[{l - 1}]"] = np.outer(own[l], used)
-            slips[f"it uses a[{l}] in place of a[{l - 1}]"] = np.outer(own[l], a[l])
-            judge(
-                "dw",
-                l,
-                f"dw[{l}] should be the outer product of delta[{l}] and a[{l - 1}]",
-                dw[l],
-                outer,
-                slips,
-            )
-            slips = {
-                "it is summed over the units": own[l].sum(),
-                "it is averaged over the units": own[l].mean(),
-            }
-            judge("db", l, f"db[{l}] should equal delta[{l}]", db[l], own[l], slips)
+            for name, used in (("x", self.x) if l == 1 else (f"z[{l - 1}]", z[l - 1]), (f"a[{l}]", a[l])):
+                slips[f"it uses {name} in place of a[{l - 1}]"] = np.outer(own[l], used)
+            rule = f"dw[{l}] should be the outer product of delta[{l}] and a[{l - 1}]"
+            yield "dw", l, rule, self.dw[l], outer, slips
+            slips = {"it is summed over the units": own[l].sum()}
+            slips["it is averaged over the units"] = own[l].mean()
+            yield "db", l, f"db[{l}] should equal delta[{l}]", self.db[l], own[l], slips
+
+    def _faults(self, right: list[Array]) -> Iterator[Finding]:
+        """Where a wrong gradient goes wrong."""
+        faults: dict[str, list[str]] = {step: [] for step in _SCHEME}
+        absent: list[tuple[str, int]] = []
+        for step, l, rule, got, expected, slips in self._equations(right):
+            true = np.outer(right[l], self.a[l - 1]) if step == "dw" else right[l]
+            if got.ndim and not got.any() and true.any():
+                absent.append((step, l))
+            elif not close(got, expected) and not close(got, true):
+                how = difference(got, expected) + cause(got, slips)
+                faults[step].append(f"layer {l}: {rule}, but it {how}")
+
+        layers = {"output": 1, "dw": self.last, "db": self.last}  # that share a step's marks
+        worth = {step: _SCHEME[step][1] / layers.get(step, max(self.last - 1, 1)) for step in _SCHEME}
         for step, texts in faults.items():
             if texts:
                 more = f" (and so on in {len(texts) - 1} more)" if len(texts) > 1 else ""
-                yield Finding(_SCHEME[step][0], texts[0] + more, rounded_up(worth(step) * len(texts)))
-        cost = rounded_up(sum(worth(step) for step, _ in absent))
+                yield Finding(_SCHEME[step][0], texts[0] + more, rounded_up(worth[step] * len(texts)))
+        cost = rounded_up(sum(worth[step] for step, _ in absent))
         if self.crash:
             lacking = [l for step, l in absent if step == "hidden"]
             explained = self._shapes(lacking[0]) if lacking and self.is_about_shapes else ""
             yield replace(self.crash, text=self.crash.text + explained, cost=max(cost, 0.5))
         elif absent:
             bare = [l for l in self.bench.layers if sum(each == l for _, each in absent) == 3]
-            rest = [
-                f"{step if step in ('dw', 'db') else 'delta'}[{l}]" for step, l in absent if l not in bare
-            ]
+            rest = [f"{s if s in ('dw', 'db') else 'delta'}[{l}]" for s, l in absent if l not in bare]
             which = f"layer {bare[0]} gets" if len(bare) == 1 else f"layers {bare} get"
-            texts = [f"{which} no gradient"] * bool(bare) + [
-                f"these are all zeros or not kept: {', '.join(rest)}"
-            ] * bool(rest)
+            texts = [f"{which} no gradient"] if bare else []
+            texts += [f"these are all zeros or not kept: {', '.join(rest)}"] if rest else []
             yield Finding(Kind.LAYERS, "; ".join(texts), cost)
 
     def _shapes(self, l: int) -> str:
@@ -237,15 +188,12 @@ class _Example:
         bench, (after, size) = self.bench, self.parameters[2 * l].shape
         text = f". delta[{l}] needs {size} entries, from w[{l + 1}], which is {after} x {size},"
         text += f" and the {after} of delta[{l + 1}]"
-        square = [bench.sizes[0], *[bench.sizes[-1]] * self.last]
-        if bench.setup.shape is None and (
-            net := quietly(Bench, bench.student, replace(bench.setup, shape=square))
-        ):
-            shown = quietly(
-                lambda: [each.text for each in _Example(net, 0).findings() if HIDDEN_RULE in each.text]
-            )
-            text += "".join(f". With layers of equal size it runs, and at {each}" for each in shown or ())
-        return text
+        square = replace(bench.setup, shape=[bench.sizes[0], *[bench.sizes[-1]] * self.last])
+        shown = bench.setup.shape is None and quietly(
+            lambda: list(_Example(Bench(bench.student, square), 0).findings())
+        )
+        slips = (each.text for each in shown or () if HIDDEN_RULE in each.text)
+        return text + "".join(f". With layers of equal size it runs, and at {slip}" for slip in slips)
 
     def _output_slips(self) -> dict[str, Array]:
         p, y = self.a[-1], self.y

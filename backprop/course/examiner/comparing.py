@@ -64,6 +64,5 @@ def cause(got: Any, suspects: Mapping[str, Any]) -> str:
 
 def usable(values: Array, otherwise: Array) -> Array:
     """The student's values, if a later step can be judged on them."""
-    return (
-        values if values.size == otherwise.size and values.any() and np.isfinite(values).all() else otherwise
-    )
+    is_usable = values.size == otherwise.size and values.any() and np.isfinite(values).all()
+    return values if is_usable else otherwise

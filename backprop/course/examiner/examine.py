@@ -34,15 +34,15 @@ ON_A_NETWORK: dict[str, Callable[[Bench], Iterable[Finding]]] = {
 }
 
 
+FAULTS_CAN_CANCEL = "predict", "sgd"  # only their result is judged: two wrong signs give a right one
+
+
 def examine(paper: Paper, solution: Solution) -> Iterator[dict[str, Any]]:
     """The host's task. It yields one grade, as JSON."""
     student = Student(solution, paper)
     findings = Examiner(student).findings()
-    problems = [
-        f"before any training, the file {solution.describe(e)}" for e in solution.script_run.errors[:3]
-    ]
-    is_empty = not hasattr(solution.module, "BackPropagation")
-    notes = problems if is_empty else []
+    errors = [] if hasattr(solution.module, "BackPropagation") else solution.script_run.errors
+    notes = [f"before any training, the file {solution.describe(error)}" for error in errors[:3]]
     yield Grade("", findings=findings, notes=notes, misnamed=list(misnamed(solution.module))).as_json()
 
 
@@ -53,10 +53,8 @@ def _is_explained(findings: list[Finding]) -> bool:
 class Examiner:
     def __init__(self, student: Student) -> None:
         self.student = student
-        self.shapes = [
-            [student.inputs, *student.rng.permutation(np.arange(11, 18))[:n].tolist(), student.classes]
-            for n in (1, 5)
-        ]
+        hidden = (student.rng.permutation(np.arange(11, 18))[:n].tolist() for n in (1, 5))
+        self.shapes = [[student.inputs, *sizes, student.classes] for sizes in hidden]
         self.fixed_shape: set[str] = set()  # the functions that work only on the student's own shape
         self.ignores_phi = False
 
@@ -67,10 +65,8 @@ class Examiner:
                 findings = self._run(name, name, student.failed, partial(ALONE[name], student))
             else:
                 findings = self._best(name, Setup(stand_ins=set(student.failed)))
-                findings += [
-                    *(() if is_faulty(findings) else self._other_shapes(name)),
-                    *self._other_phi(name, findings),
-                ]
+                other_shapes = [] if is_faulty(findings) else list(self._other_shapes(name))
+                findings += [*other_shapes, *self._other_phi(name, findings)]
             if is_faulty(findings):
                 student.failed.add(name)
                 if name in student.solution.source.unfinished:
@@ -80,10 +76,9 @@ class Examiner:
         found["script"] = list(check_script(student, sgd_works=cost_of(found["sgd"]) < PART["sgd"].marks))
         checks: dict[str, Any] = {"__name__": "checks"}
         exec(compile(student.paper.checks, "the lecturer's checks", "exec"), checks)
-        for name in (name.removeprefix("check_") for name in list(checks) if name.startswith("check_")):
-            found[name] = self._run(
-                name, f"check_{name}", (), partial(self._passes, name, checks[f"check_{name}"])
-            )
+        for step in [name for name in checks if name.startswith("check_")]:
+            name = step.removeprefix("check_")
+            found[name] = self._run(name, step, (), partial(self._passes, name, checks[step]))
         return found
 
     def _passes(self, name: str, check: Callable[[Any], object]) -> Iterator[Finding]:
@@ -113,9 +108,8 @@ class Examiner:
         setups = self._fair_setups(name, setup)
         unaided = [replace(setup, stand_ins=())] if setup.stand_ins and not student.stuck else []
         for number, each in enumerate(setups + unaided):
-            # Their own code may prove a function right by its own habits. But in these, two faults can
-            # cancel.
-            if number == len(setups) and name in ("predict", "sgd") and any(map(_is_explained, attempts)):
+            # Their own code may prove a function right by its own habits, unless two faults can cancel.
+            if number == len(setups) and name in FAULTS_CAN_CANCEL and any(map(_is_explained, attempts)):
                 break
             step = f"{name}, shape {each.shape}, other phi {each.other_phi}, attempt {number}"
             attempts.append(self._run(name, step, each.stand_ins, partial(self._on_bench, name, each)))
@@ -165,16 +159,12 @@ class Examiner:
     def _other_phi(self, name: str, so_far: list[Finding]) -> Iterator[Finding]:
         """A network that ignores phi throughout still works. One that half follows it learns wrongly."""
         self.ignores_phi |= any(finding.kind is Kind.PHI for finding in so_far)
-        is_plain = not any(HIDDEN_RULE in each.text or each.kind is Kind.CRASH for each in so_far)
-        may_show = (
-            not is_faulty(so_far) if name == "forward" else is_plain and cost_of(so_far) < PART[name].marks
-        )
-        if (
-            name not in ("forward", "backward")
-            or self.ignores_phi
-            or not may_show
-            or name in self.student.stuck
-        ):
+        if name == "backward":
+            is_plain = not any(HIDDEN_RULE in each.text or each.kind is Kind.CRASH for each in so_far)
+            may_show = is_plain and cost_of(so_far) < PART[name].marks
+        else:
+            may_show = name == "forward" and not is_faulty(so_far)
+        if self.ignores_phi or not may_show or name in self.student.stuck:
             return
         findings = self._best(name, Setup(set(self.student.failed), other_phi=True))
         new = [each for each in findings if HIDDEN_RULE in each.text or not is_faulty(so_far)]

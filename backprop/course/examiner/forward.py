@@ -29,9 +29,7 @@ def check_forward(bench: Bench) -> Iterator[Finding]:
     elif bench.stores_input and np.corrcoef(bench.inputs[0], reference.centred(image))[0, 1] > 0.3:
         bench.student.forward_range = bench.range
     elif not bench.replaced_lists("a"):
-        yield Finding(
-            Kind.STORAGE, "layer 0: forward does not leave the centred image, x - 0.5, in a[0]", 0.5
-        )
+        yield Finding(Kind.STORAGE, "layer 0: forward does not leave the centred image in a[0]", 0.5)
     if bench.activation is not bench.phi:
         text = f"forward applies {bench.activation.name} by name, so setting self.phi has no effect"
         yield Finding(Kind.PHI, text, 0.5)

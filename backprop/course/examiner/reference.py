@@ -100,17 +100,13 @@ def batch_gradient(
     slips: Collection[str],
     by_row: bool,
 ) -> Parameters:
-    """The mean over the rows, with these `slips` put in.
-
-    `by_row` says which maximum the softmax subtracts.
-    """
+    """The mean over the rows, with these `slips` put in. `by_row` says which maximum softmax subtracts."""
     z, a = forward(parameters, a0, activation)
     powers = np.exp(z[-1] - z[-1].max(-1 if by_row else None, keepdims=True))
     delta, parts = ((powers / powers.sum() if ONE_SUM in slips else a[-1]) - y) / len(y), list[Array]()
     for l in range(len(a) - 1, 0, -1):
         db = delta.sum(axis=0)
         parts[:0] = delta.T @ a[l - 1], np.full_like(db, db.mean()) if ONE_MEAN in slips else db
-        delta = (
-            delta @ (parameters[2 * l - 2] - rate * parts[0] * (MOVED_FIRST in slips))
-        ) * activation.phi_d(z[l - 1])
+        w = parameters[2 * l - 2] - (rate * parts[0] if MOVED_FIRST in slips else 0)
+        delta = (delta @ w) * activation.phi_d(z[l - 1])
     return parts

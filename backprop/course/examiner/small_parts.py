@@ -32,20 +32,16 @@ def check_activation(student: Student, name: str) -> Iterator[Finding]:
         return close(flat(got) + 1, flat(right(x)) + 1, 1e-6)
 
     takes_numbers = all(agrees(quietly(function, x), x) for x in [*values, 2, -3.0])
-    for x in (
-        np.sort(values),
-        np.sort(values)[::-1].copy(),
-        np.array([-2, 1, 3]),
-    ):  # np.vectorize goes by the first
+    rising = np.sort(values)
+    for x in (rising, rising[::-1].copy(), np.array([-2, 1, 3])):  # np.vectorize goes by the first entry
         given = x.copy()
         try:
             got = _written(function(given))
         except (TypeError, ValueError) as error:
             if not takes_numbers:
                 raise
-            yield Finding(
-                Kind.ARRAYS, f"{name} does not work on arrays: it {student.solution.describe(error)}"
-            )
+            how = student.solution.describe(error)
+            yield Finding(Kind.ARRAYS, f"{name} does not work on arrays: it {how}")
             return
         if not np.array_equal(given, x):
             text = f"{name} overwrites its argument, so the caller's z is lost; return a new array"
@@ -55,11 +51,8 @@ def check_activation(student: Student, name: str) -> Iterator[Finding]:
             suspects = {f"that is {other}": f(x) for other, f in reference.ACTIVATIONS.items()}
             suspects["sigmoid_d treats x as sigmoid's output; it is given the pre-activation z"] = x * (1 - x)
             text = f"{name}({np.round(x, 3).tolist()}) {difference(got, right(x))}{cause(got, suspects)}"
-            yield (
-                Finding(Kind.VALUE, text)
-                if x.dtype.kind == "f"
-                else Finding(Kind.INTEGERS, f"on integers, {text}")
-            )
+            kind, where = (Kind.VALUE, "") if x.dtype.kind == "f" else (Kind.INTEGERS, "on integers, ")
+            yield Finding(kind, where + text)
             return
     if not takes_numbers:
         yield Finding(Kind.SCALARS, f"{name} works on arrays, but not on a single number such as -3.0")
@@ -115,12 +108,9 @@ def check_loss(student: Student) -> Iterator[Finding]:
         if close(got, right, 1e-3):
             continue
         if np.array_equal(flat(got), flat(quietly(net.loss, softmax(-pred), y.copy()))):
-            source = (
-                "the network's own z or a" if close(got, reference.loss(softmax(stored), y)) else "elsewhere"
-            )
-            yield Finding(
-                Kind.ARGUMENTS, f"loss ignores its argument pred, and takes its values from {source}"
-            )
+            is_own = close(got, reference.loss(softmax(stored), y))
+            source = "the network's own z or a" if is_own else "elsewhere"
+            yield Finding(Kind.ARGUMENTS, f"loss ignores its argument pred, and takes values from {source}")
         elif close(got, reference.loss(softmax(pred), y), 1e-3):
             yield Finding(Kind.TWICE, "loss applies softmax to pred, which already holds probabilities")
         else:
@@ -143,9 +133,8 @@ def check_loss(student: Student) -> Iterator[Finding]:
             case = f"with probability {pred[y.argmax()]:.4g} on the true class"
             yield Finding(Kind.VALUE, f"{case}, the loss {difference(got, right)}{cause(got, suspects)}")
         return
-    if not close(quietly(net.loss, np.eye(n)[0], np.eye(n)[0]), 0) and not close(
-        quietly(net.loss, np.eye(n)[:2].mean(axis=0), np.eye(n)[0]), math.log(2), 1e-3
-    ):
+    y, even = np.eye(n)[0], np.eye(n)[:2].mean(axis=0)
+    if not (close(quietly(net.loss, y.copy(), y), 0) or close(quietly(net.loss, even, y), math.log(2), 1e-3)):
         text = "loss fails when a wrong class has probability 0; take the log of the true class's alone"
         yield Finding(Kind.OVERFLOW, text, 0.5)
 
@@ -171,11 +160,9 @@ def check_predict(bench: Bench) -> Iterator[Finding]:
         "it gives that class's probability, not its index": probabilities.max(axis=1),
         "it gives all the probabilities": probabilities,
     }
-    why = cause(got, suspects)
     i = next((i for i in range(EXAMPLES) if not close(got[i], right[i])), 0)
-    yield Finding(
-        Kind.VALUE, f"predict should return the likeliest class, but it {difference(got[i], right[i])}{why}"
-    )
+    how = difference(got[i], right[i]) + cause(got, suspects)
+    yield Finding(Kind.VALUE, f"predict should return the likeliest class, but it {how}")
 
 
 def check_predict_pct(bench: Bench) -> Iterator[Finding]:
@@ -198,9 +185,7 @@ def check_predict_pct(bench: Bench) -> Iterator[Finding]:
         if (gives(right) or follows_scores) and not np.isnan(got).any():
             continue
         if gives(softmax(right)):
-            yield Finding(
-                Kind.TWICE, "predict_pct applies softmax to a[L-1], which already holds probabilities"
-            )
+            yield Finding(Kind.TWICE, "predict_pct applies softmax to the probabilities in a[L-1]")
             return
         suspects = {
             "it is off by one, and gives class j - 1's": np.roll(right, 1),
@@ -220,11 +205,8 @@ def check_evaluate(bench: Bench) -> Iterator[Finding]:
 
     def scores(rows: int) -> list[Any]:
         def copies(row: Array) -> Array:
-            return (
-                np.repeat(row[None], rows, axis=0)
-                if rows == 100
-                else np.broadcast_to(row, (rows, *row.shape))
-            )
+            view = np.broadcast_to(row, (rows, *row.shape))
+            return view.copy() if rows == 100 else view
 
         labels = np.eye(bench.sizes[-1], dtype=bench.labels.dtype).reshape(-1, *bench.labels.shape[1:])
         return [bench.bp.evaluate(copies(bench.images[0]), copies(label), 3) for label in labels]
@@ -240,6 +222,4 @@ def check_evaluate(bench: Bench) -> Iterator[Finding]:
         yield bench.student.crash("evaluate", error, Kind.EVALUATE, 0.5)
         return
     if all(not isinstance(score, (tuple, list, dict)) for score in got) and np.count_nonzero(got) != 1:
-        yield Finding(
-            Kind.EVALUATE, "evaluate does not give the share of the examples that predict gets right", 0.5
-        )
+        yield Finding(Kind.EVALUATE, "evaluate does not give the share that predict gets right", 0.5)

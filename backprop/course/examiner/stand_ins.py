@@ -25,9 +25,8 @@ class BackwardStyle(NamedTuple):
 
 def backward_styles(student: Student) -> list[BackwardStyle]:
     """The styles that fit what is known of the student's own `backward`, the likeliest first."""
-    usual = BackwardStyle(
-        bool(student.accumulates), runs_forward="forward" in student.attributes_in("backward")
-    )
+    runs_forward = "forward" in student.attributes_in("backward")
+    usual = BackwardStyle(bool(student.accumulates), runs_forward=runs_forward)
     adding = [usual._replace(accumulates=True)] if student.accumulates is None else []
     return [usual, *adding, usual._replace(sums_rows=True), usual._replace(returns=("db", "dw"))]
 
@@ -73,19 +72,16 @@ class RightMethods:
         quietly(self.own_forward, np.array(x))  # theirs goes first, for its scaling and its array layouts
         a0 = net.layer("a", 0)
         a0 = a0 if a0.size == np.size(x) and a0.std() > 0 else reference.centred(x)
-        for name, values in zip(
-            "za", reference.forward(net.parameters(), a0.reshape(shape), self.activation), strict=True
-        ):
-            for l in range(net.L):
-                net.store(name, l, values[l])
+        z, a = reference.forward(net.parameters(), a0.reshape(shape), self.activation)
+        for l in range(net.L):
+            net.store("z", l, z[l])
+            net.store("a", l, a[l])
         return net.bp.a[-1]
 
     def backward(self, *args: Any, **kwargs: Any) -> Any:
         net, given = self.net, [*args, *kwargs.values()]
-        for image in [each for each in given if self.style.runs_forward and flat(each).size >= self.inputs][
-            :1
-        ]:
-            net.bp.forward(image)
+        if self.style.runs_forward and (images := [x for x in given if flat(x).size >= self.inputs]):
+            net.bp.forward(images[0])
         a0 = net.layer("a", 0)
         rows = a0.size // self.inputs
         # The label is the argument of its size with the fewest entries set. `x` may be anything at all.

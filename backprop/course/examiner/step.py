@@ -1,6 +1,5 @@
 """Reading one change of the weights: which examples' gradients made it, and by how much."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +13,7 @@ from backprop.graded.adapter import Parameters
 WRONG_STEP = 2.0
 SLIP = 1.0  # the step still goes downhill, or most of it is right
 ONE_EXAMPLE = "one example's"
-SHARED_TOTAL = "your total is the very list that backward overwrites"
+DOUBLED = ", doubled: that is what adding gives if your total is the very list that backward overwrites"
 
 
 class Step:
@@ -23,14 +22,10 @@ class Step:
     `shares` has c, if some array of weights moved by -epsilon * (sum of c[i] * gradients[i]); otherwise None.
     """
 
-    def __init__(
-        self, before: Parameters, after: Parameters, epsilon: float, gradients: Sequence[Parameters]
-    ):
+    def __init__(self, before: Parameters, after: Parameters, epsilon: float, gradients: list[Parameters]):
         self.epsilon, self.before, self.after = epsilon, before, after
-        self.moved = [
-            (b - a) / epsilon if a.shape == b.shape else np.empty(0)
-            for b, a in zip(before, after, strict=False)
-        ]
+        ends = zip(before, after, strict=True)
+        self.moved = [(b - a) / epsilon if a.shape == b.shape else np.empty(0) for b, a in ends]
         self.gradients = [np.array(parts) for parts in zip(*gradients, strict=False)]  # by array, by example
         # All arrays at once, if they agree: an example whose units are off leaves no trace in some.
         whole = np.hstack([each.reshape(len(each), -1) for each in self.gradients])
@@ -73,31 +68,18 @@ class Step:
             return wrong_step("changed shape; a step must have the shape of what it moves")
         if not moved.any() or not np.isfinite(moved).all():
             return wrong_step("held nan or inf" if moved.any() else "did not move")
-        if (
-            moved.size > 50
-            and abs(np.corrcoef(self.before[i].ravel(), self.after[i].ravel())[0, 1]) < 0.3
-            and self.shares is None
-        ):
-            return wrong_step(
-                "had nothing of their old values left: they are drawn or set anew, where a step"
-                " subtracts from them"
-            )
+        likeness = np.corrcoef(self.before[i].ravel(), self.after[i].ravel())[0, 1]
+        if moved.size > 50 and abs(likeness) < 0.3 and self.shares is None:
+            return wrong_step("kept nothing of their old values: they are drawn or set anew, not moved")
         if k := next(filter(None, (multiple(moved, example) for example in examples)), None):
-            why = f", doubled: that is what adding gives if {SHARED_TOTAL}" * (
-                close(k * size, 2) or close(k, 2)
-            )
-            return Finding(
-                Kind.LAST,
-                f"moved by {ONE_EXAMPLE} gradient alone{why or ': add up those of the whole batch'}",
-                WRONG_STEP,
-            )
+            is_doubled = close(k * size, 2) or close(k, 2)
+            why = DOUBLED if is_doubled else ": add up those of the whole batch"
+            return Finding(Kind.LAST, f"moved by {ONE_EXAMPLE} gradient alone{why}", WRONG_STEP)
         if k := multiple(moved, mean):
             if k < 0:
                 return wrong_step("moved up the gradient, not down: subtract the step")
             given = f"with epsilon={self.epsilon:.4g} and batch_size={size}; is each used, and once?"
-            return Finding(
-                Kind.STEP, f"moved by {k * self.epsilon:.4g} times the mean gradient, {given}", SLIP
-            )
+            return wrong_step(f"moved by {k * self.epsilon:.4g} times the mean gradient, {given}", cost=SLIP)
         if (c := fit(moved, examples)) is not None:
             used = np.sort(c[np.abs(c) > 1e-3 * np.abs(c).max()])
             text = f"moved by {used.round(3).tolist()} times the gradients of {len(used)} examples"
@@ -113,12 +95,8 @@ class Step:
 
 def fit(target: Array, columns: Array) -> Array | None:
     """c, if `target` is the sum of c[i] * columns[i] and is not zero."""
-    if (
-        target.shape != columns.shape[1:]
-        or not target.any()
-        or not np.isfinite([target.sum(), columns.sum()]).all()
-    ):
+    if target.shape != columns.shape[1:] or not target.any() or not np.isfinite(target.sum() + columns.sum()):
         return None
     rows = columns.reshape(len(columns), -1)
-    c = np.asarray(np.linalg.lstsq(rows @ rows.T, rows @ target.ravel(), rcond=None)[0])
+    c = np.asarray(np.linalg.lstsq(rows @ rows.T, rows @ target.ravel())[0])
     return c if close(c @ rows, target.ravel()) else None

@@ -85,15 +85,13 @@ class Recording:
             self._end_step()
 
     def _train(self) -> None:
-        bench, plan, net = self.bench, self.plan, self.bench.bp
+        bench, plan, net, train = self.bench, self.plan, self.bench.bp, self.bench.student.solution.train
         quick = {"evaluate": staticmethod(_on_a_few(net.evaluate))} if hasattr(net, "evaluate") else {}
         bench.student.timer.restart()
         with replaced(type(net), quick):  # not on `net`, which may be pickled
             sys.settrace(self._on_call)
             try:
-                bench.student.solution.train(
-                    net, plan.batch_size, self.epsilon, plan.epochs, bench.setup.as_main
-                )
+                train(net, plan.batch_size, self.epsilon, plan.epochs, bench.setup.as_main)
             finally:
                 sys.settrace(None)
 
@@ -106,20 +104,15 @@ class Recording:
             self.backward_calls += 1
             if self.backward_calls % 16 == 0:
                 self.bench.student.timer.restart()  # slow is not stuck
-            if (
-                len(self.order) < 10 * EXAMPLES
-                and (size := self.bench.sizes[0]) in (a0 := self.bench.layer("a", 0)).shape
-            ):
+            size = self.bench.sizes[0]
+            if len(self.order) < 10 * EXAMPLES and size in (a0 := self.bench.layer("a", 0)).shape:
                 rows = np.moveaxis(a0, a0.shape.index(size), -1).reshape(-1, size)
                 self.order += [row.tobytes() for row in rows]
-                self.inputs |= {
-                    row.tobytes(): row for row in rows[: EXAMPLES * (len(self.inputs) < EXAMPLES)]
-                }
+                if len(self.inputs) < EXAMPLES:
+                    self.inputs |= {row.tobytes(): row for row in rows[:EXAMPLES]}
             self._end_step()
-        if (
-            self.steps >= self.plan.limit
-            or self.backward_calls > 2 * self.plan.limit * self.plan.batch_size + 200
-        ):
+        most_calls = 2 * self.plan.limit * self.plan.batch_size + 200
+        if self.steps >= self.plan.limit or self.backward_calls > most_calls:
             raise _SeenEnough
 
     def _look(self) -> None:

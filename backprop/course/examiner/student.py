@@ -40,15 +40,10 @@ class Paper(NamedTuple):
     checks: str = ""  # the lecturer's own, as Python
 
     def data(self, training: int = SMALL_SIZE, test: int = SMALL_SIZE) -> list[Array]:
-        """A data set for the host.
-
-        Test images are upside down and in the next class, so training on them shows.
-        """
+        """The host's data. Test images are upside down and in the next class, so training on them shows."""
         turned = self.images.reshape(EXAMPLES, -1)[:, ::-1].reshape(self.images.shape)
-        parts = (
-            (training, self.images, self.labels),
-            (test, turned, (self.labels.astype(int) + 1) % self.shape[-1]),
-        )
+        next_class = (self.labels.astype(int) + 1) % self.shape[-1]
+        parts = (training, self.images, self.labels), (test, turned, next_class)
         return [array[np.arange(rows) % EXAMPLES] for rows, *arrays in parts for array in arrays]
 
 
@@ -89,10 +84,8 @@ class Student:
     def lookup(self, name: str) -> Any:
         if not hasattr(self.solution.module, name):
             has_a_class = any(isinstance(node, ast.ClassDef) for node in ast.walk(self.solution.source.tree))
-            may_be_renamed = name == "BackPropagation" and has_a_class
-            raise CheckEnded(
-                Finding(Kind.NAMES, f"the file does not define {name}", for_review=may_be_renamed)
-            )
+            renamed = name == "BackPropagation" and has_a_class
+            raise CheckEnded(Finding(Kind.NAMES, f"the file does not define {name}", for_review=renamed))
         return getattr(self.solution.module, name)
 
     def build(self, shape: Sequence[int] | None = None, as_main: bool = True) -> Any:
@@ -106,9 +99,7 @@ class Student:
             gc.collect()  # an earlier network may keep copies of the data, and the hooks on it keep it alive
         has_own_shape = accepts(network) or (as_main and self.solution.script_run.constructor)
         net = self.solution.build(shape or (None if has_own_shape else self.paper.shape), as_main)
-        vars(net).update(
-            {name: self.right_for[id(each)] for name, each in vars(net).items() if id(each) in self.right_for}
-        )
+        vars(net).update({name: self.right_for.get(id(each), each) for name, each in vars(net).items()})
         return net
 
     def attributes_in(self, function: str) -> set[str]:
@@ -142,9 +133,7 @@ class Student:
             if spoilt == name or name not in PART:
                 return Finding(Kind.SYNTAX, f"{name} {what}", cost)
             return undecided(f"{name} could not be judged, as it calls {spoilt}, which {what}")
-        absent = [
-            each for each in [error, *solution.script_run.errors] if isinstance(each, ModuleNotFoundError)
-        ]
+        absent = [e for e in [error, *solution.script_run.errors] if isinstance(e, ModuleNotFoundError)]
         if absent and isinstance(error, (NameError, ModuleNotFoundError)):
             return undecided(f"{name} {what}. {absent[0].name} is neither in the hand-in nor installed here")
         return Finding(kind, f"{name} {what}", cost, for_review=isinstance(error, (OutOfTime, MemoryError)))
@@ -184,18 +173,12 @@ class Student:
         for sgd in (function for function in self.solution.source.functions() if function.name == "sgd"):
             unread = {argument.arg for argument in sgd.args.args} & set(METHODS["sgd"])
             for node in sgd.body:
-                unread -= {
-                    n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
-                }
+                named = (each for each in ast.walk(node) if isinstance(each, ast.Name))
+                unread -= {each.id for each in named if isinstance(each.ctx, ast.Load)}
                 if isinstance(node, ast.Assign):
                     with suppress(ValueError, TypeError):  # it is not a plain number
-                        names, values = (
-                            ast.unparse(node.targets[0]).strip("()").split(", "),
-                            ast.literal_eval(node.value),
-                        )
-                        pairs = zip(names, values if len(names) > 1 else [values], strict=True)
-                        yield from (
-                            (name, (value, node.lineno))
-                            for name, value in pairs
-                            if name in unread and value > 0
-                        )
+                        names = ast.unparse(node.targets[0]).strip("()").split(", ")
+                        values = ast.literal_eval(node.value)
+                        for name, value in zip(names, values if len(names) > 1 else [values], strict=True):
+                            if name in unread and value > 0:
+                                yield name, (value, node.lineno)

@@ -16,9 +16,7 @@ COMMAND = "python backprop-softmax.py"
 def check_script(student: Student, sgd_works: bool) -> Iterator[Finding]:
     findings = list(_reaches_training(student))
     if not sgd_works and not any(finding.counts() for finding in findings):
-        findings.append(
-            Finding(Kind.UNFINISHED, f"the script cannot train yet. Next: {PART['script'].next_step}")
-        )
+        findings += [Finding(Kind.UNFINISHED, f"it cannot train yet. Next: {PART['script'].next_step}")]
     yield from findings
     if student.solution.script_run.trains_on_import:
         yield remark('importing the file starts training; put that under if __name__ == "__main__":')

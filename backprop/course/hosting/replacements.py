@@ -1,13 +1,14 @@
 """Everything that is changed around a student's code, so that it runs unattended and repeatably."""
 
 import builtins
+import functools
 import itertools
 import multiprocessing
 import os
 import random
 import sys
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -34,7 +35,7 @@ type Table = Mapping[str, Mapping[str, object]]
 
 def install(folder: Path, data_folder: Path, seed: int, own_code_only: bool) -> None:
     """Make these replacements, by module, for the rest of the process."""
-    seeds = _Seeds(seed)
+    seeded = functools.partial(_seeded, seed, itertools.count())
     redirected_open = _redirected(builtins.open, folder, data_folder)
     table: Table = {
         "builtins": {"open": redirected_open, "input": lambda prompt="": ""},
@@ -42,11 +43,8 @@ def install(folder: Path, data_folder: Path, seed: int, own_code_only: bool) -> 
         "os": {"mkdir": _repeatable(os.mkdir)},
         "time": skipped("sleep"),
         "multiprocessing": skipped("set_start_method"),
-        "random": {"seed": seeds.mixed_into(random.seed)},
-        "numpy.random": {
-            "seed": seeds.mixed_into(np.random.seed),
-            "default_rng": seeds.mixed_into(np.random.default_rng),
-        },
+        "random": {"seed": seeded(random.seed)},
+        "numpy.random": {name: seeded(getattr(np.random, name)) for name in ("seed", "default_rng")},
         "matplotlib": skipped("use"),
         "matplotlib.style": skipped("use"),
         "matplotlib.pyplot": skipped(
@@ -145,18 +143,13 @@ def _repeatable(real_mkdir: Callable[..., None]) -> Callable[..., None]:
     return mkdir
 
 
-class _Seeds:
+def _seeded(job_seed: int, unseeded: Iterator[int], seeder: Callable[[Any], Any]) -> Callable[..., Any]:
     """Makes all chance follow the job's seed, so that a job repeats and jobs with other seeds differ."""
 
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
-        self.unseeded = itertools.count()
+    def call(seed: Any = None, *_: Any, **__: Any) -> Any:
+        if isinstance(seed, (np.random.Generator, np.random.BitGenerator)):
+            return seeder(seed)
+        own = f"unseeded {next(unseeded)}" if seed is None else seed
+        return seeder(zlib.crc32(f"{job_seed} {own}".encode()))
 
-    def mixed_into(self, seeder: Callable[[Any], Any]) -> Callable[..., Any]:
-        def call(seed: Any = None, *_: Any, **__: Any) -> Any:
-            if isinstance(seed, (np.random.Generator, np.random.BitGenerator)):
-                return seeder(seed)
-            own = f"unseeded {next(self.unseeded)}" if seed is None else seed
-            return seeder(zlib.crc32(f"{self.seed} {own}".encode()))
-
-        return call
+    return call

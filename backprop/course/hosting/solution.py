@@ -23,7 +23,7 @@ from backprop.course.hosting.source import Source
 from backprop.course.rules import DATA_FILES, KIT
 from backprop.engine.arrays import Array
 from backprop.errors import signature
-from backprop.graded.adapter import replaced
+from backprop.graded.adapter import BY_LAYER, replaced
 from backprop.io.idx import idx_bytes
 
 MAX_PROMPTS = 20  # more, and it is a menu that wants a real answer
@@ -121,19 +121,15 @@ class Solution:
         else:
             first_line = "".join(str(error).strip().splitlines()[:1])
             what = f"raised {type(error).__name__}: {first_line[:300]}".rstrip(":. ")
-        frames = [
-            f for f in traceback.extract_tb(error.__traceback__) if self.folder in Path(f.filename).parents
-        ]
-        for frame in frames[-1:]:
-            what += f", at {self._place(frame.filename, frame.lineno or 1)}" + (
-                f": {frame.line[:100]}" if frame.line else ""
-            )
+        frames = traceback.extract_tb(error.__traceback__)
+        for frame in [each for each in frames if self.folder in Path(each.filename).parents][-1:]:
+            what += f", at {self._place(frame.filename, frame.lineno or 1)}"
+            what += f": {frame.line[:100]}" if frame.line else ""
         return what.replace(f"{self.folder}{os.sep}", "")
 
     def _place(self, file: str, line: int) -> str:
-        return (
-            self.source.place(line) if file == str(self.source.path) else f"line {line} of {Path(file).name}"
-        )
+        is_the_script = file == str(self.source.path)
+        return self.source.place(line) if is_the_script else f"line {line} of {Path(file).name}"
 
     def _run(self, source: Source, name: str, label: str) -> ModuleType:
         self.module = module = sys.modules[name] = ModuleType(name)  # dataclasses and pickle look there
@@ -169,12 +165,8 @@ class Solution:
             if not run.trains and id(net) in self._made:
                 run.sgd = Call(args, kwargs)
                 run.constructor, at_first = self._made[id(net)]
-                run.prepared = {
-                    name: value
-                    for name, value in vars(net).items()
-                    if value is not at_first.get(name)
-                    and name not in ("w", "b", "a", "z", "dw", "db", "delta")
-                }
+                changed = (name for name, value in vars(net).items() if value is not at_first.get(name))
+                run.prepared = {name: vars(net)[name] for name in changed if name not in BY_LAYER}
             stop()
 
         def stop(*_: Any) -> NoReturn:

@@ -58,23 +58,16 @@ class Source:
             self.tree = ast.parse("\n".join(self._lines))
         stubbed = {bad_line.function for bad_line in self.bad_lines}
         for function in sorted(self.functions(), key=lambda each: each.lineno):
-            end = next(
-                (i for i, node in enumerate(function.body) if isinstance(node, ast.Return)),
-                len(function.body),
-            )
-            reached = (node for statement in function.body[: end + 1] for node in ast.walk(statement))
+            ends = (i + 1 for i, node in enumerate(function.body) if isinstance(node, ast.Return))
+            reached = (node for line in function.body[: next(ends, None)] for node in ast.walk(line))
             blanks = [node.lineno for node in reached if isinstance(node, ast.stmt) and _is_dots(node)]
-            if (
-                self._cells and function.name not in stubbed
-            ):  # a later cell replaces an earlier one's function
+            if self._cells and function.name not in stubbed:  # a later cell replaces an earlier function
                 self.unfinished.pop(function.name, None)
             if blanks or _is_empty(function):
                 self.unfinished[function.name] = min(blanks, default=None)
 
     def _join_cells(self) -> None:
-        """Make `text` a notebook's code cells in order, without its magics and the calls of the kit's
-        checks.
-        """
+        """Make `text` a notebook's code cells in order, without its magics and the kit's checks."""
         lines: list[str] = []
         try:
             for number, cell in enumerate(json.loads(self.text)["cells"], 1):
@@ -83,9 +76,7 @@ class Source:
                     self._cells.append((len(lines) + 1, number))
                     lines += _NOT_PYTHON.sub(r"\1pass", re.sub(r"(?m)^(\s*)%time ", r"\1", code)).split("\n")
         except ValueError, LookupError, TypeError:
-            raise BackpropError(
-                f"{self.path.name} is not a notebook that can be read; save it again"
-            ) from None
+            raise BackpropError(f"{self.path.name} is not a readable notebook; save it again") from None
         self.text = "\n".join(lines)
         linecache.cache[str(self.path)] = 0, None, lines, str(self.path)  # for tracebacks
 
@@ -149,10 +140,8 @@ class Source:
         lines = self._lines
         for start, end, indent, name in self._function_spans():
             # Python often notices on the line after the function, as when its body is missing.
-            alone = (
-                _syntax_error(["if True:"] * bool(indent) + lines[start:end]) if start <= at <= end else None
-            )
-            if alone is None:
+            function = ["if True:"] * bool(indent) + lines[start:end]
+            if not start <= at <= end or (alone := _syntax_error(function)) is None:
                 continue
             line = min(start + (alone.lineno or 1) - bool(indent), end)
             message = re.sub(r" on line \d+", "", alone.msg)
@@ -164,10 +153,8 @@ class Source:
             if is_empty_block or _BLANK_TO_FILL.fullmatch(lines[line - 1]):
                 self.unfinished[name] = line
             raised = f"SyntaxError({message!r}, ({str(self.path)!r}, {line}, 0, ''))"
-            lines[start:end] = [
-                f"{indent}def {name}(*args, **kwargs): raise {raised}",
-                *[""] * (end - start - 1),
-            ]
+            lines[start:end] = [""] * (end - start)
+            lines[start] = f"{indent}def {name}(*args, **kwargs): raise {raised}"
             self.bad_lines.append(BadLine(f"{self.place(line)}: {message}", name))
             return True
         return False
@@ -176,9 +163,8 @@ class Source:
         """(first line, line after the last, indent, name) for each function, judged by indentation."""
         lines = self._lines
         # A string of several lines may be indented in any way. Its lines are blanked, as it ends nothing.
-        hidden = re.sub(
-            r'(?s)("""|\'\'\').*?\1', lambda text: "#" + "\n#" * text[0].count("\n"), "\n".join(lines)
-        )
+        strings = re.compile(r'(?s)("""|\'\'\').*?\1')
+        hidden = strings.sub(lambda text: "#" + "\n#" * text[0].count("\n"), "\n".join(lines))
         code = hidden.split("\n") if hidden.count('"""') + hidden.count("'''") == 0 else lines
         for start, line in enumerate(code):
             if match := _DEF.match(line):
@@ -199,9 +185,7 @@ def local_sources(script: Path) -> dict[str, Source]:
             continue
         size += file.stat().st_size
         if size > MAX_SOURCE_BYTES:
-            raise BackpropError(
-                f"{script} and its imports are over {MAX_SOURCE_BYTES:,} bytes; is it the right file?"
-            )
+            raise BackpropError(f"{script} and its imports pass the limit of {MAX_SOURCE_BYTES:,} bytes")
         found[name] = Source(file)
         for module in sorted({module for _, module in found[name].imports()} - {"backprop"}):
             waiting += [*script.parent.glob(f"{module}.py"), *sorted(script.parent.glob(f"{module}/**/*.py"))]

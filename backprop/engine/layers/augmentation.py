@@ -96,12 +96,10 @@ class RandomErasing(Augmentation):
         **common: Any,
     ) -> None:
         super().__init__(rate, **common)
-        if (
-            np.shape(scale) != (2,)
-            or not real_number("scale", scale[0]) <= real_number("scale", scale[1]) <= 1
-        ):
+        ends = [real_number("scale", share) for share in np.ravel(scale)]
+        if len(ends) != 2 or not ends[0] <= ends[1] <= 1:
             raise BackpropError(f"scale must be the least and the greatest share of the area, not {scale!r}")
-        self.scale = (float(scale[0]), float(scale[1]))
+        self.scale = ends[0], ends[1]
         self.fill_value = real_number("fill_value", fill_value, -np.inf)
 
     def forward(self, x: Array, work: Workspace) -> Array:

@@ -73,9 +73,7 @@ class Conv2D(Affine):
             d_kernel = method.backward(chunk, x, dy, dx)
             return [d_kernel, channel_sums(dy[chunk])] if len(work.grads) > 1 else [d_kernel]
 
-        for gradient, parts in zip(
-            work.grads, zip(*for_each(gradients, method.chunks), strict=True), strict=True
-        ):
+        for gradient, *parts in zip(work.grads, *for_each(gradients, method.chunks), strict=True):
             gradient[...] = np.reshape(sum(parts), gradient.shape)
         return work.dx
 

@@ -67,9 +67,8 @@ class Affine(Layer):
         tensors = self.weights(work)
         *window, inputs, outputs = tensors[0].shape
         fans = math.prod(window) * inputs, math.prod(window) * outputs
-        for tensor, initializer in zip(
-            tensors, (self.kernel_initializer, self.bias_initializer), strict=False
-        ):
+        initializers = self.kernel_initializer, self.bias_initializer
+        for tensor, initializer in zip(tensors, initializers, strict=False):
             tensor[...] = get_initializer(initializer)(rng, tensor.shape, *fans)
 
 

@@ -101,9 +101,7 @@ class BatchNormalization(Layer):
         d_gamma, d_beta = work.grads
         chunks = _chunks(x)
 
-        parts = for_each(
-            lambda chunk: (channel_sums(dy[chunk]), channel_sums(dy[chunk], times=x[chunk])), chunks
-        )
+        parts = for_each(lambda rows: (channel_sums(dy[rows]), channel_sums(dy[rows], x[rows])), chunks)
         d_beta[...], dy_times_x = map(sum, zip(*parts, strict=True))
         d_gamma[...] = (dy_times_x - mean * d_beta) / deviation
 
@@ -153,9 +151,7 @@ class Normalization(Layer):
         example = x.shape[1:] or (1,)
         shape = self.state_shapes(example)[0]
         if self.home and self.home.state[0].shape != shape:
-            raise BackpropError(
-                f"the layer has {self.home.state[0].size} features, but the data has {shape[0]}"
-            )
+            raise BackpropError(f"the layer has {self.mean.size} features, but the data has {shape[0]}")
         rows = x.reshape(-1, *shape)
         mean = rows.mean(axis=0, dtype=np.float64)
         variance = sum(((rows[block] - mean) ** 2).sum(axis=0) for block in blocks(rows)) / len(rows)

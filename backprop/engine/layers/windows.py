@@ -38,9 +38,7 @@ class Window:
     def positions(self, image: Shape) -> Shape:
         """How many times the window fits down and across an image of (height, width, ...)."""
         overhang = self.size if self.padding == "valid" else (1, 1)
-        counts = tuple(
-            (n - k) // stride + 1 for n, k, stride in zip(image, overhang, self.strides, strict=False)
-        )
+        counts = tuple((image[axis] - overhang[axis]) // self.strides[axis] + 1 for axis in (0, 1))
         if min(counts) < 1:
             raise BackpropError(f"a window of {self.size} does not fit in an image of {image[:2]}")
         return counts
