@@ -1,7 +1,7 @@
 """scikit-learn estimators that train as `backprop train` does."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,49 +20,28 @@ from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
 
+@dataclass(repr=False, eq=False)
 class _Estimator(BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        hidden: int | Sequence[int] | None = None,
-        *,
-        activation: str | None = None,
-        optimizer: str = "adamw",
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        epochs: int | None = None,
-        schedule: str | None = None,
-        initializer: str | None = None,
-        momentum: float | None = None,
-        weight_decay: float | None = None,
-        ema_momentum: float | None = None,
-        global_clipnorm: float = 0.0,
-        label_smoothing: float = 0.0,
-        dropout: float | None = None,
-        batch_norm: bool = False,
-        bins: int | None = None,
-        validation_split: float | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: int = 0,
-    ) -> None:
-        self.hidden = hidden
-        self.activation = activation
-        self.optimizer = optimizer
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.epochs = epochs
-        self.schedule = schedule
-        self.initializer = initializer
-        self.momentum = momentum
-        self.weight_decay = weight_decay
-        self.ema_momentum = ema_momentum
-        self.global_clipnorm = global_clipnorm
-        self.label_smoothing = label_smoothing
-        self.dropout = dropout
-        self.batch_norm = batch_norm
-        self.bins = bins
-        self.validation_split = validation_split
-        self.random_state = random_state
-        self.verbose = verbose
+    hidden: int | Sequence[int] | None = None
+    _: KW_ONLY
+    activation: str | None = None
+    optimizer: str = "adamw"
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    epochs: int | None = None
+    schedule: str | None = None
+    initializer: str | None = None
+    momentum: float | None = None
+    weight_decay: float | None = None
+    ema_momentum: float | None = None
+    global_clipnorm: float = 0.0
+    label_smoothing: float = 0.0
+    dropout: float | None = None
+    batch_norm: bool = False
+    bins: int | None = None
+    validation_split: float | None = None
+    random_state: int | np.random.RandomState | None = None
+    verbose: int = 0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -105,7 +84,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         trained, info = self.model_.network, self.model_.data_info
         network = Network(trained.architecture, np.float64).copy_from(trained)
-        return info.outputs(network.predict(info.inputs(self._checked_x(X, reset=False))))
+        inputs = info.in_blocks(self._checked_x(X, reset=False))
+        return info.outputs(np.concatenate(list(map(network.predict, inputs))))
 
 
 class BackpropClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]

@@ -59,7 +59,7 @@ def trained(model, x=X, y=NUMBERS, optimizer="sgd", loss="mse", metrics=None, **
 
 def made(k, source):
     """An object from a line of a Keras script, which is also its case's name."""
-    return eval(source, {name: getattr(k, name) for name in ours.__all__})
+    return eval(source, {name: getattr(k, name) for name in dir(ours) if hasattr(k, name)})
 
 
 def layer_case(source, x):

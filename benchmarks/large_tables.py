@@ -48,6 +48,7 @@ pd.DataFrame(answers).to_csv(sys.stdout, index=False)
 OUR_FRAME = f"{READ}\nimport backprop\nbackprop.load_model('ours.npz').predict(x)"
 PEER_FRAME = f"{READ}\nimport pickle\npickle.load(open('peer.pickle', 'rb')).predict_proba(x)"
 COMMAND = "-m", "backprop"
+PACKAGE = Path(__file__).resolve().parents[1] / "backprop"
 JOBS = {
     "train": ([*COMMAND, "train", "table.csv", "--save", "ours.npz", "--seed", "0"], ["-c", TRAIN]),
     "read": (["-c", "import backprop; backprop.load_dataset('table.csv')"], ["-c", READ]),
@@ -76,6 +77,7 @@ def race(rows: int = 300_000, rounds: int = 3) -> None:
         f"\n### tables: {rows:,} rows\n\n| Work | ours | pandas and boosting | speed-up |\n|---|---|---|---|"
     )
     with tempfile.TemporaryDirectory() as folder:
+        run(["-m", "compileall", "-q", str(PACKAGE)], folder)  # as pip has done for the peers
         run(["-c", MAKE, str(rows)], folder)
         for name, sides in JOBS.items():
             turns = [[run(side, folder) for side in sides] for _ in range(rounds)]

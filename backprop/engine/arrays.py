@@ -33,8 +33,7 @@ def ones(shape: int | Shape, dtype: np.dtype[Any]) -> Array:
 def row_sums(a: Array) -> Array:
     """(..., n) -> (..., 1). On short rows a product with ones is several times faster than `sum`."""
     column = ones((a.shape[-1], 1), a.dtype)
-    sums: Array = a.dot(column) if a.ndim == 2 else a @ column
-    return sums
+    return a.dot(column) if a.ndim == 2 else a @ column
 
 
 def float_type(x: Array) -> np.dtype[Any]:

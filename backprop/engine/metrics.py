@@ -128,8 +128,7 @@ class Precision(NamedMetric):
 
     def __call__(self, targets: Array, predictions: Array) -> Array:
         said, true = predictions > self.thresholds, targets != 0
-        counts: Array = np.stack([said & true, said, true], axis=-1).sum(axis=-2)
-        return counts
+        return np.stack([said & true, said, true], axis=-1).sum(axis=-2)
 
     def result(self, means: Array) -> Any:
         found, said, _ = means

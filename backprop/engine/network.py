@@ -15,8 +15,8 @@ from backprop.engine.arrays import Array, Shape, as_rows, buffer, require_finite
 from backprop.engine.chain import Chain
 from backprop.engine.layers.base import Layer, Workspace
 from backprop.engine.layers.reshaping import Flatten
-from backprop.engine.tuning.chunks import for_each, shared_product
-from backprop.engine.tuning.elementwise import in_chunks
+from backprop.engine.tuning.chunks import for_each
+from backprop.engine.tuning.relu_after_pooling import with_late_relus
 from backprop.engine.tuning.threads import blas_threads_for, one_blas_thread
 from backprop.errors import BackpropError, whole_number
 
@@ -147,13 +147,12 @@ class Pass(Chain):
         self.works = network.workspaces()[:depth]
         steps: list[tuple[Layer, Workspace]] = []
         stack: Shape = ()  # before the first parameter, all the models of a stack compute the same thing
-        for step, work, into, out_of in zip(architecture.steps, self.works, shapes, shapes[1:], strict=False):
+        layers = with_late_relus(architecture.steps[:depth], shapes)
+        for step, work, into, out_of in zip(layers, self.works, shapes, shapes[1:], strict=False):
             stack = network.stack if work.params else stack
             work.allocate((rows, *into), (rows, *out_of), network.dtype, stack)
             if rng is not None:
                 work.training, work.rng = True, rng
-            if architecture.uses_threads:
-                step, work.matmul = in_chunks(step, work), shared_product
             steps.append((step, work))
         if flat and len(shapes[len(steps)]) > 1:
             steps.append((Flatten(), Workspace()))

@@ -126,7 +126,7 @@ class Trainer:
 def warn_if_dead(network: Network, last_values: list[Array], x: Array) -> bool:
     """Look closer, on all of x, at any ReLU layer that was silent in a `Chain`'s `last_values`."""
     for index, (step, outputs) in enumerate(zip(network.architecture.steps, last_values[1:], strict=False)):
-        if isinstance(step, ReLU) and not outputs[:64].any():
+        if isinstance(step, ReLU) and not outputs[:64].max(initial=0) > 0:
             on_all_rows = (piece for _, piece in network.infer(x, index + 1))
             if health.warn_if_dead(network.architecture.describe(index), on_all_rows):
                 return True

@@ -35,7 +35,7 @@ class Examples(NamedTuple):
         weights = np.ones(count)
         for label, weight in class_weight.items():
             if label not in range(count):
-                raise BackpropError(f"class_weight has the class {label!r}, but they are 0 to {count - 1}")
+                raise BackpropError(f"class_weight has {label!r}, but the classes are 0 to {count - 1}")
             weights[int(label)] = real_number(f"class_weight[{label}]", weight)
         return self._replace(weight=weights[classes] * (1 if self.weight is None else self.weight))
 
@@ -44,8 +44,7 @@ def row_hashes(x: Array) -> Array:
     """64 bits for each row, from its bytes."""
     rows = np.ascontiguousarray(x).reshape(len(x), -1)
     words: Array = rows.view(np.uint32 if rows[0].nbytes % 4 == 0 else np.uint8)
-    hashes: Array = np.einsum("ij,j->i", words, _multipliers(words.shape[1]))
-    return hashes
+    return np.einsum("ij,j->i", words, _multipliers(words.shape[1]))
 
 
 @functools.lru_cache(maxsize=4)
@@ -81,8 +80,7 @@ def places(keys: Array, seed: int, classes: Array | None = None) -> Array:
     before = np.cumsum(sizes[order]) - sizes[order] - (np.cumsum(totals) - totals)[strata[order]]
     found = np.empty(len(first))
     found[order] = (before + sizes[order] / 2) / totals[strata[order]]
-    by_row: Array = found[group]
-    return by_row
+    return found[group]
 
 
 def split_at(place: Array, share: float) -> tuple[Array, Array]:

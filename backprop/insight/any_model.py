@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array
 from backprop.engine.gradient_check import GradientReport, check_network
 from backprop.errors import BackpropError
+from backprop.graded.adapter import Adapter
 from backprop.insight.class_view import ClassView
 from backprop.insight.views import View
 
@@ -15,29 +16,28 @@ _COURSEWORK_NAMES = "L", "w", "b", "a", "forward", "backward"
 
 
 def view_of(model: Any) -> View:
-    view: View = _kind_of_view(model)(model)
-    return view
+    if _is_a_class(model):
+        return ClassView(model)
+    from backprop.insight.sequential_view import SequentialView  # the script draws its figures without it
+
+    return SequentialView(model)
 
 
 def weights_of(model: Any) -> tuple[Array, Array]:
     """What a view's `theta` and `state` would be, without the cost of making one."""
-    weights: tuple[Array, Array] = _kind_of_view(model).weights_of(model)
-    return weights
+    if _is_a_class(model):
+        return np.concatenate(Adapter(model).parameters(), axis=None), np.zeros(0)
+    return model.network.theta.copy(), model.network.state.copy()
 
 
-def _kind_of_view(model: Any) -> Any:
+def _is_a_class(model: Any) -> bool:
+    """Whether it has the coursework's names. Otherwise it must be a `Sequential`."""
     missing = [name for name in _COURSEWORK_NAMES if not hasattr(model, name)]
-    if not missing:
-        return ClassView
-    # Imported here, since the graded script draws its figures without it.
-    from backprop.insight.sequential_view import SequentialView
-    from backprop.keras.sequential import Sequential
-
-    if isinstance(model, Sequential):
-        return SequentialView
-    given = f"the class {model.__name__}" if isinstance(model, type) else f"this {type(model).__name__}"
-    lack = f"{given} has no {missing[0]}"
-    raise BackpropError(f"the model must be a Sequential, or have the coursework's names; {lack}")
+    if missing and (isinstance(model, type) or not hasattr(model, "objective")):
+        given = f"the class {model.__name__}" if isinstance(model, type) else f"this {type(model).__name__}"
+        lack = f"{given} has no {missing[0]}"
+        raise BackpropError(f"the model must be a Sequential, or have the coursework's names; {lack}")
+    return not missing
 
 
 def gradient_check(model: Any, x: ArrayLike, y: ArrayLike) -> GradientReport:
@@ -46,14 +46,13 @@ def gradient_check(model: Any, x: ArrayLike, y: ArrayLike) -> GradientReport:
     Give a compiled `Sequential` a few rows, and a `BackPropagation` (or your own class with its
     names) one example. The report is true if all is well; if not, it names the layer and the entry.
     """
-    if hasattr(model, "objective"):
+    if not _is_a_class(model):
         x = model.inputs(x)  # which builds the model, if it is not yet built
         objective = model.objective()
         return check_network(model.network, objective, objective.examples(x, model.data_info.targets(y)))
 
-    view = view_of(model)
-    assert isinstance(view, ClassView)
-    example, target, net = np.asarray(x), np.asarray(y), view.net
+    view, example, target = ClassView(model), np.asarray(x), np.asarray(y)
+    net = view.net
     with np.errstate(all="ignore"):
         net.forward(example)
         claimed = net.gradient(example, target)

@@ -23,12 +23,10 @@ def evidence(view: View, image: Array, cover: Array, chosen: int, rival: int) ->
     down, across = (_strips(side) for side in image.shape[:2])
     patches = (row[:, None, None] & across[:, None, :, None] for row in down)
     falls = log_odds(image[None]) - np.array([log_odds(np.where(patch, cover, image)) for patch in patches])
-    means: Array = (down / down.sum(axis=0)).T @ falls @ (across / across.sum(axis=0))
-    return means
+    return (down / down.sum(axis=0)).T @ falls @ (across / across.sum(axis=0))
 
 
 def _strips(side: int) -> Array:
     """(places, side): which pixels along one side the patch hides in each of its places."""
     centres = np.linspace(0, side - 1, min(side, _PLACES))
-    hidden: Array = np.abs(np.arange(side) - centres[:, None]) <= max(_PATCH * side / 2, 0.5)
-    return hidden
+    return np.abs(np.arange(side) - centres[:, None]) <= max(_PATCH * side / 2, 0.5)

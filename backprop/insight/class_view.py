@@ -29,8 +29,8 @@ class ClassView(View):
     def __init__(self, bp: Any) -> None:
         self.net = Adapter(bp).twin()
         self._bp, self._sizes = self.net.bp, self.net.sizes
-        self.theta, self.state = self.weights_of(bp)
         parameters = self.net.parameters()
+        self.theta, self.state = np.concatenate(parameters, axis=None), np.zeros(0)
         pieces = np.split(self.theta, np.cumsum([part.size for part in parameters])[:-1])
         self.tensors = [piece.reshape(part.shape) for piece, part in zip(pieces, parameters, strict=True)]
         for i, tensor in enumerate(self.tensors):
@@ -43,11 +43,6 @@ class ClassView(View):
         self.input_shape = (self._sizes[0],)
         self.width = self.classes = self._sizes[-1]
         self.cost = self.theta.size + (0 if self._batches else _COST_OF_A_CALL * bp.L)
-
-    @staticmethod
-    def weights_of(bp: Any) -> tuple[Array, Array]:
-        """Copies of `theta` and `state`."""
-        return np.concatenate([part.ravel() for part in Adapter(bp).parameters()]), np.zeros(0)
 
     def first_weights(self) -> Array:
         return self.tensors[0]

@@ -57,11 +57,6 @@ class SequentialView(View):
         dropouts = [layer for layer in layers[:first] if isinstance(layer, Dropout)]
         return [*dropouts, *layers[first:]], self._network.weights()
 
-    @staticmethod
-    def weights_of(model: Sequential) -> tuple[Array, Array]:
-        """Copies of `theta` and `state`."""
-        return model.network.theta.copy(), model.network.state.copy()
-
     def first_weights(self) -> Array:
         first = self._starts[0]
         return _kernel_and_bias(self._steps[first], self._network.workspaces()[first])[0]

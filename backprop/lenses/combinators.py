@@ -74,13 +74,11 @@ class Batched(MapLayer):
     def forward(self, x: Array, work: Workspace) -> Array:
         work.scratch = run = Run(self.f.steps, *self.vectors(x, work), work.needs_dx)
         each = run.forward(x.reshape(len(x) * self.size, self.f.source))
-        means: Array = each.reshape(len(x), self.size, self.target).sum(axis=1) / self.size
-        return means
+        return each.reshape(len(x), self.size, self.target).sum(axis=1) / self.size
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
         dx = work.scratch.backward(np.repeat(dy / self.size, self.size, axis=0))
-        result: Array = dx.reshape(x.shape) if work.needs_dx else work.dx
-        return result
+        return dx.reshape(x.shape) if work.needs_dx else work.dx
 
 
 class Underlying(MapLayer):

@@ -48,8 +48,7 @@ class LossLayer(MapLayer):
         return self.value(x[:, : self.n], x[:, self.n :])
 
     def backward(self, x: Array, y: Array, dy: Array, work: Workspace) -> Array:
-        dx: Array = dy * np.concatenate(self.gradients(x[:, : self.n], x[:, self.n :]), axis=1)
-        return dx
+        return dy * np.concatenate(self.gradients(x[:, : self.n], x[:, self.n :]), axis=1)
 
 
 class _SigmoidLoss(LossLayer):
@@ -63,8 +62,7 @@ class _SoftmaxLoss(LossLayer):
     def _minus_log_p(self, z: Array) -> Array:
         z = safe_logits(z)
         log_of_sum = self.loss.value(z, np.zeros_like(z))[:, None]
-        result: Array = log_of_sum - z
-        return result
+        return log_of_sum - z
 
     def value(self, outputs: Array, targets: Array) -> Array:
         return row_sums(targets * self._minus_log_p(outputs)) / self.n

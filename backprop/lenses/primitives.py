@@ -136,8 +136,7 @@ def product(n: int) -> Smooth:
 
     def reverse(x: Array, y: Array, dy: Array) -> Array:
         # The product of all the others. Dividing y by x would fail at 0.
-        dx: Array = dy * product_before(x) * product_before(x[:, ::-1])[:, ::-1]
-        return dx
+        return dy * product_before(x) * product_before(x[:, ::-1])[:, ::-1]
 
     return smooth_from(Function(1, lambda x: x.prod(axis=1, keepdims=True), reverse), whole_number("n", n))
 

@@ -15,12 +15,11 @@ from backprop.io.datasets import Source
 from backprop.io.loading import as_dataset
 from backprop.io.options import OPTIONS
 from backprop.sweeps.files import OUTPUTS
-from backprop.sweeps.plan import VALIDATION_SPLIT, Implementation, Plan
+from backprop.sweeps.plan import Plan
 from backprop.sweeps.results import Results
 from backprop.sweeps.running import Outcomes, run_locally
 from backprop.sweeps.space import Vary
-from backprop.sweeps.store import open_store
-from backprop.sweeps.study import Runner, Study
+from backprop.sweeps.study import Runner, Study, open_store
 from backprop.sweeps.values import describe, is_default
 from backprop.workflows import describing
 from backprop.workflows.settings import MAIN_SETTINGS
@@ -31,46 +30,26 @@ def sweep(
     *,
     data: Source = None,
     out: str | os.PathLike[str] | None = None,
-    repeats: int = 3,
-    seed: int = 0,
-    samples: int | None = None,
-    best_rate: bool = False,
-    rows: int | None = None,
-    validation_rows: int | None = None,
-    validation_split: float = VALIDATION_SPLIT,
-    split: str | None = None,
-    jobs: int | None = None,
     scheduler: str | None = None,
-    implementation: Implementation = None,
     plots: bool = True,
     verbose: int = 1,
-    **fixed: Any,
+    **options: Any,
 ) -> Results:
-    """Train each setting from `repeats` seeds, choose one on validation rows, and score it on the test set.
+    """Train each setting from several seeds, choose one on validation rows, and score it on the test set.
 
     `vary` gives each varied setting a list of values or a `LogRange`; several such dicts are tried one after
-    another. With `samples`, or any range, settings are drawn at random. Other keywords fix a setting.
-    `best_rate` compares each setting at its own best learning rate. `rows` trains on only that many rows.
-    Trials that are already in the folder `out` do not run again. `jobs` defaults to all cores; `scheduler`
-    is a Dask scheduler's address; `implementation` is a file whose `BackPropagation` does the training.
-    The keywords of `load_dataset` say how to read `data`, and `split` is "random" or "blocks".
+    another. Trials that are already in the folder `out` do not run again. `scheduler` is a Dask scheduler's
+    address. The `options` are those of `load_dataset`, a value for any setting that is not varied, and:
+
+    - `repeats` (3) seeds, from `seed` (0) on, in `jobs` processes (one a core);
+    - `samples`: draw this many settings at random, as is done whenever there is a range;
+    - `best_rate`: compare each setting at its own best learning rate;
+    - `validation_split` (1/6), and `split`, which is "random" or "blocks";
+    - `rows` and `validation_rows`: use only this many;
+    - `implementation`: a file whose `BackPropagation` does the training.
     """
-    reading = {name: fixed.pop(name) for name in OPTIONS if name in fixed}
-    plan = Plan(
-        vary,
-        data=as_dataset(data, **reading),
-        implementation=implementation,
-        rows=rows,
-        validation_rows=validation_rows,
-        validation_split=validation_split,
-        split=split,
-        repeats=repeats,
-        seed=seed,
-        samples=samples,
-        best_rate=best_rate,
-        jobs=jobs,
-        **fixed,
-    )
+    reading = {name: options.pop(name) for name in OPTIONS if name in options}
+    plan = Plan(vary, data=as_dataset(data, **reading), **options)
     with contextlib.ExitStack() as ending:
         folder = Path(ending.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         runner = _runner(plan, scheduler, folder)

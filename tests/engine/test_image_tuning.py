@@ -143,9 +143,14 @@ def test_a_forked_process_gets_threads_of_its_own(three_threads):
     assert child.exitcode == 0
 
 
-@pytest.mark.parametrize("shape", [(37, 5), (5, 37)])
-def test_a_shared_product_is_the_product(monkeypatch, three_threads, shape):
-    monkeypatch.setattr(chunks, "CHUNK_BYTES", 10)
-    rng = np.random.default_rng(0)
-    a, b = rng.normal(size=(shape[0], 9)), rng.normal(size=(9, shape[1]))
-    assert_allclose(chunks.shared_product(a, b, out=np.full(shape, np.nan)), a @ b, atol=1e-12)
+def test_a_relu_that_waits_for_the_pooling_changes_no_number(monkeypatch):
+    def trained():
+        layers = [nn.Conv2D(3, 3, activation="relu"), nn.MaxPooling2D(3, 2), nn.Flatten(), nn.Dense(1)]
+        model, x = nn.Sequential(layers, seed=0), np.random.default_rng(0).normal(size=(8, 9, 9, 2))
+        model.compile("sgd", "mse")
+        model.fit(x, x[:, 0, 0, 0], 4, 2, verbose=0)
+        return np.concatenate([*model.get_weights(), *model.hidden_values(x)], axis=None)
+
+    waiting = trained()
+    monkeypatch.setattr("backprop.engine.network.with_late_relus", lambda steps, shapes: steps)
+    assert_array_equal(waiting, trained())

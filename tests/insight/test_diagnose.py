@@ -171,3 +171,14 @@ def test_a_students_activation_is_known_by_what_it_does(student, random_weights,
     assert kinds(model, *fashion) == ["gradient", "saturated"]
     model.phi, model.phi_d = np.sin, np.cos
     assert nn.diagnose(model, *fashion).layers[0].activation == "phi"
+
+
+@pytest.mark.parametrize(("l2", "rate", "decay"), [(0.5, 0, 0), (0, 0.97, 0), (0, 0, 30)])
+def test_a_penalty_that_is_too_strong_is_the_cause(fashion, l2, rate, decay):
+    x, y = fashion
+    hidden = [nn.Dense(32, "relu", kernel_regularizer=nn.L2(l2)), nn.Dropout(rate)]
+    model = nn.Sequential([nn.Rescaling(1, -0.5), *hidden, nn.Dense(10, "softmax")], seed=0)
+    model.compile(nn.AdamW(0.01, weight_decay=decay), "categorical_crossentropy")
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(x, y, epochs=3, verbose=0)
+    assert kinds(model, x, y)[0] == "penalty"

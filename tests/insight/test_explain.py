@@ -128,5 +128,5 @@ def test_bad_examples_are_named(any_kind, x, y, message):
 
 
 def test_what_is_no_model_is_named():
-    with pytest.raises(nn.BackpropError, match="the class BackPropagation itself"):
+    with pytest.raises(nn.BackpropError, match="the class BackPropagation has no"):
         nn.explain(nn.BackPropagation, X, 0)

@@ -70,7 +70,7 @@ def test_a_sweep_that_has_lost_every_worker_says_so_and_ends(run, helpers, tmp_p
         thread.submit(lambda: helpers.wait_for(lambda: state.processing) or worker.kill())
         with (
             pytest.warns(UserWarning, match="has no workers"),
-            pytest.raises(BackpropError, match="has had no"),
+            pytest.raises(BackpropError, match="has no workers; start some"),
         ):
             run({"lr": [0.01]}, epochs=10**6, scheduler=scheduler.address)
 

@@ -13,7 +13,7 @@ import pytest
 import backprop
 from backprop import BackpropError
 from backprop.sweeps import load_results
-from backprop.sweeps.store import open_store
+from backprop.sweeps.study import open_store
 
 GRID = {"learning_rate": [0.01, 0.1]}
 

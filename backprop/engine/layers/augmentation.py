@@ -68,8 +68,7 @@ class RandomShift(Augmentation):
     def _shift(self, images: Array, moves: Array) -> Array:
         margin = (self.pixels, self.pixels)
         crops = sliding_window_view(np.pad(images, ((0, 0), margin, margin, (0, 0))), (1, *images.shape[1:]))
-        shifted: Array = crops[np.arange(len(images)), self.pixels - moves[0], self.pixels - moves[1], 0, 0]
-        return shifted
+        return crops[np.arange(len(images)), self.pixels - moves[0], self.pixels - moves[1], 0, 0]
 
     def forward(self, x: Array, work: Workspace) -> Array:
         if not work.training:
@@ -121,5 +120,4 @@ def _random_spans(shares: Array, pixels: int, rng: np.random.Generator) -> Array
     """(images, pixels): for each image, True along a run of that share of the pixels."""
     lengths = np.rint(np.minimum(shares, 1) * pixels).astype(int)
     along = np.arange(pixels) - rng.integers(pixels - lengths + 1)[:, None]
-    spans: Array = (along >= 0) & (along < lengths[:, None])
-    return spans
+    return (along >= 0) & (along < lengths[:, None])

@@ -108,8 +108,7 @@ class ByWindows:
                 np.matmul(_matrix(dy), weights.T, out=_matrix(d_place))
                 place += d_place
             dx[chunk] = self.window.crop(d_padded, x.shape[1:])
-        d_kernel: Array = self._windows(x).T.dot(_matrix(dy))
-        return d_kernel
+        return self._windows(x).T.dot(_matrix(dy))
 
     def _windows(self, images: Array) -> Array:
         """A matrix with a row for each window."""

@@ -25,9 +25,7 @@ def along_rows(by_channel: Array, x: Array) -> Array:
 def channel_sums(x: Array, times: Array | None = None) -> Array:
     """Σ x, or Σ x * times, over all but the last axis."""
     rows = long_rows(x)
-    sums: Array = (
-        ones(len(rows), x.dtype).dot(rows) if times is None else np.einsum("ij,ij->j", rows, long_rows(times))
-    )
+    sums = ones(len(rows), x.dtype) @ rows if times is None else np.einsum("ij,ij->j", rows, long_rows(times))
     return sums if x.ndim == 2 else sums.reshape(-1, x.shape[-1]).sum(axis=0)
 
 

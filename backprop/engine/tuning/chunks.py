@@ -20,7 +20,6 @@ from backprop.engine.arrays import Array, Shape, buffer
 from backprop.engine.tuning.threads import one_blas_thread, usable_threads
 
 CHUNK_BYTES = 2**20
-MULTIPLY_ADDS_A_BYTE = 16  # so a chunk of a product has at least 16 million
 MOST_THREADS = 8  # they take turns at Python's lock between NumPy calls, so more would only queue
 
 _own = threading.local()
@@ -71,17 +70,6 @@ def for_each[Result](task: Callable[[slice], Result], chunks: Sequence[slice]) -
 def _pool(process: int) -> ThreadPoolExecutor:
     """One for each process, since a forked child has none of its parent's threads."""
     return ThreadPoolExecutor(MOST_THREADS - 1, "backprop")
-
-
-def shared_product(a: Array, b: Array, out: Array) -> Array:
-    """out = a @ b, for a dense layer in a network whose threads are ours and not BLAS's."""
-    rows, columns = out.shape
-    chunks = cut(max(rows, columns), out.size * len(b) // MULTIPLY_ADDS_A_BYTE)
-    if rows >= columns:
-        for_each(lambda chunk: np.matmul(a[chunk], b, out=out[chunk]), chunks)
-    else:
-        for_each(lambda chunk: np.matmul(a, b[:, chunk], out=out[:, chunk]), chunks)
-    return out
 
 
 def temporary(name: str, shape: Shape, dtype: DTypeLike) -> Array:

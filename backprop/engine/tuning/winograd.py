@@ -108,8 +108,7 @@ class ByTiles:
             self._to_pixels(dx_values, *self.inputs, out=dx[chunk])
         d_kernel_values = temporary("gradient", self.kernel_values.shape, x.dtype)
         np.matmul(x_values.swapaxes(1, 2), dy_values, out=d_kernel_values)
-        d_kernel: Array = self.kernel_to_points.T @ d_kernel_values.reshape(len(x_values), -1)
-        return d_kernel
+        return self.kernel_to_points.T @ d_kernel_values.reshape(len(x_values), -1)
 
     def _shape(self, images: Array) -> Shape:
         return math.prod(self.points), self.tiles * len(images), images.shape[3]

@@ -5,7 +5,6 @@ NumPy's parser, which is several times faster, and gives up on anything unusual.
 """
 
 import array
-import io
 import itertools
 import math
 import operator
@@ -92,6 +91,7 @@ def _read_quickly(
             comments=None,
             quotechar='"',
             ndmin=2,
+            encoding="utf-8",
         )
     except ValueError:
         return None
@@ -117,16 +117,17 @@ def _number_or_gap(missing: Sequence[str] | None, cell: str) -> float:
         raise
 
 
-def _for_numpy(layout: Layout, swap: dict[int, int]) -> Iterator[list[str]]:
+def _for_numpy(layout: Layout, swap: dict[int, int]) -> Iterator[list[bytes]]:
     """The file's lines in blocks, with `swap`'s characters exchanged, and `_BLANK` in each blank cell."""
-    s = layout.separator
-    pairs = [(s + s, s + _BLANK + s)] * 2 + [("\n" + s, "\n" + _BLANK + s), (s + "\n", s + _BLANK + "\n")]
     with layout.file.open() as file:
         while block := file.read(1 << 18) + file.readline():
-            block = "\n" + (block.translate(swap) if swap else block).removesuffix("\n") + "\n"
-            for blank, filled in pairs if s != " " else ():
-                block = block.replace(blank, filled)
-            yield io.StringIO(block[1:]).readlines()
+            text = ("\n" + (block.translate(swap) if swap else block).removesuffix("\n") + "\n").encode()
+            codes = np.frombuffer(text, np.uint8)
+            is_edge = (codes == ord(layout.separator)) | (codes == ord("\n"))
+            blanks = 1 + np.flatnonzero(is_edge[:-1] & is_edge[1:] & (layout.separator != " "))
+            blanks = blanks[(codes[blanks - 1] != ord("\n")) | (codes[blanks] != ord("\n"))]  # no empty line
+            cuts = itertools.pairwise([1, *blanks.tolist(), len(text)])
+            yield _BLANK.encode().join([text[start:stop] for start, stop in cuts]).splitlines(keepends=True)
 
 
 def _read_carefully(layout: Layout, numbers: list[int], texts: list[int], mark: str) -> Cells:
