@@ -1,7 +1,7 @@
 """scikit-learn estimators that train as `backprop train` does."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return X, y
 
     def _train(self, X: Any, y: Array, labels: tuple[str, ...] | None = None) -> None:
-        given = self.get_params()
+        given = {each.name: getattr(self, each.name) for each in fields(_Estimator)}  # not a subclass's own
         share, bins, seed, verbose = map(given.pop, ("validation_split", "bins", "random_state", "verbose"))
         if not isinstance(seed, (int, np.integer)):  # a number is the command's --seed
             seed = check_random_state(seed).randint(2**31 - 1)

@@ -4,12 +4,13 @@ import argparse
 from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from backprop.cli import flags
 from backprop.course import feedback
 from backprop.course.gradebook import Gradebook, open_gradebook
 from backprop.course.grades_csv import Row
-from backprop.course.grading import Policy, grade_all, scratch_folder
+from backprop.course.grading import Policy, grade_all
 from backprop.course.marks import ADVICE, GRADER_FAILED, KINDS, Grade
 from backprop.course.rules import GRADES
 from backprop.course.submissions import Submission, find_submissions, is_one_students
@@ -49,8 +50,8 @@ def run(args: argparse.Namespace) -> None:
     is_one = own_folder and (Path(args.paths[0]).is_file() or is_one_students(own_folder))
     policy, jobs = chosen_policy(args, own_folder if is_one else None), job_count(args.jobs)
     hints = "why" if args.assignment else policy.assignment.hints
-    with scratch_folder() as scratch:
-        submissions = find_submissions(flags.expanded(args.paths), scratch, args.out)
+    with TemporaryDirectory(prefix="backprop-grade-", ignore_cleanup_errors=True) as scratch:
+        submissions = find_submissions(flags.expanded(args.paths), Path(scratch).resolve(), args.out)
         if args.out:
             with open_gradebook(args.out, submissions, policy) as book:
                 grades = _keep(submissions, policy, jobs, book)

@@ -11,14 +11,7 @@ from backprop.errors import BackpropError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "folder",
-        metavar="DIR",
-        nargs="?",
-        type=Path,
-        default=Path(),
-        help="the solution's (default: this one)",
-    )
+    add("folder", metavar="DIR", nargs="?", type=Path, default=Path(), help="the solution's (default: here)")
     add("--out", metavar="FILE", type=Path, help="where to write it (default: in DIR)")
     add("--force", action="store_true", help="write it even if it breaks the handout's rules")
     flags.add_assignment_flag(parser)

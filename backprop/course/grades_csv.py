@@ -120,6 +120,7 @@ def read_rows(file: Path, most: Mapping[str, float]) -> list[Row]:
     rows = [Row(zip(names, cells, strict=False)) for cells in table[1:]]
     for row in rows:
         row["feedback"] = row["feedback"].strip()
+        row["status"] = MARKED if row["status"].strip().lower() == MARKED else row["status"]
         if row["feedback"]:
             row.update({column: _mark(file, row, column, most[column]) for column in most})
     return rows

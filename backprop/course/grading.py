@@ -5,14 +5,13 @@ import functools
 import hashlib
 import os
 import shutil
-import tempfile
 import threading
 import time
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -92,8 +91,8 @@ class _Grader:
     def grade(self, submission: Submission) -> Grade:
         report = ""
         try:
-            with scratch_folder() as folder:
-                staged = Staged(submission, folder, self.policy.assignment.hand_in)
+            with TemporaryDirectory(prefix="backprop-grade-", ignore_cleanup_errors=True) as folder:
+                staged = Staged(submission, Path(folder).resolve(), self.policy.assignment.hand_in)
                 if self.report_file:
                     report = _collect(staged.report(), self.report_file(submission), self.policy.assignment)
                 result = self._examine(staged)
@@ -157,12 +156,3 @@ def _paper(assignment: Assignment, seed: int) -> Paper:
     checks = assignment.checks.read_text(encoding="utf-8-sig") if assignment.checks else ""
     rows, labels = (len(data.train_x), len(data.test_x)), data.train_y[chosen]
     return Paper(images.reshape(-1, *data.image_shape), labels, assignment.shape, rows, seed, checks)
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix="backprop-grade-")).resolve()
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)

@@ -111,11 +111,6 @@ class Finding:
     def counts(self, waived: Collection[Kind] = ADVICE) -> bool:
         return self.kind not in FREE and self.kind not in waived
 
-    @property
-    def is_fault(self) -> bool:
-        """Whether the code does not work as it stands, whatever that costs."""
-        return self.counts() or self.for_review
-
     def as_json(self) -> dict[str, Any]:
         return {**asdict(self), "kind": self.kind.name}
 
@@ -139,7 +134,8 @@ def cost_of(findings: Iterable[Finding], waived: Collection[Kind] = ADVICE) -> f
 
 
 def is_faulty(findings: Iterable[Finding]) -> bool:
-    return any(finding.is_fault for finding in findings)
+    """Whether the code does not work as it stands, whatever that costs."""
+    return any(finding.counts() or finding.for_review for finding in findings)
 
 
 def rounded_up(marks: float) -> float:

@@ -42,15 +42,11 @@ def write_starter(
     folder, assignment = Path(folder), assignment or read_assignment()
     data, data_folder = assignment.dataset(), data_folder_of(assignment)
     skeleton, helper, checks = ((KIT / n).read_text("utf-8") for n in (SCRIPT, "fnn_utils.py", "check.py"))
-    skeleton, sheet = (
-        skeleton.replace("(784, 20, 20, 20, 10)", str(assignment.shape)),
-        _task_sheet(assignment),
-    )
-    constants = {"CLASSES": data.class_names, "IMAGE": data.image_shape, "FOLDER": data_folder}
+    skeleton = skeleton.replace("(784, 20, 20, 20, 10)", str(assignment.shape))
+    sheet = _task_sheet(assignment)
+    own = {"CLASSES": data.class_names, "IMAGE": data.image_shape, "FOLDER": data_folder}
     if assignment.data:
-        helper = re.sub(
-            r"(?m)^(CLASSES|IMAGE|FOLDER) = .*", lambda m: f"{m[1]} = {constants[m[1]]!r}", helper
-        )
+        helper = re.sub(r"(?m)^(CLASSES|IMAGE|FOLDER) = .*", lambda m: f"{m[1]} = {own[m[1]]!r}", helper)
     if notebook:  # which has the same sheet, but for how to run it
         how = "Open it in Jupyter or Colab, with the kit's other files beside it, and run the cells in order."
         sheet = re.sub(r"(?s)In this folder, run.*?start again\.", how, sheet).replace(SCRIPT, NOTEBOOK)

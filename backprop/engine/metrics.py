@@ -24,7 +24,7 @@ class NamedMetric(Configurable):
     prefix = "metrics."
 
     def __init__(self, name: str | None = None) -> None:
-        self.name = name or snake_case(type(self))
+        self.name: str = name or getattr(self, "name", None) or snake_case(type(self))
 
     def __call__(self, targets: Array, predictions: Array) -> Array:
         """Each row's score, or several numbers for each row."""

@@ -295,7 +295,7 @@ class _Inquiry:
         if run.skill < max(self.score.skill, 0) + GAP / 2:
             if self.score.skill > runs.plain.skill - GAP / 2 and self.score.skill > GAP / 4:
                 return f"It does about as well as a plain network, which reached {runs.plain.score}."
-            return "It is not learning, and no cause was found." if self.trained else "It has not learnt yet."
+            return "No cause was found for it to do no better." if self.trained else "It has not learnt yet."
         if self.trained:
             return f"Nothing looks wrong, and it has more to learn: train on. {run}"
         state = "has not trained yet" if self.view.has_trained is False else "may not have trained yet"

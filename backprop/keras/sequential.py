@@ -279,11 +279,10 @@ class Sequential(HasWeights):
     ) -> Array:
         """The outputs: a row for each row of x, or a vector for a vector. It prints nothing."""
         refuse_options("predict", lacking)
-        if self.data_info.binning and len(getattr(x, "shape", ())) == 2:
+        if self.built and self.data_info.binning and len(getattr(x, "shape", ())) == 2:
             return np.concatenate([self.predict_inputs(z, batch_size) for z in self.data_info.in_blocks(x)])
         rows, which = self._rows(x)
-        outputs: Array = self.predict_inputs(rows, batch_size)[which]
-        return outputs
+        return self.predict_inputs(rows, batch_size)[which]
 
     def predict_inputs(self, rows: Array, batch_size: int | None = None) -> Array:
         """The same for rows that `inputs` has prepared."""
@@ -635,6 +634,9 @@ def _description_of_inputs(layers: Sequence[Member]) -> DataInfo:
 
 def give_names(layers: Sequence[Member]) -> None:
     """dense, dense_1, max_pooling2d and so on, counting within this model."""
+    for layer in layers:
+        if isinstance(layer, Sequential):  # each model that it joins numbers it afresh
+            layer.automatic_name = ""
     taken = {layer.given_name or layer.automatic_name for layer in layers}
     for layer in layers:
         if not (layer.given_name or layer.automatic_name):

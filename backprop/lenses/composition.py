@@ -5,7 +5,9 @@ import itertools
 from collections.abc import Callable, Iterable
 
 from backprop.errors import BackpropError
-from backprop.lenses.limits import MAX_DEPTH, MAX_LENGTH
+
+MAX_LENGTH = 1_000_000  # parts of a composite
+MAX_DEPTH = 100  # of composites inside composites; a chain, however long, is one level
 
 
 class Rope[T]:

@@ -50,7 +50,6 @@ SIZES = (
 
 
 class Design(NamedTuple):
-    name: str
     settings: Callable[[Size], list[Setting]]
     figures: Callable[[Results], Figures]
 
@@ -161,14 +160,11 @@ def activation_figures(results: Results) -> Figures:
 
 
 DESIGNS = {
-    design.name: design
-    for design in (
-        Design("learning_rate", rate_settings, rate_figures),
-        Design("batch_size", batch_settings, batch_figures),
-        Design("activation", activation_settings, activation_figures),
-        Design("topology", topology_settings, topology_figures),
-        Design("training_time", time_settings, time_figures),
-    )
+    "learning_rate": Design(rate_settings, rate_figures),
+    "batch_size": Design(batch_settings, batch_figures),
+    "activation": Design(activation_settings, activation_figures),
+    "topology": Design(topology_settings, topology_figures),
+    "training_time": Design(time_settings, time_figures),
 }
 
 

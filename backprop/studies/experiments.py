@@ -94,7 +94,7 @@ def _seconds(lab: Lab, size: Size) -> dict[str, float]:
     settings = {name: design.settings(size) for name, design in DESIGNS.items()}
     settings["combined"] = combined_settings(size, {name: each[0] for name, each in settings.items()})
     seconds = {name: lab.estimate(each, size.rows, SEEDS) for name, each in settings.items()}
-    final = {**settings["topology"][0], "epochs": size.final_epochs}
+    final = {**settings["topology"][0], "epochs": size.final_epochs + 1}  # scoring a class takes one more
     return seconds | {FINAL: lab.estimate([final], len(lab.data.train_x), 1)}
 
 

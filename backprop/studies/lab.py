@@ -66,7 +66,7 @@ class Lab:
                 break
         else:
             raise BackpropError(f"training on all the images diverged, even with {describe(setting)}")
-        (p, seconds), images = run, data.test_x.reshape(-1, *data.image_shape or ())
+        ((predicted, p), seconds), images = run, data.test_x.reshape(-1, *data.image_shape or ())
         self.save_figure("mistakes", mistakes_among(images, p, data.test_y, data.class_names, 6), 150)
         record = {
             **as_json_values(setting),
@@ -75,9 +75,9 @@ class Lab:
             "trained_on": len(data.train_x),
             "scored_on": len(data.test_x),
             "seconds": round(seconds, 1),
-            "accuracy": float(np.mean(p.argmax(axis=1) == data.test_y)),
+            "accuracy": float(np.mean(predicted == data.test_y)),
             "class_names": data.class_names,
-            "confusion": confusion(data.test_y, p.argmax(axis=1), len(data.class_names)).tolist(),
+            "confusion": confusion(data.test_y, predicted, len(data.class_names)).tolist(),
         }
         self.note(FINAL, record)
         return record

@@ -20,7 +20,7 @@ from backprop.engine.tuning.stacks import StackTrainer
 from backprop.errors import BackpropError, DivergenceError
 from backprop.sweeps.fingerprints import digest, our_code
 from backprop.sweeps.timing import cost
-from backprop.sweeps.trials import EXPLODED, Curves, Outcome, Pace, Scores, Trial
+from backprop.sweeps.trials import EXPLODED, Answers, Curves, Outcome, Pace, Scores, Trial
 from backprop.sweeps.values import Candidate
 from backprop.workflows.fitting import Prepared, layers_for
 from backprop.workflows.settings import Settings
@@ -80,8 +80,9 @@ class EngineLearner:
     def paces(self, stacks: Sequence[Sequence[Trial]]) -> list[Pace]:
         return [self._pace(stack) for stack in stacks]
 
-    def probabilities(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Array:
-        return self._restored(trial, weights)[0].predict(self._examples(x, y).x)
+    def answers(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Answers:
+        probabilities = self._restored(trial, weights)[0].predict(self._examples(x, y).x)
+        return Answers(probabilities.argmax(axis=1), probabilities)
 
     def score(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Scores:
         network, objective = self._restored(trial, weights)

@@ -154,7 +154,7 @@ def _setting_as_json(results: Results, summary: Summary) -> dict[str, Any]:
         "n": len(summary.ok),
         "diverged": summary.diverged,
         "seconds": round(summary.seconds, 3),
-        "within_noise_of_best": summary.within_noise_of(results.ranked[0]),
+        "within_noise_of_best": summary.compared_with(results.ranked[0]) == "within noise",
     }
 
 

@@ -17,7 +17,7 @@ from backprop.sweeps.fingerprints import our_code
 from backprop.sweeps.results import Results
 from backprop.sweeps.running import make_stacks, train
 from backprop.sweeps.space import Vary, check_size, expand, with_rates
-from backprop.sweeps.trials import Learner, Trial
+from backprop.sweeps.trials import Answers, Learner, Trial
 from backprop.sweeps.values import COURSEWORK_SETTINGS, Candidate, parse_value
 from backprop.workflows.fitting import Prepared, prepare, settings_for
 from backprop.workflows.settings import Settings, refuse_idle
@@ -100,10 +100,10 @@ class Plan:
 
 def retrain(
     setting: Mapping[str, Any], data: Dataset, implementation: Implementation
-) -> tuple[Array, float] | None:
+) -> tuple[Answers, float] | None:
     """Train a classifier on all the training rows, validation rows included. None if it diverges.
 
-    Returns its probabilities for the test rows, (rows, classes), and the seconds that it took.
+    Returns its answers for the test rows, and the seconds that it took.
     """
     assert data.test_x is not None and data.test_y is not None
     own_class, prepared = implementation is not None, prepare(data, 0)
@@ -114,7 +114,7 @@ def retrain(
     (outcome,) = train(learner, [trial])
     if outcome.diverged:
         return None
-    return learner.probabilities(trial, outcome.weights, data.test_x, data.test_y), outcome.seconds
+    return learner.answers(trial, outcome.weights, data.test_x, data.test_y), outcome.seconds
 
 
 def code_key(implementation: Implementation = None) -> str:

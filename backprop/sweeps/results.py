@@ -105,9 +105,6 @@ class Summary:
         close = _CLOSE_ACCURACY if self.metric == "val_accuracy" else _CLOSE_LOSS * other.final().mean
         return "within noise" if abs(gap) <= close else "too few seeds"
 
-    def within_noise_of(self, other: Summary) -> bool:
-        return self.compared_with(other) == "within noise"
-
     def __repr__(self) -> str:
         return f"<{describe(self.values)}: {self.metric} {self.final():.4g}>"
 

@@ -22,7 +22,7 @@ from backprop.engine.arrays import Array
 from backprop.errors import BackpropError
 from backprop.sweeps import student_trial
 from backprop.sweeps.fingerprints import code_digest, digest, our_code
-from backprop.sweeps.trials import Outcome, Pace, Scores, Trial, scores_of
+from backprop.sweeps.trials import Answers, Outcome, Pace, Scores, Trial
 from backprop.sweeps.values import Candidate
 from backprop.workflows.fitting import Prepared
 
@@ -104,11 +104,11 @@ class StudentLearner:
         launch = time.perf_counter() - started - timing_took
         return [pace._replace(start=pace.start + launch) for pace in paces]
 
-    def probabilities(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Array:
-        return self._ask(partial(student_trial.probabilities, trial.settings, weights), trial.seed, (x, y))
+    def answers(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Answers:
+        return self._ask(partial(student_trial.answers, trial.settings, weights), trial.seed, (x, y))
 
     def score(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Scores:
-        return scores_of(self.probabilities(trial, weights, x, y), y)
+        return self.answers(trial, weights, x, y).scores(y)
 
     def _ask[T](self, task: Callable[..., T], seed: int, scored: tuple[Array, Array]) -> T:
         """What `task(solution, rows)` returns, in a new process whose `testX` holds the `scored` rows."""

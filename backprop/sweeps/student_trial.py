@@ -21,7 +21,7 @@ from backprop.errors import BackpropError, DivergenceError, signature
 from backprop.graded.adapter import DATA, Adapter, replaced
 from backprop.graded.backpropagation import ACTIVATIONS, BackPropagation
 from backprop.sweeps.timing import cost
-from backprop.sweeps.trials import EXPLODED, Outcome, Pace, Scores, Trial, scores_of
+from backprop.sweeps.trials import EXPLODED, Answers, Outcome, Pace, Scores, Trial
 from backprop.sweeps.values import COURSEWORK_SETTINGS, Candidate
 
 TRAINING_SAMPLE = 2000  # the most rows that the training scores are taken on, to save time
@@ -64,19 +64,19 @@ def train(stack: Sequence[Trial], solution: Solution, rows: Rows) -> list[Outcom
     """Call `sgd` once, for the longest trial. Where its epochs were seen, read the shorter trials off."""
     longest = max(stack, key=lambda trial: trial.epochs)
     network, started = Network(solution, rows, longest.settings), time.process_time()
-    untrained, test_rows = network.weights(), np.array(network.bp.testX)
-    watcher = Watcher(network, longest.epochs)
+    untrained, watcher = network.weights(), Watcher(network, longest.epochs)
     try:
         watcher.watch_sgd()
     except _DIVERGENCE:
         return [Outcome(longest, True, {}, time.process_time() - started)]
     if network.weights() == untrained and longest.rate > 1e-6:
         raise BackpropError("has an sgd that leaves w and b as they were")
-    scales_test_rows = not np.array_equal(test_rows, network.bp.testX)
     final, seen = network.state(), watcher.states()
     if not (len(seen) == longest.epochs and watcher.last_weights == network.weights()):
         stack = [longest]  # it stopped early, or went back to its best weights, as a shorter trial might too
-    states = [*(final | _learnt(state, final) for state in seen[: longest.epochs - 1]), final]
+    # What sgd sets after its last epoch, such as a flag that ends dropout, it would set after any other.
+    ending = {n: v for n, v in final.items() if seen and n not in ("w", "b") and v != seen[-1].get(n)}
+    states = [*(state | ending for state in seen[: longest.epochs - 1]), final]
     logs = [network.scores(state) for state in states]
     if seen:
         logs += logs[-1:] * (longest.epochs - len(logs))  # after an early stop, later epochs change nothing
@@ -87,26 +87,18 @@ def train(stack: Sequence[Trial], solution: Solution, rows: Rows) -> list[Outcom
         # A sure and mostly right network has a large loss too, if its test rows are on another scale.
         is_sound = own[-1]["loss"] < EXPLODED or own[-1]["accuracy"] > 0.5
         curves = {name: [scores[name] for scores in own] for name in own[0]} if is_sound else {}
-        kept = [np.frombuffer(pickle.dumps((scales_test_rows, state)), np.uint8)]
+        kept = [np.frombuffer(pickle.dumps(state), np.uint8)]
         outcomes.append(Outcome(trial, not is_sound, curves, seconds * trial.epochs, kept))
     return outcomes
 
 
-def _learnt(state: State, final: State) -> State:
-    """What an earlier epoch differs in: the arrays that kept their size, and not flags or logs."""
-    sized = (name for name, value in state.items() if len(value) == len(final.get(name, b"")))
-    arrays = (name for name in sized if isinstance(pickle.loads(state[name]), (list, dict, np.ndarray)))
-    return {name: state[name] for name in ("w", "b", *arrays) if name in state}
-
-
-def probabilities(settings: Candidate, kept: Sequence[Array], solution: Solution, rows: Rows) -> Array:
-    """A trained network's outputs for the rows in `testX`, which its training never saw."""
-    network, (scales_test_rows, state) = Network(solution, rows, settings), pickle.loads(kept[0].tobytes())
-    if scales_test_rows:  # with no epochs `sgd` does just that, and may fail to report on its training
-        with suppress(Exception):
-            network.sgd(0)
-    network.set_state(state)
-    return network.answers(network.bp.testX)[1]
+def answers(settings: Candidate, kept: Sequence[Array], solution: Solution, rows: Rows) -> Answers:
+    """A trained network's answers for the rows in `testX`, which its training never saw."""
+    network = Network(solution, rows, settings)
+    with suppress(*_DIVERGENCE):
+        network.sgd(1)  # for whatever else it does, such as scaling testX; what it learns is then replaced
+    network.set_state(pickle.loads(kept[0].tobytes()))
+    return network.answers(network.bp.testX)
 
 
 def paces(candidates: Sequence[Candidate], solution: Solution, rows: Rows) -> tuple[list[Pace], float]:
@@ -123,7 +115,7 @@ def _pace(solution: Solution, rows: Rows, settings: Candidate) -> Pace:
 
     def epoch(count: int) -> None:
         bp.trainX, bp.trainY = x[:count].copy(), y[:count].copy()
-        with suppress(*_DIVERGENCE):
+        with suppress(Exception, _Exploded):  # it may need more rows; a real fault will show in the trials
             network.sgd(1)
 
     batch_size = settings["batch_size"]
@@ -173,23 +165,23 @@ class Network:
     def set_state(self, state: State) -> None:
         vars(self.bp).update({name: pickle.loads(value) for name, value in state.items()})
 
-    def answers(self, x: Array) -> tuple[Array, Array]:
+    def answers(self, x: Array) -> Answers:
         """What `predict` says of each row, and the probabilities behind that."""
-        classes, outputs = [], []
+        classes, outputs, last = [], [], self.net.L - 1
         for row in x:
+            self.net.store("a", last, np.zeros(self.net.sizes[-1]))  # to see whether `predict` fills it in
             classes.append(np.ravel(self.bp.predict(row.copy()))[0])
-            p = self.net.layer("a", self.net.L - 1).ravel()
+            p = self.net.layer("a", last).ravel()
             outputs.append(p if abs(p.sum() - 1) < 1e-3 else self.net.forward(row))
-        return np.array(classes), np.array(outputs)
+        return Answers(np.array(classes, int), np.array(outputs))
 
     def scores(self, state: State) -> Scores:
         self.set_state(state)
-        bp, scores = self.bp, {}
+        bp, scores = self.bp, dict[str, float]()
         step = -(-len(bp.trainX) // min(len(bp.testX), TRAINING_SAMPLE))
         for part, x, y in (("", bp.trainX[::step], bp.trainY[::step]), ("val_", bp.testX, bp.testY)):
-            (classes, outputs), truth = self.answers(x), np.argmax(y, axis=1).ravel()
-            scores[f"{part}loss"] = scores_of(outputs, truth)["loss"]
-            scores[f"{part}accuracy"] = float(np.mean(classes == truth))
+            found = self.answers(x).scores(np.argmax(y, axis=1).ravel())
+            scores |= {part + name: score for name, score in found.items()}
         return scores
 
     def _own_keywords(self) -> list[dict[str, Any]]:

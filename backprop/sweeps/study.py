@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from backprop.engine.arrays import Array
 from backprop.engine.tuning.threads import one_core
 from backprop.errors import BackpropError
 from backprop.io.writing import atomically, locked, writing_to
@@ -36,6 +35,7 @@ class Study:
     def __init__(self, plan: Plan, runner: Runner, store: Store) -> None:
         self.plan, self.runner, self.store = plan, runner, store
         self.outputs = Outputs(store.journal.parent)
+        self._weights = store.journal.with_name(".weights")  # of the trials that may still win
         fingerprint = digest(plan.learner.code_key, plan.learner.data_key())
         self.keys = {trial: trial.key(fingerprint) for trial in plan.trials}
         self._outputs_are_ours = False  # an earlier sweep's stay until this one has something to show
@@ -57,7 +57,7 @@ class Study:
                 self.outputs.save(self._results())
             raise
         self.outputs.save(results)
-        self.store.drop_all_weights()
+        shutil.rmtree(self._weights, ignore_errors=True)
         return results
 
     def _results(self, test: Sequence[Scores] = ()) -> Results:
@@ -73,12 +73,12 @@ class Study:
         keys = {trial: digest(self.keys[trial], content) for trial in self._leading}
         unscored = [trial for trial, key in keys.items() if key not in store.records]
         # A setting that lost in an earlier sweep of this folder has no weights; its seeds give them again.
-        self._train([t for t in unscored if not store.has_weights(self.keys[t])], "chosen setting", progress)
+        self._train([t for t in unscored if not self._file(t).exists()], "chosen setting", progress)
         for trial in unscored:
-            if not store.has_weights(self.keys[trial]):
+            if not self._file(trial).exists():
                 raise BackpropError("the chosen setting diverged when repeated; sweep into a new folder")
-            with one_core():
-                scores = self.plan.learner.score(trial, store.weights(self.keys[trial]), x, y)
+            with one_core(), np.load(self._file(trial)) as weights:
+                scores = self.plan.learner.score(trial, list(weights.values()), x, y)
             test = {name: rounded(value) for name, value in scores.items()}
             store.add([{"key": keys[trial], "trial": self.keys[trial], "test": test}])
         return [store.records[key]["test"] for key in keys.values()]
@@ -94,7 +94,8 @@ class Study:
     def _record(self, outcomes: Sequence[Outcome]) -> None:
         for outcome in outcomes:
             if self.plan.blank.rows["test"] and not outcome.diverged:
-                self.store.keep_weights(self.keys[outcome.trial], outcome.weights)
+                with atomically(self._file(outcome.trial)) as temporary:
+                    np.savez(temporary, *outcome.weights)
         new = [outcome for outcome in outcomes if self.keys[outcome.trial] not in self.store.records]
         self.store.add([self._as_record(outcome) for outcome in new])
         if self._outputs_are_ours:
@@ -113,7 +114,10 @@ class Study:
             if self._leader is None or summary.rank() < self._leader.rank():
                 self._leader, self._leading, beaten = summary, trials, self._leading
             for trial in beaten:
-                self.store.drop_weights(self.keys[trial])
+                self._file(trial).unlink(missing_ok=True)
+
+    def _file(self, trial: Trial) -> Path:
+        return self._weights / f"{self.keys[trial]}.npz"
 
     def _run(self, trial: Trial) -> Run:
         record = self.store.records[self.keys[trial]]
@@ -135,12 +139,11 @@ class Study:
 
 
 class Store:
-    """What survives a kill: a journal of records, each once its line is whole; and weights that may win."""
+    """What survives a kill: a journal of records, each once its line is whole."""
 
     def __init__(self, folder: Path) -> None:
         self.journal = folder / JOURNAL
         self.records: dict[str, Record] = {}
-        self._weights = folder / ".weights"
         with writing_to(self.journal), open(self.journal, "a+b") as stream:
             stream.seek(0)
             whole = 0
@@ -165,23 +168,6 @@ class Store:
             stream.flush()
             os.fsync(stream.fileno())
         self.records.update((record["key"], record) for record in records)
-
-    def keep_weights(self, key: str, weights: Sequence[Array]) -> None:
-        with atomically(self._weights / f"{key}.npz") as temporary:
-            np.savez(temporary, *weights)
-
-    def has_weights(self, key: str) -> bool:
-        return (self._weights / f"{key}.npz").exists()
-
-    def weights(self, key: str) -> list[Array]:
-        with np.load(self._weights / f"{key}.npz") as arrays:
-            return list(arrays.values())
-
-    def drop_weights(self, key: str) -> None:
-        (self._weights / f"{key}.npz").unlink(missing_ok=True)
-
-    def drop_all_weights(self) -> None:
-        shutil.rmtree(self._weights, ignore_errors=True)
 
 
 @contextlib.contextmanager

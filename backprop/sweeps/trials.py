@@ -44,6 +44,15 @@ class Outcome(NamedTuple):
     weights: Sequence[Array] = ()
 
 
+class Answers(NamedTuple):
+    classes: Array  # (rows,), as `predict` gives them
+    probabilities: Array  # (rows, classes)
+
+    def scores(self, labels: Array) -> Scores:
+        loss = cross_entropy(self.probabilities, one_hot(labels, self.probabilities.shape[1]))
+        return {"loss": loss, "accuracy": float(np.mean(self.classes == labels))}
+
+
 class Pace(NamedTuple):
     """What training one stack costs, in seconds."""
 
@@ -81,13 +90,8 @@ class Learner(Protocol):
     def paces(self, stacks: Sequence[Sequence[Trial]]) -> list[Pace]:
         """Time a little of each stack's training."""
 
-    def probabilities(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Array:
-        """A finished trial's outputs, (rows, classes), for rows as the data set holds them."""
+    def answers(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Answers:
+        """A finished classifier's, for rows as the data set holds them."""
 
     def score(self, trial: Trial, weights: Sequence[Array], x: Array, y: Array) -> Scores:
         """Its scores on such rows."""
-
-
-def scores_of(probabilities: Array, labels: Array) -> Scores:
-    loss = cross_entropy(probabilities, one_hot(labels, probabilities.shape[1]))
-    return {"accuracy": float(np.mean(probabilities.argmax(axis=1) == labels)), "loss": loss}

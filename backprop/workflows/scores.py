@@ -63,7 +63,8 @@ class Scored(NamedTuple):
             # Even where every row is right, three more wrong ones would have been no surprise.
             width = math.hypot(widening * margin(1.0 * (predicted == y), groups), 3 / len(y))
             doubt = f"+- {min(width, 1):.2g}"
-        lines.append(f"{doubt} (95%), {about}")
+        is_one_draw = len(y if groups is None else np.unique(groups)) < 2
+        lines.append(f"no margin from one draw, {about}" if is_one_draw else f"{doubt} (95%), {about}")
         if self.linear is not None:
             simple = score(self.linear, y, bool(names), within)
             lines.append(f"a linear model: {'accuracy' if names else 'R2'} {_share(simple)}")

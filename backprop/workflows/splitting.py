@@ -36,6 +36,8 @@ def order_of(data: Dataset, seed: int, share: float, split: str | None = None) -
         if split is not None:
             raise BackpropError(f"give {option('group')} or {option('split')}, not both")
         keys, why = data.groups, f"each of the {len(np.unique(data.groups)):,} groups is held out whole"
+        if not np.ptp(keys):
+            raise BackpropError(f"{option('group')} puts every row in one group, so none can be held out")
         if np.unique(np.column_stack([keys, y]), axis=0).shape[0] > len(np.unique(keys)):
             classes = None  # a group of several classes belongs to none of them
     elif in_blocks is not False:
@@ -85,10 +87,13 @@ def _neighbours_are_alike(x: Array, by_class: list[Array]) -> bool:
 
 
 def _stretches(x: Array, by_class: list[Array], share: float) -> Array:
-    """A number for each row's stretch. Each ends at the largest jump nearby, so no subject is cut."""
+    """A number for each row's stretch. Each ends at the largest jump nearby, so no subject is cut.
+
+    At least two are held out, as one alone would give the score no margin.
+    """
     stretch, numbers = np.zeros(len(x), int), itertools.count()
     for rows in by_class:
-        count = min(max(math.ceil(1 / share), min(len(rows) // 400, 50)), len(rows))
+        count = min(max(math.ceil(2 / share), min(len(rows) // 400, 50)), len(rows))
         reach, cuts = min(len(rows) // count // 4, 200), []
         for end in np.arange(1, count) * len(rows) // count:
             jumps = np.diff(_columns(x, rows[end - reach - 1 : end + reach + 1]), axis=0)

@@ -33,6 +33,7 @@ def run(tmp_path):
 CHATTY = """
     for line in range(5000):
         print(line), print(line, file=sys.stderr)
+    sys.stdout.flush()
     pathlib.Path("saved").write_text(str(output_is_closed()))
 """
 

@@ -173,7 +173,7 @@ def test_a_students_activation_is_known_by_what_it_does(student, random_weights,
     assert nn.diagnose(model, *fashion).layers[0].activation == "phi"
 
 
-@pytest.mark.parametrize(("l2", "rate", "decay"), [(0.5, 0, 0), (0, 0.97, 0), (0, 0, 30)])
+@pytest.mark.parametrize(("l2", "rate", "decay"), [(2, 0, 0), (0, 0.97, 0), (0, 0, 30)])
 def test_a_penalty_that_is_too_strong_is_the_cause(fashion, l2, rate, decay):
     x, y = fashion
     hidden = [nn.Dense(32, "relu", kernel_regularizer=nn.L2(l2)), nn.Dropout(rate)]

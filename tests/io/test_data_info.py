@@ -86,7 +86,8 @@ def test_a_data_frame_is_matched_by_name(folder, fruit_model):
         fruit_model.predict(frame.rename(columns={"size": "mass"}))
     with pytest.warns(UserWarning, match="1 unknown category"):
         unknown = fruit_model.predict(frame[:1].assign(skin="mauve"))
-    assert np.array_equal(unknown, fruit_model.predict(frame[:1].assign(skin=None)))
+    with pytest.warns(UserWarning, match="1 missing value"):
+        assert np.array_equal(unknown, fruit_model.predict(frame[:1].assign(skin=None)))
 
 
 def test_a_plain_model_fitted_on_a_data_frame_matches_by_name():

@@ -46,6 +46,7 @@ def test_confusion_has_true_classes_in_rows():
     }
 
 
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")  # as it says on Windows
 def test_25_plots_leave_no_figure_open():
     for _ in range(25):
         figure = plots.confusion_matrix([0], [0])

@@ -76,8 +76,8 @@ def test_an_estimate_comes_first_and_counts_only_what_is_missing(run, tmp_path, 
 def test_retraining_uses_the_validation_rows_too(images, monkeypatch):
     data, learners, train = backprop.load_dataset(images), [], backprop.sweeps.plan.train
     monkeypatch.setattr("backprop.sweeps.plan.train", lambda *args: learners.append(args[0]) or train(*args))
-    p, _ = retrain({"learning_rate": 0.1, "hidden": 30, "epochs": 3, "batch_size": 10}, data, None)
-    assert len(learners[0].training.x) == 600 and np.mean(p.argmax(axis=1) == data.test_y) > 0.5
+    (classes, _), _ = retrain({"learning_rate": 0.1, "hidden": 30, "epochs": 3, "batch_size": 10}, data, None)
+    assert len(learners[0].training.x) == 600 and np.mean(classes == data.test_y) > 0.5
 
 
 def test_a_sweep_on_a_small_table_scores_like_train(tmp_path):

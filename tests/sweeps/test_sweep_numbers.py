@@ -178,7 +178,7 @@ def test_ranking_goes_by_the_mean_and_says_what_is_noise():
     ]
     ranked = Results(["epochs"], {}, "val_accuracy", {}, runs).ranked
     assert [summary.values["epochs"] for summary in ranked] == [2, 3, 1, 4]
-    assert [summary.within_noise_of(ranked[0]) for summary in ranked[1:]] == [False, False, False]
+    assert "within noise" not in [summary.compared_with(ranked[0]) for summary in ranked[1:]]
 
 
 @pytest.mark.parametrize(

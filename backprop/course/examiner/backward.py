@@ -51,8 +51,9 @@ def _check_own_derivative(bench: Bench) -> Iterator[Finding]:
 def _find_whether_it_adds(bench: Bench) -> None:
     """Any layer that gets a gradient shows it, even before a crash."""
     bench.clear("dw", "db", "delta")
-    seen = []
+    seen, parameters = [], bench.parameters()
     for _ in range(2):
+        bench.set_parameters(parameters)  # which it may wrongly move
         quietly(bench.forward_on, 0)
         quietly(bench.backward, bench.images[0], bench.labels[0])
         names = filter(bench.is_by_layer, ("db", "dw"))
@@ -97,6 +98,8 @@ class _Example:
         if not all(map(np.array_equal, bench.parameters(), self.parameters)):
             text = "backward changes the weights or biases; only sgd should, once for each mini-batch"
             yield Finding(Kind.OVERWRITES, text, 1)
+        if not self.crash and not close(bench.layer("a", last), self.a[last]):
+            yield remark(f"backward changes a[{last}], so the loss and predict_pct are wrong after it")
         follows_forward = bench.student.squashes_logits and close(self.db[last], self.squashed)
         if follows_forward and not close(self.squashed, error):
             yield remark(f"when you take phi off the logits in forward, take phi_d off delta[{last}] too")

@@ -75,7 +75,7 @@ class Examiner:
                     findings = [student.unfinished(name)]
             found[name] = findings
         found["forward"] += check_scaling(student)
-        found["script"] = list(check_script(student, sgd_works=cost_of(found["sgd"]) < PART["sgd"].marks))
+        found["script"] = list(check_script(student, student.has_stepped or not cost_of(found["sgd"])))
         checks: dict[str, Any] = {"__name__": "checks"}
         exec(compile(student.paper.checks, "the lecturer's checks", "exec"), checks)
         for step in [name for name in checks if name.startswith("check_")]:

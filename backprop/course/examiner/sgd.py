@@ -13,7 +13,7 @@ import numpy as np
 
 from backprop.course.examiner import reference
 from backprop.course.examiner.bench import RAW_SPREAD, Bench
-from backprop.course.examiner.comparing import close, quietly
+from backprop.course.examiner.comparing import close, flat, quietly
 from backprop.course.examiner.small_parts import check_evaluate
 from backprop.course.examiner.step import ONE_EXAMPLE, SLIP, WRONG_STEP, Step, fit
 from backprop.course.examiner.steps_recorded import Plan, Recording
@@ -32,6 +32,7 @@ LONG = Plan(SMALL_SIZE, batch_size=24, epochs=2, kept=3, limit=103)
 FASTER = "one example at a time is right, but whole batches train many times faster, which helps in task 6"
 LEAST_SHARE = 0.6  # of a long run's steps: some hold part of the data back for validation
 
+_OTHER_CENTRE = Finding(Kind.STEP, "sgd trains on x - 0.5, but forward puts other values in a[0]", SLIP)
 _SAME_ORDER = Finding(Kind.SHUFFLE, "every epoch took the same batches in turn: reshuffle in each", 0.5)
 
 type Gradient = Callable[[Parameters, int], Parameters]  # of example i, at these parameters
@@ -130,10 +131,15 @@ def judge(run: Recording) -> Iterator[Finding]:
         yield student.crash("sgd", run.error) if run.error else Finding(Kind.STEP, text)
         return
     gradient, first, findings = _first_step(run)
+    student.has_stepped = True
+    last = quietly(_step, run, len(run.path) - 1, gradient) if findings else None
+    if last and 0 < last.length < 0.995 * first.length < 0.995:  # a rate that falls may have begun to
+        student.first_rate *= first.length
+        gradient, first, findings = _first_step(run)
     steps_after_each = plan.steps < run.steps and 0 < run.backward_calls <= run.steps + 1
     if findings and steps_after_each and first.batch(1) is not None:
         text = "the weights move after every example; add up a whole batch's gradients, then take one step"
-        yield Finding(Kind.STEP, text, WRONG_STEP)
+        yield from (Finding(Kind.STEP, text, WRONG_STEP), *_order_seen(run))
         return
     yield from findings
     if run.bench.setup.shape is not None or (cost_of(findings) and run.error):
@@ -151,16 +157,25 @@ def judge(run: Recording) -> Iterator[Finding]:
         text = f"{plan} {made} {plan.steps}: it should take a step for each batch, in each of `epochs` passes"
         yield Finding(Kind.EPOCHS, text, SLIP)
         return
-    if not cost_of(findings):
-        yield from _later_steps(run, gradient, first)
-    elif run.order[:EXAMPLES] * plan.epochs == run.order and len({*run.order}) == EXAMPLES < len(run.order):
-        yield _SAME_ORDER
+    later = [] if cost_of(findings) else list(_later_steps(run, gradient, first))
+    yield from later
+    if not any(each.kind in (Kind.BATCHES, Kind.SHUFFLE) for each in findings + later):
+        yield from _order_seen(run)
+
+
+def _order_seen(run: Recording) -> Iterator[Finding]:
+    """Where the steps do not show their batches, the inputs that `backward` met still may."""
+    plan, different = run.plan, list(dict.fromkeys(run.order))
+    if len(run.order) == plan.steps * plan.batch_size and len(different) <= EXAMPLES:
+        uses = np.eye(EXAMPLES)[list(map(different.index, run.order))]
+        yield from _order(plan, uses.reshape(plan.steps, -1, EXAMPLES).sum(axis=1))
 
 
 def _step(run: Recording, number: int, gradient: Gradient) -> Step:
     run.bench.student.timer.restart()  # our own arithmetic is not the student's to pay for
     before, after = run.path[number - 1 : number + 1]
-    return Step(before, after, run.epsilon, [gradient(before, i) for i in range(EXAMPLES)])
+    rate = run.epsilon * run.bench.student.first_rate
+    return Step(before, after, rate, [gradient(before, i) for i in range(EXAMPLES)])
 
 
 def _first_step(run: Recording) -> tuple[Gradient, Step, list[Finding]]:
@@ -180,11 +195,13 @@ def _first_step(run: Recording) -> tuple[Gradient, Step, list[Finding]]:
         return Finding(Kind.TESTSET, text, WRONG_STEP)
 
     centred, next_class = np.array([reference.centred(row) for row in bench.rows]), np.roll(labels, 1, axis=1)
+    offsets, data = bench.inputs - centred, flat(bench.bp.trainX[0])  # sgd may have centred the data itself
+    is_off_centre = np.ptp(offsets) < 1e-3 < abs(offsets.mean()) and data.min() >= 0
     text = "the labels are divided by 255 along with the pixels; a label must stay a row of 0s and one 1"
     candidates: list[tuple[Gradient, list[Finding]]] = [
         (partial(right, bench.inputs, labels), []),
         (own, []),  # with a faulty forward or backward in place, sgd need only follow what they give
-        (partial(right, centred, labels), []),
+        (partial(right, centred, labels), [_OTHER_CENTRE] if is_off_centre else []),
         (partial(right, bench.inputs[:, ::-1], next_class), [on_test("testX and testY")]),
         (partial(right, bench.inputs[:, ::-1], labels), [on_test("testX")]),
         (partial(right, bench.inputs, next_class), [on_test("testY")]),
@@ -251,9 +268,9 @@ def _later_steps(run: Recording, gradient: Gradient, first: Step) -> Iterator[Fi
                 yield Finding(Kind.RESET, text, SLIP)
             return
         previous = step
-    if first.shares is None or previous.shares is None:
+    if first.shares is None:
         return
-    if not close(previous.shares.sum(), first.shares.sum(), 0.005):
+    if not close(previous.length, first.length, 0.005):
         yield remark("the learning rate changes as it trains, where the handout keeps it fixed")
     yield from _order(run.plan, np.array(batches))
 
@@ -262,7 +279,9 @@ def _order(plan: Plan, batches: Array) -> Iterator[Finding]:
     """`batches[step, i]` counts example i. A fair shuffle draws a finding once in a million runs at most."""
     if len(batches) == plan.steps:
         epochs = batches.reshape(plan.epochs, -1, EXAMPLES)
-        if uneven := [uses.astype(int).tolist() for uses in epochs.sum(axis=1) if (uses != 1).any()]:
+        counts = epochs.sum(axis=1).astype(int)
+        holds_back = ((counts > 0) == (counts[0] > 0)).all() and LEAST_SHARE < np.mean(counts > 0) < 1
+        if not holds_back and (uneven := [uses.tolist() for uses in counts if (uses != 1).any()]):
             why = "go through a permutation of the rows, batch by batch, without replacement"
             text = f"in one epoch the examples counted {uneven[0]} times, not once each: {why}"
             yield Finding(Kind.BATCHES, text, SLIP)

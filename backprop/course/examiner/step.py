@@ -32,12 +32,13 @@ class Step:
         pairs = [(np.concatenate(self.moved, axis=None), whole)]
         pairs += zip(self.moved[::2], self.gradients[::2], strict=False)
         self.shares = next((c for pair in pairs if (c := fit(*pair)) is not None), None)
+        self.length = 0.0 if self.shares is None else float(self.shares.sum())  # 1 for a right step
 
     def batch(self, size: int) -> Array | None:
         """How many times each example is in it, if the shares are those of a batch of this size."""
-        if self.shares is None or not self.shares.sum():
+        if self.shares is None or not self.length:
             return None
-        counts = size * self.shares / self.shares.sum()
+        counts = size * self.shares / self.length
         return counts.round() + 0 if close(counts, np.abs(counts.round()), 0.01) else None
 
     def findings(self, size: int) -> list[Finding]:
@@ -88,7 +89,7 @@ class Step:
             return Finding(Kind.BATCHES, text, SLIP) if is_a_batch else wrong_step(text)
         if self.shares is not None:
             implied = f"the gradient that the change implies {difference(moved, mean)}"
-            return wrong_step(f"did not move with the rest: {implied}")
+            return wrong_step(f"did not follow the batch that the rest did: {implied}")
         text = "did not move by -epsilon times the batch's mean gradient, nor by any mix of its gradients"
         return wrong_step(text, for_review=True)
 

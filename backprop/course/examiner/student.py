@@ -73,6 +73,8 @@ class Student:
         self.has_all_rows = False  # it would not run on fewer than the real data set has
         self.squashes_logits = False  # forward applies phi in the last layer
         self.accumulates: bool | None = None  # backward adds to dw and db; None if it gives no gradient
+        self.has_stepped = False  # sgd has moved the weights
+        self.first_rate = 1.0  # of its first step, as a share of epsilon
         self.forward_range: tuple[float, float] | None = None  # of a[0] after forward(trainX[i])
         self.training_range: tuple[float, float] | None = None  # of a[0] while sgd runs
         self.right_for: dict[int, Any] = {}  # by id: the right function in place of each faulty one

@@ -26,6 +26,7 @@ from backprop.errors import signature
 from backprop.graded.adapter import BY_LAYER, replaced
 from backprop.io.idx import idx_bytes
 
+_NAMES_OF_THE_RATE = "epsilon", "learning_rate", "lr", "eta", "rate", "alpha"
 MAX_PROMPTS = 20  # more, and it is a menu that wants a real answer
 IMPORT_ALLOWANCES = 6  # of time: Matplotlib's first import lists all the computer's fonts
 
@@ -66,7 +67,7 @@ class Solution:
         self.script_run = ScriptRun()
         self._made: dict[int, tuple[Call, dict[str, Any]]] = {}  # by id: each network's call and attributes
         self._prompts = 0
-        sys.path.insert(0, str(script.parent))
+        sys.path[:] = str(script.parent), *sys.path, str(KIT)  # where a new worker finds our fnn_utils
         sys.argv = [script.name]
 
     def supply(self, data: Sequence[Array]) -> None:
@@ -104,7 +105,8 @@ class Solution:
     ) -> Any:
         """Call `sgd`, whatever it names these three, with any further arguments that the script gives it."""
         names = list(signature(net.sgd).parameters)
-        settings = {"batch_size": batch_size, "epsilon": epsilon, "epochs": epochs}
+        rate = next((name for name in _NAMES_OF_THE_RATE if name in names), "epsilon")
+        settings = {"batch_size": batch_size, rate: epsilon, "epochs": epochs}
         if len(names) >= len(settings):
             renamed = (name for name in names if name not in settings)
             settings = {name if name in names else next(renamed): value for name, value in settings.items()}
