@@ -54,6 +54,7 @@ def test_a_grid_search_over_a_pipeline_finds_that_a_square_needs_its_feature():
 
 @pytest.mark.parametrize(("kind", "target"), [(BackpropClassifier, "grade"), (BackpropRegressor, "price")])
 @pytest.mark.filterwarnings("ignore:.*treated as missing")
+@pytest.mark.filterwarnings("ignore:x. filled in, as missing")
 def test_a_table_with_text_and_gaps_gives_the_commands_model(kind, target, tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"size": rng.normal(size=90).round(2), "town": rng.choice(["Ayr", "Ely", "Rye"], 90)})
@@ -103,3 +104,12 @@ def test_a_saved_estimator_knows_its_target_and_reads_its_own_table(tmp_path):
     assert model.evaluate(frame, frame["grade"], verbose=0)[1] == 1
     x, y = load_examples(model, tmp_path / "fruit.csv")
     assert x[:, 1].tolist() == y.tolist() == [0, 1] * 15
+
+
+def test_a_subclass_may_take_parameters_of_its_own():
+    class Labelled(BackpropClassifier):
+        def __init__(self, label="mine", epochs=2):
+            super().__init__(epochs=epochs)
+            self.label = label
+
+    assert len(Labelled().fit(*load_iris(return_X_y=True)).loss_curve_) == 2

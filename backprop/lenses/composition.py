@@ -1,4 +1,4 @@
-"""What maps and lenses share when they compose."""
+"""What maps and lenses share when they compose, and how large a composite or its formulas may grow."""
 
 import functools
 import itertools
@@ -8,6 +8,8 @@ from backprop.errors import BackpropError
 
 MAX_LENGTH = 1_000_000  # parts of a composite
 MAX_DEPTH = 100  # of composites inside composites; a chain, however long, is one level
+MAX_VARIABLES = 200
+MAX_FORMULAS = 1000
 
 
 class Rope[T]:
@@ -50,3 +52,7 @@ def require_joinable[T](kind: str, end: T, start: T, show: Callable[[T], str]) -
         raise BackpropError(
             f"cannot compose: the first {kind} ends in {show(end)}, but the second starts from {show(start)}"
         )
+
+
+def too_large(reason: str) -> BackpropError:
+    return BackpropError(f"the formulas are too large to read ({reason}); show a smaller map, or one layer")

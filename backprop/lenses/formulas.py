@@ -9,9 +9,7 @@ import numpy as np
 
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, require
-
-MAX_VARIABLES = 200
-MAX_FORMULAS = 1000
+from backprop.lenses.composition import MAX_FORMULAS, MAX_VARIABLES, too_large
 
 type Names = str | Iterable[Any] | None
 
@@ -55,10 +53,6 @@ class Formulas(Sequence[Any]):
 
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"
-
-
-def too_large(reason: str) -> BackpropError:
-    return BackpropError(f"the formulas are too large to read ({reason}); show a smaller map, or one layer")
 
 
 def numbered(arguments: Mapping[str, int]) -> list[str]:

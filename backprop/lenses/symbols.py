@@ -14,7 +14,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
 from backprop.engine.arrays import Array
-from backprop.lenses.formulas import MAX_FORMULAS, too_large
+from backprop.lenses.composition import MAX_FORMULAS, too_large
 
 MAX_TERMS = 1000  # symbols, numbers and operations in one formula
 MAX_TOTAL_TERMS = 20_000

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from backprop.engine.arrays import Array
 from backprop.errors import BackpropError, whole_number
 from backprop.insight.any_model import view_of
-from backprop.insight.attribution import evidence
 from backprop.insight.views import View
 from backprop.io.idx_folders import load_idx_folder
 from backprop.plots.style import new_figure, shortened
@@ -18,6 +17,8 @@ from backprop.plots.tiles import as_picture, as_signed, tiles
 
 _LONGEST_NAME = 13
 _ROWS_FOR_AVERAGES = 300
+_PLACES = 14  # of the patch, along each side of the image
+_PATCH = 1 / 6  # of a side
 
 
 def predictions(
@@ -161,3 +162,26 @@ def _verdicts(p: Array, truth: Array, names: Sequence[str]) -> tuple[list[str], 
         captions.append(f"{names[guess]} {sureness:.0%}" + f"\nis: {names[true]}" * bool(guess != true))
         colours.append("black" if guess == true else "red")
     return captions, colours
+
+
+def evidence(view: View, image: Array, cover: Array, chosen: int, rival: int) -> Array:
+    """(height, width): how far log(p[chosen] / p[rival]) falls when a patch there is taken from `cover`.
+
+    Both images are (height, width, channels). Each pixel gets the mean over the patches that hide it.
+    """
+
+    def log_odds(images: Array) -> Array:
+        p = view.by_class(view.outputs(images.reshape(len(images), *view.input_shape)))
+        logs: Array = np.log(np.maximum(p, np.finfo(p.dtype).tiny))
+        return logs[:, chosen] - logs[:, rival]
+
+    down, across = (_strips(side) for side in image.shape[:2])
+    patches = (row[:, None, None] & across[:, None, :, None] for row in down)
+    falls = log_odds(image[None]) - np.array([log_odds(np.where(patch, cover, image)) for patch in patches])
+    return np.asarray((down / down.sum(axis=0)).T @ falls @ (across / across.sum(axis=0)))
+
+
+def _strips(side: int) -> Array:
+    """(places, side): which pixels along one side the patch hides in each of its places."""
+    centres = np.linspace(0, side - 1, min(side, _PLACES))
+    return np.abs(np.arange(side) - centres[:, None]) <= max(_PATCH * side / 2, 0.5)

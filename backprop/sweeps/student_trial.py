@@ -65,13 +65,16 @@ def train(stack: Sequence[Trial], solution: Solution, rows: Rows) -> list[Outcom
     longest = max(stack, key=lambda trial: trial.epochs)
     network, started = Network(solution, rows, longest.settings), time.process_time()
     untrained, watcher = network.weights(), Watcher(network, longest.epochs)
+    test_rows, before = np.array(network.bp.testX), dict(vars(network.bp))
     try:
         watcher.watch_sgd()
     except _DIVERGENCE:
         return [Outcome(longest, True, {}, time.process_time() - started)]
     if network.weights() == untrained and longest.rate > 1e-6:
         raise BackpropError("has an sgd that leaves w and b as they were")
-    final, seen = network.state(), watcher.states()
+    final, seen, now = network.state(), watcher.states(), vars(network.bp)
+    unkept = (name for name in now.keys() - {*final, *DATA} if now[name] is not before.get(name))
+    needs_sgd = any(unkept) or not np.array_equal(test_rows, network.bp.testX)
     if not (len(seen) == longest.epochs and watcher.last_weights == network.weights()):
         stack = [longest]  # it stopped early, or went back to its best weights, as a shorter trial might too
     # What sgd sets after its last epoch, such as a flag that ends dropout, it would set after any other.
@@ -87,17 +90,18 @@ def train(stack: Sequence[Trial], solution: Solution, rows: Rows) -> list[Outcom
         # A sure and mostly right network has a large loss too, if its test rows are on another scale.
         is_sound = own[-1]["loss"] < EXPLODED or own[-1]["accuracy"] > 0.5
         curves = {name: [scores[name] for scores in own] for name in own[0]} if is_sound else {}
-        kept = [np.frombuffer(pickle.dumps(state), np.uint8)]
+        kept = [np.frombuffer(pickle.dumps((needs_sgd, state)), np.uint8)]
         outcomes.append(Outcome(trial, not is_sound, curves, seconds * trial.epochs, kept))
     return outcomes
 
 
 def answers(settings: Candidate, kept: Sequence[Array], solution: Solution, rows: Rows) -> Answers:
     """A trained network's answers for the rows in `testX`, which its training never saw."""
-    network = Network(solution, rows, settings)
-    with suppress(*_DIVERGENCE):
-        network.sgd(1)  # for whatever else it does, such as scaling testX; what it learns is then replaced
-    network.set_state(pickle.loads(kept[0].tobytes()))
+    network, (needs_sgd, state) = Network(solution, rows, settings), pickle.loads(kept[0].tobytes())
+    if needs_sgd:  # for what the state does not hold, such as a scaled testX; what it learns is then replaced
+        with suppress(*_DIVERGENCE):
+            network.sgd(1)
+    network.set_state(state)
     return network.answers(network.bp.testX)
 
 

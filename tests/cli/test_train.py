@@ -219,3 +219,19 @@ def test_the_kept_epoch_ranks_rare_positives(backprop, write):
         return (scores[y[6000:], None] > scores[~y[6000:]]).mean()
 
     assert area_under_curve(load_model("m.npz").predict(x[6000:])[:, 1]) > area_under_curve(risk[6000:]) - 0.1
+
+
+def test_one_split_of_a_time_series_has_a_margin(backprop, write):
+    x = np.random.default_rng(0).normal(size=(2100, 3)).cumsum(axis=0)
+    lines = backprop("train", write([["a", "b", "y"], *x.tolist()]), "--epochs", 1, "--seed", 0)
+    (margin,) = (line for line in lines if "(95%)" in line)
+    assert "stretches" in " ".join(lines) and "inf" not in margin
+
+
+def test_too_few_groups_are_named_as_the_cause(backprop, write):
+    def rows(groups):
+        return [["site", "a", "y"], *([f"s{n % groups}", n * 7 % 31, n % 3 + 0.5] for n in range(90))]
+
+    assert "--group puts every row in one" in backprop("train", write(rows(1)), "--group", "site", fails=True)
+    lines = backprop("train", write(rows(2)), "--group", "site", "--validation-split", 0.4, "--epochs", 1)
+    assert any(line.startswith("no margin") for line in lines)

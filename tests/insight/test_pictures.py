@@ -10,11 +10,11 @@ import backprop as nn
 from backprop import plots
 from backprop.insight import recording
 from backprop.insight.any_model import view_of
-from backprop.insight.attribution import evidence
-from backprop.insight.landscape import landscape
 from backprop.io.data_info import DataInfo
 from backprop.io.features import Feature
 from backprop.io.scaling import Binning
+from backprop.plots.landscapes import landscape
+from backprop.plots.verdicts import evidence
 
 X, Y = nn.toy_data("moons", 60)
 

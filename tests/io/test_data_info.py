@@ -266,3 +266,10 @@ def test_a_loaded_class_reads_another_table_as_it_read_its_own(folder, tmp_path)
     bp = nn.BackPropagation.load(tmp_path / "m.npz", data=more)
     np.testing.assert_allclose(bp.trainX[0], first.trainX[36])  # both are a blue plum of size 3
     assert bp.trainY[0].tolist() == [0, 0, 1]
+
+
+def test_a_model_with_bins_predicts_the_same_behind_a_new_layer():
+    x = np.random.default_rng(0).normal(size=(100, 3))
+    data = as_dataset((x, x[:, 0] > 0))
+    model = fitting.fit(fitting.prepare(data, bins=4), fitting.settings_for(data, epochs=1), verbose=0).model
+    assert np.allclose(nn.Sequential([nn.Dropout(0.1), model]).predict(x), model.predict(x))

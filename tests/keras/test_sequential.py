@@ -203,3 +203,19 @@ def test_building_again_keeps_the_weights_and_refused_data_builds_nothing():
 def test_an_option_of_keras_that_we_lack_is_refused_by_name(use, name):
     with pytest.raises(nn.BackpropError, match=name):
         use(nn.Sequential([nn.Input((1,)), nn.Dense(1)]))
+
+
+def test_nested_models_have_names_of_their_own_wherever_they_were_before():
+    first, second = Sequential([Dense(2, input_dim=2)]), Sequential([Dense(2, input_dim=2)])
+    Sequential([first]), Sequential([second])
+    assert [layer.name for layer in Sequential([first, second]).layers] == ["sequential", "sequential_1"]
+
+
+def test_a_metric_may_name_itself_in_its_class():
+    class Wrong(nn.keras.metrics.MeanAbsoluteError):
+        name = "wrong_by"
+
+    model = Sequential([Dense(1, input_dim=2)], seed=0)
+    model.compile("sgd", "mse", [Wrong()])
+    logs = model.evaluate(X, CLASSES, verbose=0, return_dict=True)
+    assert_allclose(logs["wrong_by"], np.abs(model.predict(X)[:, 0] - CLASSES).mean())

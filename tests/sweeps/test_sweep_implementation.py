@@ -244,3 +244,19 @@ def test_a_range_of_epochs_gives_a_curve_and_any_other_loop_its_final_score(
     results = run({"epochs": [1, 3]}, implementation=script, out=tmp_path / "out", plots=True, **SMALL)
     assert [each.final("val_loss") for each in results.runs] == [each.final("val_loss") for each in expected]
     assert list(results.runs[1].epochs) == seen and load_results(tmp_path / "out") == results
+
+
+def test_the_test_score_is_that_of_the_classes_own_predict(run, edited, images):
+    script = edited("def predict(self, x):", "def predict(self, x):\n        return 3")
+    results = run(ONE, implementation=script, epochs=1, **SMALL)
+    assert results.test_score().mean == pytest.approx(np.mean(backprop.load_dataset(images).test_y == 3))
+
+
+def test_a_generator_that_the_class_seeds_itself_follows_the_trials_seed(run, edited):
+    script = edited("shown = 0", "shown = 0; self.w[1] = np.random.RandomState(1).normal(0, 0.03, (16, 784))")
+    source = script.read_text(encoding="utf-8").replace("np.random.permutation", "np.arange")
+    script.write_text(
+        source.replace("shown = 0;", "shown = 0; self.w[2][:] = self.b[1][:] = self.b[2][:] = 0;")
+    )
+    first, second = run(ONE, implementation=script, epochs=1, **{**SMALL, "repeats": 2}).runs
+    assert first.curves != second.curves

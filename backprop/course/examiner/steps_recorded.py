@@ -95,7 +95,7 @@ class Recording:
             finally:
                 sys.settrace(None)
 
-    def _on_call(self, frame: FrameType, event: str, arg: object) -> None:
+    def _on_call(self, frame: FrameType, event: str, arg: object) -> Any:
         """Python calls this before every function, and an `sgd` calls some between any two steps."""
         is_backward = frame.f_code.co_name == "backward"
         if is_backward or self.backward_calls < 2:  # if it trains through `backward`, we need look only there
@@ -104,16 +104,21 @@ class Recording:
             self.backward_calls += 1
             if self.backward_calls % 16 == 0:
                 self.bench.student.timer.restart()  # slow is not stuck
-            size = self.bench.sizes[0]
-            if len(self.order) < 10 * EXAMPLES and size in (a0 := self.bench.layer("a", 0)).shape:
-                rows = np.moveaxis(a0, a0.shape.index(size), -1).reshape(-1, size)
-                self.order += [row.tobytes() for row in rows]
-                if len(self.inputs) < EXAMPLES:
-                    self.inputs |= {row.tobytes(): row for row in rows[:EXAMPLES]}
             self._end_step()
         most_calls = 2 * self.plan.limit * self.plan.batch_size + 200
         if self.steps >= self.plan.limit or self.backward_calls > most_calls:
             raise _SeenEnough
+        frame.f_trace_lines = False
+        return self._on_return if is_backward and len(self.order) < 10 * EXAMPLES else None
+
+    def _on_return(self, frame: FrameType, event: str, arg: object) -> None:
+        """Only now is a[0] the example's, if `backward` calls `forward` itself."""
+        size = self.bench.sizes[0]
+        if event == "return" and size in (a0 := self.bench.layer("a", 0)).shape:
+            rows = np.moveaxis(a0, a0.shape.index(size), -1).reshape(-1, size)
+            self.order += [row.tobytes() for row in rows]
+            if len(self.inputs) < EXAMPLES:
+                self.inputs |= {row.tobytes(): row for row in rows[:EXAMPLES]}
 
     def _look(self) -> None:
         """An update may be half done. It is over by the next `backward`, or when a weight moves again."""

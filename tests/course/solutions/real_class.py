@@ -200,7 +200,46 @@ BATCHED = {
     return""",
 }
 
+OWN_PASS = """
+    for t in range(epochs):
+        for rows in np.random.permutation(len(self.trainX)).reshape(-1, batch_size):
+            a = [self.trainX[rows]/255 - 0.5]
+            for l in range(1, self.L):
+                z = a[-1] @ self.w[l].T + self.b[l]
+                a.append(self.phi(z) if l < self.L-1 else np.array([self.softmax(row) for row in z]))
+            delta = (a[-1] - self.trainY[rows]) / batch_size
+            for l in range(self.L-1, 0, -1):
+                delta, dw, db = (delta @ self.w[l]) * (a[l-1] > 0), delta.T @ a[l-1], delta.sum(axis=0)
+                self.w[l] -= epsilon * dw
+                self.b[l] -= epsilon * db
+    return"""
+
 CASES = {
+    "a rate that falls before every step": (
+        filled(reset=f"epsilon *= 0.9\n{RIGHT['reset']}"),
+        {},
+        ["the learning rate changes as it trains"],
+    ),
+    "a sixth of the rows held back for validation": (
+        filled(before="self.trainX = self.trainX[:len(self.trainX)*5//6]"),
+        {},
+        [],
+    ),
+    "a step uphill, on examples drawn with replacement": (
+        filled(update=RIGHT["update"].replace("-=", "+=")).replace("permutation(N)", "randint(N, size=N)"),
+        {5: 2.5},
+        ["not once each"],
+    ),
+    "backward subtracts y from the probabilities in place": (
+        filled(backward=backward().replace("= self.a[l] - y", "= np.subtract(self.a[l], y, out=self.a[l])")),
+        {},
+        ["backward changes a[4]"],
+    ),
+    "sgd shifts the pixels otherwise than forward does": (
+        filled(centre="self.a[0] = x/255", before=OWN_PASS),
+        {5: 1},
+        ["sgd trains on x - 0.5, but forward puts other values in a[0]"],
+    ),
     "activations for vectors only; scaled inside sgd": (
         filled(
             **UNSCALED,
