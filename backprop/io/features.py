@@ -1,5 +1,6 @@
 """The columns that a model learns from, its classes, and arrays that remember what they stand for."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -49,8 +50,7 @@ def input_names(features: Sequence[Feature] | None) -> tuple[str, ...] | None:
 
 def first_inputs(features: Sequence[Feature]) -> list[int]:
     """Where in a row each feature starts."""
-    starts: list[int] = np.cumsum([0, *(feature.width for feature in features)])[:-1].tolist()
-    return starts
+    return [0, *itertools.accumulate(feature.width for feature in features)][:-1]
 
 
 def category_inputs(features: Sequence[Feature]) -> Array:

@@ -49,6 +49,7 @@ def boundary_animation(model: Any, x: ArrayLike, y: ArrayLike, recorder: Recorde
     axes = tidy(place(figure, 4.75, 0.55, 0.15, 0.35), "epoch", "loss")
     axes.plot(epochs, losses, color="0.85")
     axes.set_ylim(bottom=0)
+    axes.locator_params("x", integer=True, nbins=6)
     (so_far,) = axes.plot([], [], "o-", color="black", markevery=[-1], clip_on=False)
 
     def draw(frame: int) -> None:

@@ -71,12 +71,8 @@ class Plan:
         for settings in self.candidates:
             self.learner.stack_limit(settings)  # which refuses settings that cannot be trained
 
-        tests = 0 if self.data.test_x is None else len(self.data.test_x)
-        sizes = {
-            "training": len(self.prepared.training),
-            "validation": len(self.prepared.held),
-            "test": tests,
-        }
+        sizes = {"training": len(self.prepared.training), "validation": len(self.prepared.held)}
+        sizes["test"] = 0 if self.data.test_x is None else len(self.data.test_x)
         first_values = self.candidates[0].without(*varied).items()
         shared = {name: v for name, v in first_values if all(each[name] == v for each in self.candidates)}
         metric = "val_loss" if self.data.labels is None else "val_accuracy"
@@ -166,6 +162,5 @@ def _some(prepared: Prepared, rows: Array, count: int) -> Array:
     if count >= len(rows):
         return rows
     classes = prepared.data.train_y[rows] if prepared.data.classes else None
-    place = places(rows, 0, classes)
-    some: Array = rows[np.sort(np.argsort(place, kind="stable")[:count])]
-    return some
+    first = np.argsort(places(rows, 0, classes), kind="stable")[:count]
+    return rows[np.sort(first)]
