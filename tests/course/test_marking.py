@@ -125,7 +125,7 @@ def test_a_body_that_is_only_a_comment_is_marked_as_one_with_pass(mark):
     assert feedback(comment) == feedback(nothing)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 20426])
 def test_any_style_with_any_faults(mark, seed):
     assert planted["violations"](seed, mark) == []
 

@@ -211,7 +211,9 @@ def _first_step(run: Recording) -> tuple[Gradient, Step, list[Finding]]:
     for gradient, faults in candidates:
         step = quietly(_step, run, 1, gradient) if gradient is own else _step(run, 1, gradient)
         if step:
-            readings.append((gradient, step, faults + step.findings(run.plan.batch_size)))
+            found = step.findings(run.plan.batch_size)
+            left = WRONG_STEP - cost_of(found)  # faults that we can name cost no more than one that we cannot
+            readings.append((gradient, step, [replace(f, cost=min(f.cost, left)) for f in faults] + found))
             if not cost_of(readings[-1][2]):
                 break
     gradient, step, findings = min(readings, key=lambda each: (each[1].shares is None, cost_of(each[2])))
