@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from backprop.engine.arrays import Array, ExtendedArray
+from backprop.engine.arrays import Array, ExtendedArray, blocks
 from backprop.errors import BackpropError, listed, plural
 
 
@@ -69,9 +69,9 @@ def filled(x: Array, fill: Sequence[float]) -> Array:
 
 def count_missing(x: Array, features: Sequence[Feature]) -> Array:
     """How many rows of x have NaN for each feature."""
-    if not has_gaps(x):
-        return np.zeros(len(features), int)
-    counts: Array = np.isnan(x.take(first_inputs(features), axis=1)).sum(axis=0)
+    starts, counts = np.array(first_inputs(features), np.intp), np.zeros(len(features), int)
+    for rows in blocks(x) if has_gaps(x) else ():
+        counts += np.isnan(x[rows].take(starts, axis=1)).sum(axis=0)
     return counts
 
 
