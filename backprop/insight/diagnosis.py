@@ -101,7 +101,8 @@ def diagnose(
         inquiry = _Inquiry(view, trace, layers, score)
         unseen = None if validation is None else view.sample(*validation, passes=3)
         cause = _wrong_gradient(model, trace, inquiry.runs) or inquiry.cause(unseen)
-    findings = [] if cause is None else inquiry.with_signs(cause)
+    findings = [] if cause is None else [cause]
+    findings += [Finding(*sign, cause.advice) for sign in inquiry.signs if cause and sign[0] != cause.kind]
     verdict = "" if findings else inquiry.verdict
     smoothed = bool(getattr(trace.loss_function, "label_smoothing", 0))
     learnt = score.skill > LEARNT
@@ -147,9 +148,6 @@ class _Inquiry:
         # A student's class does not say. If it beats guessing, it has.
         self.trained = score.skill > 0.03 if view.has_trained is None else view.has_trained
         self.verdict = "It has learnt these examples, and nothing looks wrong."
-
-    def with_signs(self, cause: Finding) -> list[Finding]:
-        return [cause, *(Finding(*sign, cause.advice) for sign in self.signs if sign[0] != cause.kind)]
 
     def cause(self, unseen: tuple[Any, Any] | None) -> Finding | None:
         if unseen is not None and (found := self._overfit(*unseen)):

@@ -100,7 +100,7 @@ def answers(settings: Candidate, kept: Sequence[Array], solution: Solution, rows
     network, (needs_sgd, state) = Network(solution, rows, settings), pickle.loads(kept[0].tobytes())
     if needs_sgd:  # for what the state does not hold, such as a scaled testX; what it learns is then replaced
         with suppress(*_DIVERGENCE):
-            network.sgd(1)
+            network.sgd(min(settings["epochs"], 2))
     network.set_state(state)
     return network.answers(network.bp.testX)
 
@@ -171,12 +171,12 @@ class Network:
 
     def answers(self, x: Array) -> Answers:
         """What `predict` says of each row, and the probabilities behind that."""
-        classes, outputs = [], list[Array]()
+        classes, outputs, last = [], [], self.net.L - 1
         for row in x:
+            self.net.store("a", last, np.zeros(self.net.sizes[-1]))  # to see whether `predict` fills it in
             classes.append(np.ravel(self.bp.predict(row.copy()))[0])
-            p = self.net.layer("a", self.net.L - 1).ravel()  # unless `predict` keeps its values to itself
-            is_this_rows = outputs and p.tobytes() != outputs[-1].tobytes() and abs(p.sum() - 1) < 1e-3
-            outputs.append(p if is_this_rows else self.net.forward(row))
+            p = self.net.layer("a", last).ravel()
+            outputs.append(p if abs(p.sum() - 1) < 1e-3 else self.net.forward(row))
         return Answers(np.array(classes, int), np.array(outputs))
 
     def scores(self, state: State) -> Scores:

@@ -69,8 +69,7 @@ def _linear(rows: int) -> Settings:
 
 
 def _answers(info: DataInfo, outputs: Array) -> Array:
-    answers: Array = outputs.argmax(axis=1) if info.labels else info.outputs(outputs)[:, 0]
-    return answers
+    return np.argmax(outputs, axis=1) if info.labels else info.outputs(outputs).ravel()
 
 
 class _Watcher(Callback):

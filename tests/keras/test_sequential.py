@@ -208,7 +208,8 @@ def test_an_option_of_keras_that_we_lack_is_refused_by_name(use, name):
 def test_nested_models_have_names_of_their_own_wherever_they_were_before():
     first, second = Sequential([Dense(2, input_dim=2)]), Sequential([Dense(2, input_dim=2)])
     Sequential([first]), Sequential([second])
-    assert [layer.name for layer in Sequential([first, second]).layers] == ["sequential", "sequential_1"]
+    both, _ = Sequential([first, second]), Sequential([second])
+    assert [layer.name for layer in both.layers] == ["sequential", "sequential_1"]
 
 
 def test_a_metric_may_name_itself_in_its_class():

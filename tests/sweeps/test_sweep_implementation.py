@@ -252,11 +252,14 @@ def test_the_test_score_is_that_of_the_classes_own_predict(run, edited, images):
     assert results.test_score().mean == pytest.approx(np.mean(backprop.load_dataset(images).test_y == 3))
 
 
-def test_a_generator_that_the_class_seeds_itself_follows_the_trials_seed(run, edited):
-    script = edited("shown = 0", "shown = 0; self.w[1] = np.random.RandomState(1).normal(0, 0.03, (16, 784))")
-    source = script.read_text(encoding="utf-8").replace("np.random.permutation", "np.arange")
-    script.write_text(
-        source.replace("shown = 0;", "shown = 0; self.w[2][:] = self.b[1][:] = self.b[2][:] = 0;")
-    )
-    first, second = run(ONE, implementation=script, epochs=1, **{**SMALL, "repeats": 2}).runs
-    assert first.curves != second.curves
+def test_data_that_main_scales_in_place_is_scaled_in_each_trial(run, edited, helpers):
+    def curves(scaling):
+        script = edited("x / 255 - 0.5", "x - 0.5")
+        helpers.edit(
+            script, "self.L = ", "self.trainX, self.testX = 1.0 * self.trainX, 1.0 * self.testX; self.L = "
+        )
+        helpers.edit(script, "bp.sgd(", f"{scaling}; bp.sgd(")
+        return run(ONE, implementation=script, **SMALL).runs[0].curves
+
+    assigned = curves("bp.trainX = bp.trainX / 255; bp.testX = bp.testX / 255")
+    assert curves("bp.trainX /= 255; bp.testX /= 255") == assigned and assigned["val_accuracy"][-1] > 0.45

@@ -133,7 +133,8 @@ def judge(run: Recording) -> Iterator[Finding]:
     gradient, first, findings = _first_step(run)
     student.has_stepped = True
     last = quietly(_step, run, len(run.path) - 1, gradient) if findings else None
-    if last and 0 < last.length < 0.995 * first.length < 0.995:  # a rate that falls may have begun to
+    # A rate that falls may have begun to. A wrong divisor leaves a third of the step, or less.
+    if last and 0.4 < first.length < 1 and 0 < last.length < 0.995 * first.length:
         student.first_rate *= first.length
         gradient, first, findings = _first_step(run)
     steps_after_each = plan.steps < run.steps and 0 < run.backward_calls <= run.steps + 1
@@ -164,11 +165,15 @@ def judge(run: Recording) -> Iterator[Finding]:
 
 
 def _order_seen(run: Recording) -> Iterator[Finding]:
-    """Where the steps do not show their batches, the inputs that `backward` met still may."""
+    """Where the steps do not show their batches, the inputs that `backward` met still may.
+
+    But not if a[0] was stale: then it seldom changes, or lags so that an epoch seems to miss one example.
+    """
     plan, different = run.plan, list(dict.fromkeys(run.order))
-    if len(run.order) == plan.steps * plan.batch_size and len(different) <= EXAMPLES:
+    if len(run.order) == plan.steps * plan.batch_size and LEAST_SHARE < len(different) / EXAMPLES <= 1:
         uses = np.eye(EXAMPLES)[list(map(different.index, run.order))]
-        yield from _order(plan, uses.reshape(plan.steps, -1, EXAMPLES).sum(axis=1))
+        if max(sum(~epoch.any(axis=0)) for epoch in np.split(uses, plan.epochs)) != 1:
+            yield from _order(plan, uses.reshape(plan.steps, -1, EXAMPLES).sum(axis=1))
 
 
 def _step(run: Recording, number: int, gradient: Gradient) -> Step:
@@ -282,7 +287,7 @@ def _order(plan: Plan, batches: Array) -> Iterator[Finding]:
     if len(batches) == plan.steps:
         epochs = batches.reshape(plan.epochs, -1, EXAMPLES)
         counts = epochs.sum(axis=1).astype(int)
-        holds_back = ((counts > 0) == (counts[0] > 0)).all() and LEAST_SHARE < np.mean(counts > 0) < 1
+        holds_back = ((counts > 0) == (counts[0] > 0)).all() and 0 < sum(counts[0] == 0) < plan.batch_size
         if not holds_back and (uneven := [uses.tolist() for uses in counts if (uses != 1).any()]):
             why = "go through a permutation of the rows, batch by batch, without replacement"
             text = f"in one epoch the examples counted {uneven[0]} times, not once each: {why}"

@@ -37,12 +37,6 @@ def install(folder: Path, data_folder: Path, seed: int, own_code_only: bool) -> 
     """Make these replacements, by module, for the rest of the process."""
     seeded = functools.partial(_seeded, seed, itertools.count())
     redirected_open = _redirected(builtins.open, folder, data_folder)
-
-    class RandomState(np.random.RandomState):
-        def __init__(self, seed: Any = None) -> None:
-            seeded(super().__init__)(seed)
-
-    generators = {name: seeded(getattr(np.random, name)) for name in ("seed", "default_rng")}
     table: Table = {
         "builtins": {"open": redirected_open, "input": lambda prompt="": ""},
         "io": {"open": redirected_open},
@@ -50,7 +44,7 @@ def install(folder: Path, data_folder: Path, seed: int, own_code_only: bool) -> 
         "time": skipped("sleep"),
         "multiprocessing": skipped("set_start_method"),
         "random": {"seed": seeded(random.seed)},
-        "numpy.random": {**generators, "RandomState": RandomState},
+        "numpy.random": {name: seeded(getattr(np.random, name)) for name in ("seed", "default_rng")},
         "matplotlib": skipped("use"),
         "matplotlib.style": skipped("use"),
         "matplotlib.pyplot": skipped(

@@ -26,7 +26,7 @@ from backprop.errors import signature
 from backprop.graded.adapter import BY_LAYER, replaced
 from backprop.io.idx import idx_bytes
 
-_NAMES_OF_THE_RATE = "epsilon", "learning_rate", "lr", "eta", "rate", "alpha"
+_NAMES_OF_THE_RATE = "epsilon", "learning_rate", "lr"  # any other is known by its place
 MAX_PROMPTS = 20  # more, and it is a menu that wants a real answer
 IMPORT_ALLOWANCES = 6  # of time: Matplotlib's first import lists all the computer's fonts
 
@@ -159,7 +159,7 @@ class Solution:
 
         def noting(net: Any, /, *args: Any, **kwargs: Any) -> None:
             construct(net, *args, **kwargs)
-            self._made[id(net)] = Call(args, kwargs), dict(vars(net))
+            self._made[id(net)] = Call(args, kwargs), {n: (v, _start_of(v)) for n, v in vars(net).items()}
             run.constructor = run.constructor or Call(args, kwargs)
 
         def instead_of_sgd(net: Any, /, *args: Any, **kwargs: Any) -> NoReturn:
@@ -167,8 +167,9 @@ class Solution:
             if not run.trains and id(net) in self._made:
                 run.sgd = Call(args, kwargs)
                 run.constructor, at_first = self._made[id(net)]
-                changed = (name for name, value in vars(net).items() if value is not at_first.get(name))
-                run.prepared = {name: vars(net)[name] for name in changed if name not in BY_LAYER}
+                now = vars(net)
+                same = {n for n, (v, start) in at_first.items() if now.get(n) is v and _start_of(v) == start}
+                run.prepared = {name: now[name] for name in now.keys() - same - {*BY_LAYER}}
             stop()
 
         def stop(*_: Any) -> NoReturn:
@@ -188,6 +189,11 @@ class Solution:
                 methods = {"__init__": noting, "sgd": instead_of_sgd} if sgd else {"__init__": noting}
                 stack.enter_context(replaced(network, methods))
             yield
+
+
+def _start_of(value: object) -> bytes:
+    """Enough of an array to notice a change in place, such as `bp.trainX /= 255`."""
+    return np.asarray(value).flat[:100_000].tobytes() if isinstance(value, np.ndarray) else b""
 
 
 def accepts(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:

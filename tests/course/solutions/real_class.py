@@ -200,6 +200,15 @@ BATCHED = {
     return""",
 }
 
+LOCAL_PASS = """
+    a = [x/255 - 0.5]
+    for l in range(1, self.L):
+        z = self.w[l] @ a[-1] + self.b[l]
+        a.append(self.phi(z) if l < self.L-1 else self.softmax(z))
+    delta = a[-1] - y
+    for l in range(self.L-1, 0, -1):
+        self.delta[l], self.dw[l], self.db[l] = delta, np.outer(delta, a[l-1]), delta
+        delta = (self.w[l].T @ delta) * (a[l-1] > 0)"""
 OWN_PASS = """
     for t in range(epochs):
         for rows in np.random.permutation(len(self.trainX)).reshape(-1, batch_size):
@@ -215,6 +224,18 @@ OWN_PASS = """
     return"""
 
 CASES = {
+    "backward runs its own pass in local variables; a weight decay called alpha": (
+        filled(example=example().replace("self.forward(x)", "pass"), backward=LOCAL_PASS)
+        .replace("epsilon", "eps")
+        .replace("epochs=1000", "epochs=1000, alpha=0.0"),
+        {},
+        [],
+    ),
+    "a falling rate, and a step divided by all the rows": (
+        filled(reset=f"epsilon *= 0.9\n{RIGHT['reset']}", update=RIGHT["update"].replace("batch_size", "N")),
+        {5: 1},
+        ["times the mean gradient"],
+    ),
     "a rate that falls before every step": (
         filled(reset=f"epsilon *= 0.9\n{RIGHT['reset']}"),
         {},
