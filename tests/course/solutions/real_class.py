@@ -201,14 +201,14 @@ BATCHED = {
 }
 
 LOCAL_PASS = """
-    a = [x/255 - 0.5]
+    z, a = [x], [x/255 - 0.5]
     for l in range(1, self.L):
-        z = self.w[l] @ a[-1] + self.b[l]
-        a.append(self.phi(z) if l < self.L-1 else self.softmax(z))
+        z.append(self.w[l] @ a[-1] + self.b[l])
+        a.append(self.phi(z[l]) if l < self.L-1 else self.softmax(z[l]))
     delta = a[-1] - y
     for l in range(self.L-1, 0, -1):
         self.delta[l], self.dw[l], self.db[l] = delta, np.outer(delta, a[l-1]), delta
-        delta = (self.w[l].T @ delta) * (a[l-1] > 0)"""
+        delta = (self.w[l].T @ delta) * self.phi_d(z[l-1])"""
 OWN_PASS = """
     for t in range(epochs):
         for rows in np.random.permutation(len(self.trainX)).reshape(-1, batch_size):
