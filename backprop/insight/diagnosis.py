@@ -101,8 +101,9 @@ def diagnose(
         inquiry = _Inquiry(view, trace, layers, score)
         unseen = None if validation is None else view.sample(*validation, passes=3)
         cause = _wrong_gradient(model, trace, inquiry.runs) or inquiry.cause(unseen)
-    findings = [] if cause is None else [cause]
-    findings += [Finding(*sign, cause.advice) for sign in inquiry.signs if cause and sign[0] != cause.kind]
+    findings = []
+    if cause is not None:
+        findings = [cause, *(Finding(*sign, cause.advice) for sign in inquiry.signs if sign[0] != cause.kind)]
     verdict = "" if findings else inquiry.verdict
     smoothed = bool(getattr(trace.loss_function, "label_smoothing", 0))
     learnt = score.skill > LEARNT

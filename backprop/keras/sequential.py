@@ -634,8 +634,9 @@ def _description_of_inputs(layers: Sequence[Member]) -> DataInfo:
 
 def give_names(layers: Sequence[Member]) -> None:
     """dense, dense_1, max_pooling2d and so on, counting within this model."""
-    for earlier, layer in itertools.combinations(layers, 2):
-        if isinstance(layer, Sequential) and layer is not earlier and layer.name == earlier.name:
+    first_called = {layer.name: layer for layer in reversed(layers)}
+    for layer in layers:
+        if isinstance(layer, Sequential) and first_called.get(layer.name, layer) is not layer:
             layer.automatic_name = ""  # each was named in another model
     taken = {layer.given_name or layer.automatic_name for layer in layers}
     for layer in layers:
