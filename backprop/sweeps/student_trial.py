@@ -75,10 +75,14 @@ def train(stack: Sequence[Trial], solution: Solution, rows: Rows) -> list[Outcom
     final, seen, now = network.state(), watcher.states(), vars(network.bp)
     unkept = (name for name in now.keys() - {*final, *DATA} if now[name] is not before.get(name))
     needs_sgd = any(unkept) or not np.array_equal(test_rows, network.bp.testX)
-    if not (len(seen) == longest.epochs and watcher.last_weights == network.weights()):
-        stack = [longest]  # it stopped early, or went back to its best weights, as a shorter trial might too
     # What sgd sets after its last epoch, such as a flag that ends dropout, it would set after any other.
     ending = {n: v for n, v in final.items() if seen and n not in ("w", "b") and v != seen[-1].get(n)}
+    arrays = [name for name, value in ending.items() if not np.isscalar(pickle.loads(value))]
+    without = {name: seen[-1].get(name, pickle.dumps(None)) for name in arrays}
+    if arrays and network.some_answers(final | without) != network.some_answers(final):
+        seen = []  # but it predicts with more than flags from there, which earlier epochs cannot borrow
+    if not (len(seen) == longest.epochs and watcher.last_weights == network.weights()):
+        stack = [longest]  # it stopped early, or went back to its best weights, as a shorter trial might too
     states = [*(state | ending for state in seen[: longest.epochs - 1]), final]
     logs = [network.scores(state) for state in states]
     if seen:
@@ -178,6 +182,12 @@ class Network:
             p = self.net.layer("a", last).ravel()
             outputs.append(p if abs(p.sum() - 1) < 1e-3 else self.net.forward(row))
         return Answers(np.array(classes, int), np.array(outputs))
+
+    def some_answers(self, state: State) -> bytes | None:
+        self.set_state(state)
+        with suppress(Exception):  # it may not predict at all in this state
+            return np.concatenate(self.answers(self.bp.testX[:100]), axis=None).tobytes()
+        return None
 
     def scores(self, state: State) -> Scores:
         self.set_state(state)

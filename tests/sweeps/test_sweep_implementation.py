@@ -263,3 +263,13 @@ def test_data_that_main_scales_in_place_is_scaled_in_each_trial(run, edited, hel
 
     assigned = curves("bp.trainX = bp.trainX / 255; bp.testX = bp.testX / 255")
     assert curves("bp.trainX /= 255; bp.testX /= 255") == assigned and assigned["val_accuracy"][-1] > 0.45
+
+
+@pytest.mark.parametrize(("used", "seen"), [("getattr(self, 'kept', self.w)", [3]), ("self.w", [1, 2, 3])])
+def test_a_shorter_trial_does_not_borrow_what_sgd_sets_after_its_loop(run, edited, helpers, used, seen):
+    expected = run({"epochs": [1, 3]}, implementation=edited(), **SMALL).runs
+    script = edited("\n\ndef main", "        self.kept = list(self.w)\n\n\ndef main")
+    helpers.edit(script, "def predict(self, x):", f"def predict(self, x):\n        self.w = {used}")
+    runs = run({"epochs": [1, 3]}, implementation=script, **SMALL).runs
+    assert [each.final("val_loss") for each in runs] == [each.final("val_loss") for each in expected]
+    assert list(runs[1].epochs) == seen
